@@ -1,0 +1,1 @@
+"""What the stages need but no chapter explains: settings, the console, file formats."""

@@ -1,0 +1,1 @@
+"""Files in, Markdown out. One module a format; `formats` picks the right one."""

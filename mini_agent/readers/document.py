@@ -1,0 +1,58 @@
+"""What every reader returns."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+PAGE_SIZE = 6_000  # characters in one page of a format that has no pages of its own
+
+
+@dataclass
+class Page:
+    label: str  # the address that an answer cites: "Page 3", "Slide 2", "Sheet Sales, rows 1-90"
+    text: str  # Markdown
+
+
+@dataclass
+class Document:
+    pages: list[Page]
+    notes: list[str] = field(default_factory=list)  # what was not read, or was guessed
+
+
+def markdown_table(rows: Sequence[Sequence[str]]) -> str:
+    """A Markdown table with one line a row. The first row is the header."""
+    width = max(map(len, rows))
+    lines = [table_line([*row, *[""] * (width - len(row))]) for row in rows]
+    return "\n".join([lines[0], "|" + "---|" * width, *lines[1:]])
+
+
+def table_line(cells: Iterable[str]) -> str:
+    escaped = ("<br>".join(cell.strip().splitlines()).replace("|", "\\|") for cell in cells)
+    return "| " + " | ".join(escaped) + " |"
+
+
+def paginate(blocks: Iterable[str]) -> list[Page]:
+    """Gather Markdown blocks into parts of about PAGE_SIZE, splitting only oversized blocks."""
+    parts = [""]
+    for block in blocks:
+        for piece in _pieces(block):
+            if parts[-1] and len(parts[-1]) + len(piece) > PAGE_SIZE:
+                parts.append("")
+            parts[-1] += piece + "\n\n"
+    return [Page(f"Part {number}", part.strip()) for number, part in enumerate(parts, 1)]
+
+
+def _pieces(block: str) -> Iterable[str]:
+    """Split a long block between lines. Each piece of a table repeats the header."""
+    lines = block.split("\n")
+    is_table = len(lines) > 2 and lines[1].startswith("|---")
+    header = "\n".join(lines[:2]) + "\n" if is_table else ""
+    piece = ""
+    for line in lines[2:] if is_table else lines:
+        for start in range(0, len(line) or 1, PAGE_SIZE):
+            chunk = line[start : start + PAGE_SIZE]
+            if piece and len(piece) + len(chunk) > PAGE_SIZE:
+                yield header + piece.rstrip("\n")
+                piece = ""
+            piece += chunk + "\n"
+    if piece.strip():
+        yield header + piece.rstrip("\n")

@@ -1,0 +1,1 @@
+"""Plain values in, Office files out. One module a format; `content` holds their input."""

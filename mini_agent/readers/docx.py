@@ -1,0 +1,247 @@
+"""Word. Read from the XML, since python-docx skips notes, text boxes and tracked insertions."""
+
+import io
+import posixpath
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from lxml import etree
+
+from mini_agent.errors import UserError
+from mini_agent.readers.document import Document, markdown_table, paginate
+from mini_agent.readers.layout import SUPERSCRIPTS, carried_down
+
+Element = Any  # lxml has no types of its own
+MAX_COLUMNS = 63  # Word's own limit
+MAX_QUOTED = 1_000  # characters of deleted text that a note repeats
+CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+SKIPPED = {"pPr", "rPr", "Fallback", "del", "moveFrom", "rt"}  # formats, copies and deletions
+NOTES = {"footnote": "", "endnote": "end", "comment": "comment"}  # kind -> prefix of its label
+EQUATIONS = {"num": "({})/", "den": "({})", "sup": "^({})", "sub": "_({})", "rad": "√({})"}
+UNREAD = {
+    "blip": "Pictures",
+    "imagedata": "Pictures",
+    "chart": "Charts",
+    "relIds": "SmartArt diagrams",
+    "OLEObject": "Embedded objects",
+    "altChunk": "Embedded documents",
+}
+ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
+ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
+CHINESE = ["", *"一二三四五六七八九"]
+
+
+def read(data: bytes) -> Document:
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as package:
+            main = dict(_related(package, ""))["officeDocument"]
+            body = _parse(package, main)
+            parts = [(kind, _parse(package, path)) for kind, path in _related(package, main)]
+    except (zipfile.BadZipFile, KeyError, etree.XMLSyntaxError):
+        raise UserError("This Word file is damaged. Open it in Word and save it again.") from None
+    reader = _Reader(dict(parts))
+    blocks = [*reader.margins(parts, "header"), *reader.blocks(body), *reader.notes()]
+    blocks += reader.margins(parts, "footer")
+    return Document(paginate(blocks), list(reader.remarks()))
+
+
+def _related(package: zipfile.ZipFile, part: str) -> Iterator[tuple[str, str]]:
+    """The kind and path of each XML part that a part refers to."""
+    folder, name = posixpath.split(part)
+    index = posixpath.join(folder, "_rels", name + ".rels")
+    for link in _parse(package, index) if index in package.namelist() else []:
+        path = posixpath.normpath(posixpath.join(folder, link.get("Target"))).lstrip("/")
+        if path.endswith(".xml") and path in package.namelist() and "customXml" not in path:
+            yield posixpath.basename(link.get("Type")), path
+
+
+def _parse(package: zipfile.ZipFile, path: str) -> Element:
+    """Parse a part and drop its namespaces, which differ between Word's two dialects."""
+    parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
+    root = etree.fromstring(package.read(path), parser)
+    for node in root.iter(etree.Element):
+        node.tag = node.tag.rpartition("}")[2]
+        node.attrib.update({key.rpartition("}")[2]: value for key, value in node.items()})
+    return root
+
+
+def _value(node: Element, path: str, default: str = "") -> str:
+    found = None if node is None else node.find(path)
+    return default if found is None else str(found.get("val", "true"))
+
+
+def _children(node: Element, *tags: str) -> Iterator[Element]:
+    """The nearest descendants with these tags, looking through content controls and the like."""
+    for child in node:
+        if child.tag in tags:
+            yield child
+        elif child.tag not in SKIPPED:
+            yield from _children(child, *tags)
+
+
+class _Reader:
+    """Walks the text in order, counting list items as it goes."""
+
+    def __init__(self, parts: dict[str, Element]) -> None:
+        self.parts = parts
+        self.styles = {style.get("styleId"): style for style in parts.get("styles", [])}
+        self.counts: dict[str, dict[int, int]] = {}  # list -> level -> latest number
+        self.started: set[tuple[str, int]] = set()
+        self.trees: list[Element] = []
+
+    def margins(self, parts: list[tuple[str, Element]], kind: str) -> list[str]:
+        texts = ("\n".join(self.blocks(part)) for name, part in parts if name == kind)
+        return [f"[Page {kind}]\n{text}" for text in dict.fromkeys(texts) if text]
+
+    def notes(self) -> Iterator[str]:
+        for kind, prefix in NOTES.items():
+            for note in self.parts.get(kind + "s", []):
+                author = f"({note.get('author')}) " if note.get("author") else ""
+                if text := "\n".join(self.blocks(note)):
+                    yield f"[^{prefix}{note.get('id')}]: {author}{text}"
+
+    def remarks(self) -> Iterator[str]:
+        """What the text leaves out, or does not show."""
+        roots = dict.fromkeys(tree.getroottree().getroot() for tree in self.trees)
+        tags = Counter(node.tag for root in roots for node in root.iter())
+        for kind in dict.fromkeys(kind for tag, kind in UNREAD.items() if tags[tag]):
+            yield f"{kind} were not read."
+        if any(root.find(".//r/rPr/vanish") is not None for root in roots):
+            yield "Some of this text is formatted as hidden, and Word does not show it."
+        if tags["ins"] or tags["del"] or tags["moveTo"]:
+            cuts = (cut for root in roots for cut in root.iter("del"))
+            texts = ("".join(cut.itertext("delText", with_tail=False)).strip() for cut in cuts)
+            deleted = ", ".join(f'"{text}"' for text in texts if text) or "nothing"
+            quoted = deleted[:MAX_QUOTED] + " (and more)" * (len(deleted) > MAX_QUOTED)
+            yield f"There are tracked changes, shown as if accepted. Deleted: {quoted}."
+
+    def blocks(self, container: Element) -> Iterator[str]:
+        self.trees.append(container)
+        for node in _children(container, "p", "tbl"):
+            if node.tag == "tbl":
+                yield from self.table(node)
+                continue
+            if text := self.text(node).strip():
+                yield self.heading(node) + self.marker(node) + text
+            elif node.find("pPr/rPr/del") is None:
+                self.marker(node)  # an empty item still uses up its number
+            for box in _children(node, "txbxContent"):
+                yield from self.blocks(box)
+
+    def text(self, node: Element) -> str:
+        if node.tag == "t":
+            return node.text or ""
+        if node.tag in SKIPPED or node.tag == "txbxContent":
+            return ""
+        if node.tag in CHARACTERS:
+            return CHARACTERS[node.tag]
+        if node.tag == "sym":
+            return chr(int(node.get("char", "fffd"), 16))
+        if node.tag == "checkBox":
+            return "☒" if _value(node, "checked", _value(node, "default")) in ("1", "true") else "☐"
+        if (kind := str(node.tag).removesuffix("Reference")) in NOTES:
+            return f"[^{NOTES[kind]}{node.get('id')}]"
+        text = "".join(map(self.text, node))
+        if node.tag == "r" and text.isdigit() and _value(node, "rPr/vertAlign") == "superscript":
+            return text.translate(SUPERSCRIPTS)
+        if node.tag == "r" and text.strip() and _value(node, "rPr/strike") in ("1", "true"):
+            return f"~~{text}~~"
+        return EQUATIONS.get(node.tag, "{}").format(text) if text else ""
+
+    def table(self, table: Element) -> Iterator[str]:
+        """The table, then any tables inside it: Markdown cannot nest them."""
+        rows: list[list[str]] = []
+        nested: list[str] = []
+        for row in _children(table, "tr"):
+            if row.find("trPr/del") is not None:
+                continue
+            cells = [""] * min(int(_value(row, "trPr/gridBefore", "0")), MAX_COLUMNS)
+            for cell in _children(row, "tc"):
+                text = self.cell(cell, nested)
+                is_merged = _value(cell, "tcPr/vMerge") in ("true", "continue")
+                if is_merged and not text and rows and len(cells) < len(rows[-1]):
+                    text = carried_down(rows[-1][len(cells)])
+                span = min(int(_value(cell, "tcPr/gridSpan", "1")), MAX_COLUMNS)
+                cells += [text] + [""] * (span - 1)
+            rows.append(cells)
+        if any(map(any, rows)):
+            yield markdown_table(rows)
+        for number, inner in enumerate(nested, 1):
+            yield from (f"Inner table {number}:", inner)
+
+    def cell(self, cell: Element, nested: list[str]) -> str:
+        lines = []
+        for block in self.blocks(cell):
+            if "\n|---" in block:
+                nested.append(block)
+                block = f"[Inner table {len(nested)}]"
+            lines.append(block)
+        return "\n".join(lines)
+
+    def setting(self, paragraph: Element, path: str) -> str:
+        """A paragraph's own setting, or the one that it inherits from its styles."""
+        value, name, seen = _value(paragraph, path), _value(paragraph, "pPr/pStyle"), set()
+        while not value and name in self.styles and name not in seen:
+            seen.add(name)
+            value, name = _value(self.styles[name], path), _value(self.styles[name], "basedOn")
+        return value
+
+    def heading(self, paragraph: Element) -> str:
+        style = self.setting(paragraph, "name").lower()
+        if named := re.fullmatch(r"title|heading (\d)", style):
+            return "#" * int(named[1] or 1) + " "
+        level = int(self.setting(paragraph, "pPr/outlineLvl") or 9)
+        return "#" * (level + 1) + " " if level < 9 else ""  # 9 means body text
+
+    def marker(self, paragraph: Element) -> str:
+        """A list item's bullet or number. Word stores only the rules for working it out."""
+        list_id = self.setting(paragraph, "pPr/numPr/numId")
+        if not list_id.isdigit() or (numbering := self.parts.get("numbering")) is None:
+            return ""
+        depth = int(self.setting(paragraph, "pPr/numPr/ilvl") or 0)
+        own = f"num[@numId='{list_id}']"
+        family = _value(numbering, f"{own}/abstractNumId")
+        found = numbering.findall(f"abstractNum[@abstractNumId='{family}']/lvl")
+        found += numbering.findall(f"{own}/lvlOverride/lvl")
+        levels = {int(level.get("ilvl", 0)): level for level in found}
+        if depth not in levels:
+            return ""
+        counts = {n: count for n, count in self.counts.get(family, {}).items() if n <= depth}
+        counts[depth] = counts.get(depth, int(_value(levels[depth], "start", "1")) - 1) + 1
+        restart = _value(numbering, f"{own}/lvlOverride[@ilvl='{depth}']/startOverride")
+        if restart and (list_id, depth) not in self.started:
+            counts[depth] = int(restart)
+        self.started.add((list_id, depth))
+        self.counts[family] = counts
+        return "  " * depth + _label(levels, counts, depth) + " "
+
+
+def _label(levels: dict[int, Element], counts: dict[int, int], depth: int) -> str:
+    """Fill in a pattern such as "%1.%2", which names the levels from 1."""
+    if _value(levels[depth], "numFmt") == "bullet":
+        return "-"
+
+    def fill(match: re.Match[str]) -> str:
+        n = int(match[1]) - 1
+        count = counts.get(n, int(_value(levels.get(n), "start", "1")))
+        is_legal = _value(levels[depth], "isLgl") in ("1", "true")
+        return _numeral(count, "decimal" if is_legal else _value(levels.get(n), "numFmt"))
+
+    return re.sub(r"%(\d)", fill, _value(levels[depth], "lvlText"))
+
+
+def _numeral(count: int, style: str) -> str:
+    text = str(count)
+    if style.endswith("Letter"):
+        text = chr(ord("a") + (count - 1) % 26) * ((count + 25) // 26)
+    elif style.endswith("Roman"):
+        text = ""
+        for letters, worth in ROMAN.items():
+            text, count = text + letters * (count // worth), count % worth
+    elif "Counting" in style and 0 < count < 100:
+        tens, ones = divmod(count, 10)
+        text = CHINESE[tens] * (tens > 1) + "十" * (tens > 0) + CHINESE[ones]
+    return text.upper() if style.startswith("upper") else text

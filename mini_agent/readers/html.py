@@ -1,0 +1,111 @@
+"""Web pages: headings, paragraphs, lists and tables."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import lxml.html
+from lxml import etree
+
+from mini_agent.errors import UserError
+from mini_agent.readers.document import Document, markdown_table, paginate
+from mini_agent.readers.layout import SUPERSCRIPTS, carried_down
+from mini_agent.text import decode
+
+Element = Any  # lxml has no types of its own
+MAX_SPAN = 1_000  # HTML's own limit
+SKIPPED = {"script", "style", "template", "svg"}
+HEADINGS = {f"h{level}": "#" * level + " " for level in range(1, 7)}
+BLOCKS = {"p", "div", "section", "article", "header", "footer", "nav", "main", "aside", "title"}
+BLOCKS |= {"ul", "ol", "dl", "dt", "dd", "blockquote", "figure", "figcaption", "form", "option"}
+BLOCKS |= {"table", "caption", "tr", "td", "th", "hr", "address", "summary", "center", *HEADINGS}
+# Pages that declare these are often written in the larger encoding, and browsers allow it.
+SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "iso-8859-1": "cp1252", "shift_jis": "cp932"}
+
+
+def read(data: bytes) -> Document:
+    parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True)
+    try:
+        root = lxml.html.document_fromstring(_decode(data).encode(), parser)
+    except etree.ParserError:
+        raise UserError("This web page is empty. Save it again from the browser.") from None
+    notes = []
+    if root.xpath("//img | //svg | //canvas | //iframe | //object"):
+        notes.append("Pictures and embedded content were not read.")
+    if root.xpath("//script"):
+        notes.append("Scripts were not run, so any text that they would add is missing.")
+    blocks = (block.strip() for block in re.split(r"\n\s*\n", _render(root)))
+    return Document(paginate(filter(None, blocks)), notes)
+
+
+def _decode(data: bytes) -> str:
+    """Valid UTF-8 is never an accident, so it outranks the declaration; a guess comes last."""
+    declared = re.search(rb"(?:charset|encoding)\s*=\s*[\"']?([\w-]+)", data[:4096], re.IGNORECASE)
+    if declared:
+        name = declared[1].decode().lower()
+        for encoding in "utf-8-sig", SUPERSETS.get(name, name):
+            with suppress(LookupError, UnicodeError):
+                return data.decode(encoding)
+    return decode(data).text
+
+
+def _render(node: Element, depth: int = 0) -> str:
+    """An element as Markdown. `depth` counts the list items around it."""
+    if node.tag in SKIPPED or not isinstance(node.tag, str):
+        return ""
+    if node.tag == "br":
+        return "\n"
+    if node.tag == "pre":
+        return f"\n\n```\n{node.text_content().strip()}\n```\n\n"
+    # A table that holds tables only arranges the page.
+    if node.tag == "table" and node.find(".//table") is None and (rows := _rows(node)):
+        caption = "".join(map(_render, node.findall("caption")))
+        return f"{caption}\n\n{markdown_table(rows)}\n\n"
+    text = "".join(_contents(node, depth + (node.tag == "li")))
+    if node.tag == "li":
+        return f"\n{'  ' * depth}{_marker(node)} " + re.sub(r"\n\s*\n", "\n", text.strip())
+    if node.tag == "sup":
+        return text.translate(SUPERSCRIPTS)
+    if node.tag in ("del", "s", "strike"):
+        return f"~~{text}~~"
+    if node.tag in BLOCKS:
+        return "\n\n" + HEADINGS.get(node.tag, "") + text.strip(" ") + "\n\n"
+    return text
+
+
+def _contents(node: Element, depth: int) -> Iterator[str]:
+    yield re.sub(r"\s+", " ", node.text or "")
+    for child in node:
+        yield _render(child, depth)
+        yield re.sub(r"\s+", " ", child.tail or "")
+
+
+def _marker(item: Element) -> str:
+    parent = item.getparent()
+    if parent.tag != "ol":
+        return "-"
+    position = len(list(item.itersiblings("li", preceding=True)))
+    return f"{_integer(item, 'value', _integer(parent, 'start', 1) + position)}."
+
+
+def _rows(table: Element) -> list[list[str]]:
+    """The cells on a grid, where those that span rows or columns keep the others in place."""
+    lines = list(table.iter("tr"))
+    grid: list[dict[int, str]] = [{} for _ in lines]
+    for y, line in enumerate(lines):
+        x = 0
+        for cell in line.xpath(".//td | .//th"):
+            while x in grid[y]:
+                x += 1
+            text = re.sub(r"\s*\n\s*", "\n", _render(cell).strip())
+            width = min(_integer(cell, "colspan", 1) or 1, MAX_SPAN)
+            for row in grid[y : y + (_integer(cell, "rowspan", 1) or len(grid))]:
+                row.update(dict.fromkeys(range(x, x + width), ""))
+                row[x] = text if row is grid[y] else carried_down(text)
+    return [[row.get(x, "") for x in range(max(row) + 1)] for row in grid if any(row.values())]
+
+
+def _integer(node: Element, attribute: str, default: int) -> int:
+    value = node.get(attribute, "").strip()
+    return int(value) if value.isdecimal() else default

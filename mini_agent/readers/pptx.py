@@ -1,0 +1,152 @@
+"""PowerPoint: one page a slide, with its tables, chart data and speaker notes."""
+
+import io
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import date, timedelta
+from itertools import zip_longest
+from typing import Any
+
+from lxml import etree
+from pptx import Presentation
+from pptx.exc import PackageNotFoundError
+
+from mini_agent.errors import UserError
+from mini_agent.readers.document import Document, Page, markdown_table
+from mini_agent.readers.layout import SUPERSCRIPTS, carried_down
+
+Element = Any  # lxml has no types of its own
+EXCEL_EPOCH = date(1899, 12, 30)
+UNREAD = {"pic": "Pictures", "oleObj": "Embedded objects", "oMath": "Equations"}
+MODERN_CHART = ".//{*}graphicData[@uri='http://schemas.microsoft.com/office/drawing/2014/chartex']"
+
+
+def read(data: bytes) -> Document:
+    try:
+        slides = Presentation(io.BytesIO(data)).slides
+    except (PackageNotFoundError, zipfile.BadZipFile, KeyError, etree.XMLSyntaxError):
+        raise UserError("This PowerPoint file is damaged. Open it and save it again.") from None
+    pages = []
+    unread = defaultdict(list)
+    for number, slide in enumerate(slides, 1):
+        pages.append(Page(f"Slide {number}", "\n\n".join(filter(None, _slide(slide)))))
+        for tag, kind in UNREAD.items():
+            if slide.element.find(".//{*}" + tag) is not None:
+                unread[kind].append(str(number))
+        if slide.element.find(MODERN_CHART) is not None:
+            unread["Waterfall, funnel and similar charts"].append(str(number))
+    notes = [f"{kind} were not read (slide {', '.join(where)})." for kind, where in unread.items()]
+    return Document(pages, notes)
+
+
+def _slide(slide: Any) -> Iterator[str]:
+    if slide.element.get("show") in ("0", "false"):
+        yield "[Hidden slide]"
+    title = slide.shapes.title
+    if title is not None and (heading := " ".join(_text(title.element).split())):
+        yield f"# {heading}"
+    shapes = [shape for shape in slide.element.cSld.spTree if not title or shape != title.element]
+    yield from _shapes(shapes, slide.part)
+    frame = slide.notes_slide.notes_text_frame if slide.has_notes_slide else None
+    if frame is not None and frame.text.strip():
+        yield "Speaker notes: " + frame.text.replace("\v", "\n")
+    for link in slide.part.rels.values():
+        if link.reltype.endswith("/comments"):
+            for comment in _parse(link.target_part).iterfind("{*}cm"):
+                yield "Comment: " + (comment.findtext("{*}text") or _text(comment))
+
+
+def _shapes(shapes: Iterable[Element], part: Any) -> Iterator[str]:
+    """Walk the XML, since python-pptx passes over shapes that it has no class for."""
+    for shape in shapes:
+        tag = etree.QName(shape).localname
+        if tag == "txBody":
+            yield _text(shape)
+        elif tag == "tbl":
+            yield _table(shape)
+        elif tag == "chart":
+            yield from _chart(_linked(shape, "id", part))
+        elif tag == "relIds":  # SmartArt
+            yield _text(_linked(shape, "dm", part))
+        elif tag != "Fallback":
+            yield from _shapes(shape.iterchildren(etree.Element), part)
+
+
+def _linked(node: Element, attribute: str, part: Any) -> Element:
+    link = next(value for key, value in node.items() if key.endswith("}" + attribute))
+    return _parse(part.related_part(link))
+
+
+def _parse(part: Any) -> Element:
+    return etree.fromstring(part.blob, etree.XMLParser(resolve_entities=False))
+
+
+def _text(body: Element) -> str:
+    lines = []
+    for paragraph in body.iter("{*}p"):
+        level = paragraph.find("{*}pPr[@lvl]")
+        depth = 0 if level is None else int(level.get("lvl"))
+        if text := "".join(map(_run, paragraph)).strip():
+            lines.append(f"{'  ' * depth}- {text}" if depth else text)
+    return "\n".join(lines)
+
+
+def _run(run: Element) -> str:
+    text = "\n" if str(run.tag).endswith("}br") else run.findtext("{*}t") or ""
+    raised = run.find("{*}rPr[@baseline]")
+    is_raised = raised is not None and raised.get("baseline")[0] not in "0-"
+    return text.translate(SUPERSCRIPTS) if is_raised else text
+
+
+def _table(table: Element) -> str:
+    rows: list[list[str]] = []
+    for row in table.iterfind("{*}tr"):
+        cells = enumerate(row.iterfind("{*}tc"))
+        rows.append([carried_down(rows[-1][n]) if c.vMerge else _text(c) for n, c in cells])
+    return markdown_table(rows) if rows else ""
+
+
+def _chart(chart: Element) -> Iterator[str]:
+    """The titles, and the copy of the data that the chart keeps for drawing itself."""
+    titles = [_text(title) or title.findtext(".//{*}v") for title in chart.iter("{*}title")]
+    yield "Chart: " + "; ".join(filter(None, titles))
+    # Series that share their categories, or their x values, share a table.
+    tables: dict[tuple[str, ...], list[list[str]]] = {}
+    for number, series in enumerate(chart.iter("{*}ser"), 1):
+        name = series.findtext("{*}tx//{*}v") or f"Series {number}"
+        values = _points(series, "val") or _points(series, "yVal")
+        categories = _points(series, "cat")
+        labels = categories or _points(series, "xVal")
+        labels += [str(n + 1) for n in range(len(labels), len(values))]
+        columns = tables.setdefault(tuple(labels), [["Category" if categories else "x", *labels]])
+        columns.append([name, *values])
+        if sizes := _points(series, "bubbleSize"):
+            columns.append([f"{name} (size)", *sizes])
+    for columns in tables.values():
+        yield markdown_table(list(zip_longest(*columns, fillvalue="")))
+
+
+def _points(series: Element, tag: str) -> list[str]:
+    """Values by position. A gap stays empty, and a group's name precedes its first member's."""
+    source = series.find("{*}" + tag)
+    if source is None:
+        return []
+    style = source.findtext(".//{*}formatCode")  # only numbers have one
+    values: dict[int, str] = {}
+    for point in source.iter("{*}pt"):
+        index, value = int(point.get("idx")), point.findtext("{*}v") or ""
+        value = value if style is None else _number(value, style)
+        values[index] = f"{value} {values.get(index, '')}".strip()
+    return [values.get(index, "") for index in range(max(values, default=-1) + 1)]
+
+
+def _number(value: str, style: str) -> str:
+    try:
+        number = float(value)
+    except ValueError:
+        return value
+    if "yy" in style.lower():
+        return str(EXCEL_EPOCH + timedelta(number))
+    is_percent = "%" in style and '"%' not in style and "\\%" not in style
+    return f"{number * 100:.15g}%" if is_percent else f"{number:.15g}"

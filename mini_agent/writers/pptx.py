@@ -5,6 +5,7 @@ PowerPoint does not refit text when it opens a file, so we estimate what fits.
 
 import copy
 import io
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from pptx import Presentation
@@ -40,9 +41,10 @@ KEPT_LAYOUTS = ("Title Slide", "Title and Content", "Title Only")
 COVER_SIZES, TITLE_SIZES, FOOTNOTE_SIZES = (40, 32, 24), (28, 24, 20, 16), (12, 10)
 BULLET_SIZES, LEAD_SIZE, TABLE_SIZES = (24, 20, 18), 18, (18, 16, 14, 12, 10)
 LONG_TABLE_SIZE, CHART_FONT_SIZE = 12, 12
-CHARACTER, LINE, GAP = 0.55, 1.3, 0.5  # as parts of the font size; on the generous side
+CHARACTER, LINE, GAP = 0.55, 1.35, 0.5  # as parts of the font size; on the generous side
 SIDES, ENDS, INDENT = 15, 8, 27  # the margins inside a box or a cell, and a bullet's indent
-MAX_ROWS, MAX_BARS, MAX_LABELS = 500, 40, 24
+PLOTTED = 0.7  # the part of a chart that is left after axes, legend and gaps
+ROOMY_ROW, MAX_ROWS, MAX_BARS = 48, 500, 40
 LABEL_POSITION = {"line": XL_LABEL_POSITION.ABOVE}
 CHARTS = {
     "column": XL_CHART_TYPE.COLUMN_CLUSTERED,
@@ -72,6 +74,7 @@ def _new_deck() -> Any:
     deck: Any = Presentation()
     deck.slide_width, deck.slide_height = Pt(PAGE.width), Pt(PAGE.height)
     deck.core_properties.last_modified_by = deck.core_properties.comments = ""
+    deck.core_properties.created = deck.core_properties.modified = datetime.now(UTC)
     master = deck.slide_master
     theme = master.part.part_related_by(RELATIONSHIP_TYPE.THEME)
     theme._blob = table.restyle(theme.blob)
@@ -165,6 +168,8 @@ def _add_tables(deck: Any, page: Any, slide: Slide, columns: list[Column], box: 
     rows = table.text_rows(columns, slide.total)
     size, widths, heights = _measure_table(rows, columns, box)
     parts = _paginate(heights[1:], box.height - heights[0], BODY.height - heights[0])
+    spare = max(0, box.height - sum(heights)) / len(heights)
+    heights = [max(height, min(height + spare, ROOMY_ROW)) for height in heights]
     for number, part in enumerate(parts):
         if number:
             page, box = _add_page(deck, slide, TITLE_ONLY, continued=True), BODY
@@ -227,15 +232,26 @@ def _add_chart(page: Any, kind: str, columns: list[Column], box: Box) -> None:
     chart.has_title, chart.has_legend = False, True
     chart.legend.position, chart.legend.include_in_layout = XL_LEGEND_POSITION.BOTTOM, False
     if kind != "pie":
-        _style_axes(chart, kind, series[0].format)
+        _style_axes(chart, kind, table.axis_format(series))
     for line, column in zip(chart.series, series, strict=True):
         if kind == "line":
             line.smooth, line.marker.style = False, XL_MARKER_STYLE.CIRCLE
-        if len(column.cells) * len(series) <= MAX_LABELS and (kind != "line" or len(series) == 1):
+        if _labels_fit(kind, series, box):
             line.data_labels.show_value = True
             line.data_labels.number_format = column.format
             line.data_labels.font.size = Pt(CHART_FONT_SIZE)
             line.data_labels.position = LABEL_POSITION.get(kind, XL_LABEL_POSITION.OUTSIDE_END)
+
+
+def _labels_fit(kind: str, series: list[Column], box: Box) -> bool:
+    """Whether every value can be written on the chart without covering its neighbour."""
+    labels = [table.show(n, column.format) for column in series for n in column.numbers]
+    if kind in ("bar", "pie"):
+        return len(labels) * CHART_FONT_SIZE <= box.height * PLOTTED
+    if kind == "line" and len(series) > 1:  # lines cross
+        return False
+    widest = max(map(table.width, labels)) * CHARACTER * CHART_FONT_SIZE
+    return len(labels) * widest <= box.width * PLOTTED
 
 
 def _style_axes(chart: Any, kind: str, format: str) -> None:
@@ -281,8 +297,10 @@ def _fit(
 
 
 def _write(paragraph: Any, text: str, size: int, colour: str, bold: bool = False) -> None:
-    paragraph.text = text or " "  # an empty cell would keep the default size, and stretch its row
+    paragraph.text = text
     paragraph.alignment = PP_ALIGN.LEFT
+    if not text:  # an empty cell would keep the default size, and stretch its row
+        paragraph._p.get_or_add_endParaRPr().sz = Pt(size).centipoints
     for run in paragraph.runs:
         run.font.size, run.font.bold = Pt(size), bold
         run.font.color.rgb = RGBColor.from_string(colour)

@@ -32,6 +32,7 @@ RATE_HEADER = re.compile(
 )
 TOTAL_LABEL = re.compile(r"(?i)\s*((grand |sub)?total|[合总小]\s*计|[合總小]\s*計)[\s:：]*")
 WRAP_WIDTH = 12  # text may be wrapped into a column as narrow as this
+SLACK = 1.2  # for bold, and for a wider font on a machine that lacks ours
 
 Kind = Literal["text", "date", "id", "rate", "amount"]
 
@@ -230,6 +231,12 @@ def chart_series(columns: list[Column], chart: str) -> dict[int, Column]:
     return series
 
 
+def axis_format(series: list[Column]) -> str:
+    """Large amounts get round ticks, which need no decimals."""
+    large = any(abs(number) >= 100 for column in series for number in column.numbers)
+    return re.sub(r"0\.0+(?!0*,)", "0", series[0].format) if large else series[0].format
+
+
 def text_rows(columns: list[Column], total: str | None) -> list[list[str]]:
     """The header, the rows and the total row, as they are shown on a slide or a page."""
     rows = list(zip(*(column.cells for column in columns), strict=True))
@@ -239,13 +246,15 @@ def text_rows(columns: list[Column], total: str | None) -> list[list[str]]:
     return [[column.name for column in columns], *shown]
 
 
-def share_width(rows: list[list[str]], numeric: list[bool], room: float) -> list[float] | None:
+def share_width(rows: list[list[str]], unbreakable: list[bool], room: float) -> list[float] | None:
     """Share `room` characters among the columns. None if a number would break across lines."""
     least, most = [], []
-    for (name, *cells), whole in zip(zip(*rows, strict=True), numeric, strict=True):
-        widest = max(map(width, cells), default=0)
+    for (name, *cells), whole in zip(zip(*rows, strict=True), unbreakable, strict=True):
+        # A comma is half as wide as a digit, which counts in a table full of large amounts.
+        widest = max((width(cell) - cell.count(",") / 2 for cell in cells), default=0)
         word = max(map(width, name.split()), default=1)
-        least.append(max(min(word, WRAP_WIDTH), widest if whole else min(widest, WRAP_WIDTH)))
+        unbroken = max(min(word, WRAP_WIDTH), widest if whole else min(widest, WRAP_WIDTH))
+        least.append(unbroken * SLACK + 1)
         most.append(max(least[-1], widest, width(name)))
     if sum(least) > room:
         return None

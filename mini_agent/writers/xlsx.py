@@ -16,6 +16,7 @@ from mini_agent.writers.table import Column
 
 MAX_ROWS, MAX_COLUMNS, MAX_TEXT = 1_048_576, 16_384, 32_767  # Excel's own limits
 MIN_WIDTH, MAX_WIDTH, PADDING, PORTRAIT_WIDTH = 10, 60, 3, 95  # in characters
+ROW_HEIGHT, MAX_ROW_HEIGHT = 18, 409  # in points
 CHART_SIZE = {"width": 720, "height": 380}  # in pixels
 CHART_BELOW_ROWS = 25  # beside a longer table, the chart is seen without scrolling
 A4 = 9
@@ -57,6 +58,7 @@ def _write_sheet(book: Any, sheet: Sheet, style: Style) -> None:
         _write_column(page, top, index, column, totals[index : index + 1], style)
         for index, column in enumerate(columns)
     ]
+    _size_rows(page, top, columns)
     if sheet.title:
         _write_banner(page, 0, sheet.title, widths, style(**TITLE, text_wrap=True))
     if sheet.note:
@@ -64,7 +66,7 @@ def _write_sheet(book: Any, sheet: Sheet, style: Style) -> None:
         _write_banner(page, end, sheet.note, widths, style(**NOTE, text_wrap=True))
     below = end < CHART_BELOW_ROWS
     if sheet.chart:
-        corner = (end + 2, 0) if below else (top + 1, len(columns) + 1)
+        corner = (end + 2, 0) if below else (top + 2, len(columns) + 1)
         page.insert_chart(*corner, _chart(book, sheet, columns, top))
     page.freeze_panes(top + 1, 0)
     page.repeat_rows(top)
@@ -103,13 +105,12 @@ def _write_column(
     }
     _write_text(page, top, index, column.name, style(**HEADER, **look))
     for row, cell in enumerate(column.cells, top + 1):
-        wrap = isinstance(cell, str) and (width > MAX_WIDTH or "\n" in cell)
         if column.format != "@" and (date := table.as_date(cell)):
             own = column.format if column.kind == "date" else ""
             dated = {**look, "num_format": own or table.date_format(date)}
             page.write_datetime(row, index, date, style(**BODY, **dated))
         else:
-            _write_cell(page, row, index, cell, style(**BODY, **look, text_wrap=wrap))
+            _write_cell(page, row, index, cell, style(**BODY, **look, text_wrap=_lines(cell) > 1))
     last = top + len(column.cells)
     if total and isinstance(total[0], float):
         formula = f"=SUM({xl_range(top + 1, index, last, index)})"
@@ -118,6 +119,21 @@ def _write_column(
     elif total:
         _write_cell(page, last + 1, index, total[0], style(**TOTAL, **look))
     return min(width, MAX_WIDTH)
+
+
+def _size_rows(page: Any, top: int, columns: list[Column]) -> None:
+    """Not every program makes a row taller for wrapped text when it opens the file."""
+    page.set_default_row(ROW_HEIGHT)
+    rows = zip(*([column.name, *column.cells] for column in columns), strict=True)
+    for row, cells in enumerate(rows, top):
+        if (lines := max(map(_lines, cells))) > 1:
+            page.set_row(row, min(lines * ROW_HEIGHT, MAX_ROW_HEIGHT))
+
+
+def _lines(cell: Cell) -> int:
+    room = MAX_WIDTH - PADDING
+    may_wrap = isinstance(cell, str) and (2 * len(cell) > room or "\n" in cell)
+    return table.count_lines(str(cell), room) if may_wrap else 1
 
 
 def _shown(cell: Cell, format: str) -> str:
@@ -165,7 +181,7 @@ def _write_banner(page: Any, row: int, text: str, widths: list[int], format: Any
         page.merge_range(row, 0, row, len(widths) - 1, "", format)
     _write_text(page, row, 0, text, format)
     lines = table.count_lines(text, sum(widths) * 10 / format.font_size)
-    page.set_row(row, (lines * 1.4 + 0.6) * format.font_size)
+    page.set_row(row, min((lines * 1.4 + 0.6) * format.font_size, MAX_ROW_HEIGHT))
 
 
 def _chart(book: Any, sheet: Sheet, columns: list[Column], top: int) -> Any:
@@ -181,8 +197,12 @@ def _chart(book: Any, sheet: Sheet, columns: list[Column], top: int) -> Any:
                 **_series_look(sheet.chart, position),
             }
         )
-    labels = {"text_axis": True, "reverse": sheet.chart == "bar"}  # first row at the top
-    values = {"major_gridlines": {"visible": True, "line": {"color": f"#{table.RULE}"}}}
+    # Reversed, a bar chart has its first row at the top. "low" is clear of negative bars.
+    labels = {"text_axis": True, "reverse": sheet.chart == "bar", "label_position": "low"}
+    values = {
+        "major_gridlines": {"visible": True, "line": {"color": f"#{table.RULE}"}},
+        "num_format": table.axis_format(list(series.values())),
+    }
     chart.set_x_axis(values if sheet.chart == "bar" else labels)
     chart.set_y_axis(labels if sheet.chart == "bar" else values)
     title = {"name": [sheet.name, 0, 0], "name_font": {"size": 12}}

@@ -1,0 +1,283 @@
+"""Write a Word document from Markdown."""
+
+import io
+import re
+from datetime import UTC, datetime
+from typing import Any
+
+from docx import Document
+from docx.enum.section import WD_ORIENT
+from docx.enum.style import WD_STYLE_TYPE
+from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.opc.constants import RELATIONSHIP_TYPE
+from docx.oxml import OxmlElement
+from docx.oxml.ns import qn
+from docx.shared import Mm, Pt, RGBColor
+from markdown_it import MarkdownIt
+from markdown_it.rules_block.table import escapedSplit
+from markdown_it.tree import SyntaxTreeNode as Node
+
+from mini_agent.errors import UserError
+from mini_agent.writers import table
+from mini_agent.writers.content import Table
+
+A4, MARGIN = (Mm(210), Mm(297)), Mm(20)
+CELL_MARGINS, INDENT = 11, 21  # in points
+TABLE_SIZES, CHARACTER = (10, 9, 8, 7), 0.52  # font sizes to try; a character's part of one
+HEADING_SIZES, CODE_FONT = (20, 15, 12, 11, 11, 11), "Consolas"
+MAX_ROWS, MAX_DEPTH = 2000, 9  # Word has nine list levels
+
+PLACEHOLDER = re.compile(r"(?im)^\[table (\d+)]$")
+NUMBER = re.compile(r"[-+−(]?[$¥￥€£]?[-+−]?\d[\d,.]*\s?[%万亿元kKM]*\)?")
+# CommonMark leaves **结论：**增长 as stars, since punctuation touches them from inside and a
+# letter from outside. An invisible letter just inside the stars makes it bold.
+BOLD, SPACER = re.compile(r"\*\*([^*\s](?:[^*\n]*[^*\s])?)\*\*"), "\uffff"
+
+
+def write(markdown: str, tables: list[Table]) -> bytes:
+    if not markdown.strip() and not tables:
+        raise UserError("The document is empty. Give Markdown text, or a table.")
+    source = BOLD.sub(rf"**{SPACER}\1{SPACER}**", table.clean(markdown))
+    # This preset keeps HTML as text. A line such as "[1]: sales.xlsx" would vanish as a reference.
+    parser = MarkdownIt("js-default").disable("reference")
+    writer = _Writer(source, tables)
+    for node in Node(parser.parse(source)).children:
+        writer.block(node)
+    for number in range(1, len(tables) + 1):
+        if number not in writer.placed:
+            writer.data_table(number)
+    output = io.BytesIO()
+    writer.document.save(output)
+    return output.getvalue()
+
+
+class _Writer:
+    def __init__(self, source: str, tables: list[Table]) -> None:
+        self.document = _new_document()
+        self.lines = source.split("\n")
+        self.tables = tables
+        self.placed: set[int] = set()
+
+    def block(self, node: Node, depth: int = 0, style: str = "Normal") -> None:
+        if node.level > 2 * MAX_DEPTH:  # a list and its item are a level each
+            raise UserError(f"Lists or quotes are nested over {MAX_DEPTH} deep. Flatten them.")
+        if node.type == "heading":
+            _inline(self.paragraph(f"Heading {node.tag[1]}", depth), node)
+        elif node.type == "paragraph":
+            self.text(node, depth, style)
+        elif node.type in ("bullet_list", "ordered_list"):
+            self.items(node, depth)
+        elif node.type == "blockquote":
+            for child in node.children:
+                self.block(child, depth, "Quote")
+        elif node.type == "table":
+            self.markdown_table(node)
+        elif node.type == "hr":
+            border = _add(self.paragraph(style, 0)._p.get_or_add_pPr(), "pBdr")
+            _add(border, "bottom", val="single", sz=6, color=table.RULE)
+        else:
+            self.paragraph("Code", depth).add_run(_text(node).removesuffix("\n"))
+
+    def paragraph(self, style: str, depth: int) -> Any:
+        paragraph = self.document.add_paragraph(style=style)
+        if depth:
+            paragraph.paragraph_format.left_indent = Pt(INDENT * depth)
+        return paragraph
+
+    def text(self, node: Node, depth: int, style: str) -> None:
+        source = node.children[0].content
+        if not (found := PLACEHOLDER.search(source)):
+            _inline(self.paragraph(style, depth), node)
+        elif found[0] == source:
+            self.data_table(int(found[1]))
+        else:
+            raise UserError(f"Put an empty line before and after {found[0]}.")
+
+    def items(self, node: Node, depth: int) -> None:
+        numbering = _new_numbering(self.document, node)
+        for item in node.children:
+            paragraph = self.paragraph("List Paragraph", 0)
+            marker = paragraph._p.get_or_add_pPr().get_or_add_numPr()
+            marker.get_or_add_ilvl().val, marker.get_or_add_numId().val = depth, numbering
+            for index, child in enumerate(item.children):
+                if index == 0 and child.type == "paragraph":
+                    _inline(paragraph, child)
+                else:
+                    self.block(child, depth + 1)
+
+    def data_table(self, number: int) -> None:
+        if not 1 <= number <= len(self.tables):
+            raise UserError(
+                f"The text places [table {number}], but `tables` holds {len(self.tables)}. "
+                "They are numbered from 1."
+            )
+        self.placed.add(number)
+        data = self.tables[number - 1]
+        try:
+            if data.chart:
+                raise UserError("Word gets no charts. Leave out `chart`, or write a deck.")
+            columns = table.columns_of(data)
+            rows = table.text_rows(columns, data.total)
+            right = [column.numeric and column is not columns[0] for column in columns]
+            whole = [column.kind != "text" for column in columns]
+            paragraphs = _add_table(self.document, rows, right, whole, bool(data.total))
+        except UserError as error:
+            raise UserError(f"Table {number}: {error}") from None
+        for paragraph, text in zip(paragraphs, (text for row in rows for text in row), strict=True):
+            paragraph.add_run(text)
+
+    def markdown_table(self, node: Node) -> None:
+        lines = [line for section in node.children for line in section.children]
+        for line in lines:  # the parser drops the cells that have no header
+            source = self.lines[line.map[0] if line.map else 0].replace(SPACER, "")
+            inner = source.strip(" \t>").removeprefix("|").removesuffix("|")
+            if len(escapedSplit(inner)) > len(line.children):
+                raise UserError(f"{source!r} has more cells than its header. Write a | as \\|.")
+        rows = [[_text(cell) for cell in line.children] for line in lines]
+        numeric = [_is_numeric(cells) for _, *cells in zip(*rows, strict=True)]
+        right = [
+            "right" in str(cell.attrs.get("style", "right" if index and numeric[index] else ""))
+            for index, cell in enumerate(lines[0].children)
+        ]
+        paragraphs = _add_table(self.document, rows, right, numeric, has_total=False)
+        cells = (cell for line in lines for cell in line.children)
+        for paragraph, cell in zip(paragraphs, cells, strict=True):
+            _inline(paragraph, cell)
+
+
+def _new_document() -> Any:
+    document: Any = Document()
+    properties = document.core_properties
+    properties.author = properties.comments = ""
+    properties.created = properties.modified = datetime.now(UTC)
+    theme = document.part.part_related_by(RELATIONSHIP_TYPE.THEME)
+    theme._blob = table.restyle(theme.blob)
+    document.settings.element.find(qn("w:themeFontLang")).set(qn("w:eastAsia"), "zh-CN")
+    section = document.sections[0]
+    section.page_width, section.page_height = A4
+    section.left_margin = section.right_margin = MARGIN
+    styles = document.styles
+    styles["Normal"].element.get_or_add_rPr().get_or_add_rFonts().set(
+        qn("w:eastAsia"), table.EAST_ASIAN_FONT
+    )
+    for level, size in enumerate(HEADING_SIZES, 1):
+        heading = styles[f"Heading {level}"]
+        heading.font.size, heading.font.color.rgb = Pt(size), RGBColor.from_string(table.DARK)
+        heading.paragraph_format.space_after = Pt(6)
+    styles["Quote"].paragraph_format.left_indent = Pt(INDENT)
+    code = styles.add_style("Code", WD_STYLE_TYPE.PARAGRAPH)
+    code.font.name, code.font.size = CODE_FONT, Pt(9)
+    return document
+
+
+def _text(node: Node) -> str:
+    return "".join(map(_text, node.children)) if node.children else node.content.replace(SPACER, "")
+
+
+def _inline(paragraph: Any, node: Node, marks: tuple[str, ...] = (), link: Any = None) -> None:
+    """Add the node's text as runs. `marks` are the types of the nodes around it."""
+    marks = (*marks, node.type)
+    if node.type == "image":
+        raise UserError("A picture cannot be placed. Leave it out, or make it a link.")
+    if node.type == "link":
+        target = paragraph.part.relate_to(node.attrs["href"], RELATIONSHIP_TYPE.HYPERLINK, True)
+        link = _add(paragraph._p, "hyperlink")
+        link.set(qn("r:id"), target)
+    for child in node.children:
+        _inline(paragraph, child, marks, link)
+    text = "\n" if node.type in ("softbreak", "hardbreak") else _text(node)
+    if node.children or not text:
+        return
+    run = paragraph.add_run(text)
+    for mark, name in (("strong", "bold"), ("em", "italic"), ("s", "strike")):
+        if mark in marks:
+            setattr(run.font, name, True)
+    if node.type == "code_inline":
+        run.font.name = CODE_FONT
+    if link is not None:
+        run.font.underline, run.font.color.rgb = True, RGBColor.from_string(table.PALETTE[0])
+        link.append(run.element)
+
+
+def _new_numbering(document: Any, node: Node) -> int:
+    """Word counts on through every list that shares a definition, so each gets its own."""
+    numbering = document.part.numbering_part.element
+    number = 1 + max(map(int, numbering.xpath("w:abstractNum/@w:abstractNumId")))
+    definition = _add(numbering, "abstractNum", abstractNumId=number)
+    numbering.find(qn("w:num")).addprevious(definition)  # definitions must come first
+    ordered = node.type == "ordered_list"
+    for depth in range(MAX_DEPTH):
+        level = _add(definition, "lvl", ilvl=depth)
+        _add(level, "start", val=node.attrs.get("start", 1))
+        _add(level, "numFmt", val="decimal" if ordered else "bullet")
+        _add(level, "lvlText", val=f"%{depth + 1}." if ordered else "•–"[depth % 2])
+        _add(_add(level, "pPr"), "ind", left=Pt(INDENT * (depth + 1)).twips, hanging=INDENT * 20)
+    return int(numbering.add_num(number).numId)
+
+
+def _is_numeric(cells: list[str]) -> bool:
+    figures = [cell for cell in cells if re.search(r"\d", cell)]  # "n/a" does not count
+    return bool(figures) and all(map(NUMBER.fullmatch, figures))
+
+
+def _add_table(
+    document: Any, rows: list[list[str]], right: list[bool], whole: list[bool], has_total: bool
+) -> list[Any]:
+    """Add a table sized for `rows`, and return the empty paragraph of each cell."""
+    if len(rows) > MAX_ROWS:
+        raise UserError(f"Over {MAX_ROWS} rows is too many. Sum them up, or write a workbook.")
+    size, widths = _measure(document.sections[0], rows, whole)
+    grid = document.add_table(0, len(widths), "Table Grid")
+    grid.autofit = False
+    for column, width in zip(grid.columns, widths, strict=True):
+        column.width = Pt(width)
+    paragraphs = []
+    for index in range(len(rows)):
+        line = grid.add_row()
+        _add(line._tr.get_or_add_trPr(), "cantSplit" if index else "tblHeader")
+        strong = index == 0 or (has_total and index == len(rows) - 1)
+        style = _cell_style(document, size, strong)
+        for cell, is_right in zip(line.cells, right, strict=True):
+            if strong:
+                _add(cell._tc.get_or_add_tcPr(), "shd", val="clear", fill=table.LIGHT)
+            paragraph = cell.paragraphs[0]
+            paragraph._p.style = style.style_id  # far faster than a look-up by name
+            paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if is_right else None
+            paragraph.paragraph_format.keep_with_next = index == 0 or None
+            paragraphs.append(paragraph)
+    document.add_paragraph().paragraph_format.space_after = 0  # tables that touch become one
+    return paragraphs
+
+
+def _measure(section: Any, rows: list[list[str]], whole: list[bool]) -> tuple[int, list[float]]:
+    """The font size and the column widths. If no size fits, the pages are turned sideways."""
+    text_width = (section.page_width - 2 * MARGIN) / Pt(1)
+    for size in TABLE_SIZES:
+        room = (text_width - CELL_MARGINS * len(whole)) / (size * CHARACTER)
+        if shares := table.share_width(rows, whole, room):
+            return size, [share * size * CHARACTER + CELL_MARGINS for share in shares]
+    if section.orientation == WD_ORIENT.PORTRAIT:
+        section.orientation = WD_ORIENT.LANDSCAPE
+        section.page_height, section.page_width = A4
+        return _measure(section, rows, whole)
+    raise UserError(
+        f"These {len(whole)} columns are too wide to read on a page. "
+        "Split the table, shorten the numbers, or swap rows and columns."
+    )
+
+
+def _cell_style(document: Any, size: int, strong: bool) -> Any:
+    name = f"Table {'Strong' if strong else 'Text'} {size}"
+    if name not in document.styles:
+        style = document.styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH)
+        style.base_style = document.styles["Normal"]
+        style.font.size, style.font.bold = Pt(size), strong
+        style.paragraph_format.space_before = style.paragraph_format.space_after = Pt(2)
+    return document.styles[name]
+
+
+def _add(parent: Any, tag: str, **attributes: object) -> Any:
+    """Append an element that the library has no method for."""
+    element = OxmlElement(f"w:{tag}", {qn(f"w:{k}"): str(v) for k, v in attributes.items()})
+    parent.append(element)
+    return element

@@ -124,7 +124,9 @@ class _Reader:
             if node.tag == "tbl":
                 yield from self.table(node)
                 continue
-            if text := self.text(node).strip():
+            # Comment marks wait for the end of the paragraph, so that sentences read whole.
+            marks = [f"[^comment{mark.get('id')}]" for mark in _children(node, "commentReference")]
+            if text := self.text(node).strip() + "".join(marks):
                 yield self.heading(node) + self.marker(node) + text
             elif node.find("pPr/rPr/del") is None:
                 self.marker(node)  # an empty item still uses up its number
@@ -142,8 +144,8 @@ class _Reader:
             return chr(int(node.get("char", "fffd"), 16))
         if node.tag == "checkBox":
             return "☒" if _value(node, "checked", _value(node, "default")) in ("1", "true") else "☐"
-        if (kind := str(node.tag).removesuffix("Reference")) in NOTES:
-            return f"[^{NOTES[kind]}{node.get('id')}]"
+        if node.tag in ("footnoteReference", "endnoteReference"):
+            return f"[^{NOTES[node.tag.removesuffix('Reference')]}{node.get('id')}]"
         text = "".join(map(self.text, node))
         if node.tag == "r" and text.isdigit() and _value(node, "rPr/vertAlign") == "superscript":
             return text.translate(SUPERSCRIPTS)

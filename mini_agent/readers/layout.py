@@ -4,10 +4,11 @@ Words become phrases, phrases become lines, and lines become columns, tables and
 These steps only arrange words: a wrong guess can misplace a word, but never drops it.
 """
 
+import math
 import re
 from bisect import bisect
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import groupby, pairwise
 from statistics import median
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from mini_agent.readers.document import markdown_table
 SAME_LINE = 0.45  # between the middles of two words on one line
 CELL_GAP = 0.8  # wider than a space
 FIGURE_GAP = 0.4  # numbers may stand closer than words and still be two cells
+JUSTIFIED_GAP = 3  # the widest that a space is stretched
 PROSE_WIDTH = 11  # a phrase this long looks like running text
 PARAGRAPH_GAP = 0.8
 TABLE_GAP = 2.5  # between two rows of one table
@@ -26,12 +28,15 @@ HEADING = 1.15  # the height of a line that is larger than the next
 RAGGED = 4  # how far short of the margin a wrapped line may end
 
 SNAP = 3  # points within which ruling lines count as touching
+EVEN = 0.15  # the share by which equal gaps may differ
 MAX_RULES = 2_000  # more than this is a drawing
 MAX_CELL_TEXT = 1_500  # characters; more than this is a frame around the page
 MIN_COLUMN_LINES = 3
+MAX_LABEL_LINES = 4  # between two rows; more is a paragraph
 MIN_WRAPPED = 12  # characters; a shorter cell had no need to wrap
 
 CJK = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
+RIGHT_TO_LEFT = re.compile(r"[\u0590-\u06ff]")  # Hebrew and Arabic
 FIGURE = re.compile(r"[-+−–(<>$€£¥ ]*\.?\d[\d.,/: -]*[%)*€ ]*")
 MARKER = re.compile(r"[•●○◦▪■□·$€£¥\ue000-\uf8ff]")  # belongs to the word after it
 LIST_ITEM = re.compile(r"[•●○◦▪■□·\ue000-\uf8ff]|[-–*] |\(?\w{1,2}[.)] ")
@@ -70,7 +75,7 @@ Row = dict[int, Box]  # column number -> cell
 
 
 def to_markdown(words: list[Box], rules: list[Box]) -> str:
-    """The text of one page, in reading order."""
+    """The text of one page in reading order, from its words in the order they were drawn."""
     tables = []
     for grid in _grids(rules):
         frame = _union(grid)
@@ -78,7 +83,8 @@ def to_markdown(words: list[Box], rules: list[Box]) -> str:
         if rows := _ruled_rows(inside, grid):
             tables.append(frame._replace(text=_table(rows)))
             words = [word for word in words if not _contains(frame, word)]
-    phrases = [phrase for line in _lines(words) for phrase in _phrases(line)]
+    stretched = _stretched_spaces(words)
+    phrases = [phrase for line in _lines(words) for phrase in _phrases(line, stretched)]
     blocks = (block for column in _columns(phrases + tables) for block in _blocks(column))
     return _mend_hyphens("\n\n".join(blocks))
 
@@ -106,11 +112,12 @@ def _same_line(a: Box, b: Box) -> bool:
     return abs(a.y - b.y) < reach and not (a.is_table or b.is_table)
 
 
-def _phrases(line: Line) -> Line:
+def _phrases(line: Line, stretched: Container[Box] = ()) -> Line:
     """Join the words that only a space divides."""
     groups = [[line[0]]]
     for before, word in pairwise(line):
         limit = FIGURE_GAP if _is_figure(before) and _is_figure(word) else CELL_GAP
+        limit = JUSTIFIED_GAP if word in stretched else limit
         is_marker = len(groups[-1]) == 1 and MARKER.fullmatch(before.text)
         if is_marker or word.left - before.right < limit * max(before.height, word.height):
             groups[-1].append(word)
@@ -119,13 +126,26 @@ def _phrases(line: Line) -> Line:
     return [_merge(group) for group in groups]
 
 
+def _stretched_spaces(words: list[Box]) -> set[Box]:
+    """The words after a justified space: wide, but equal to the next, and amid lower case."""
+    found = set()
+    for a, b, c in zip(words, words[1:], words[2:], strict=False):
+        is_even = math.isclose(b.left - a.right, c.left - b.right, rel_tol=EVEN)
+        if is_even and sum(word.text[0].islower() for word in (a, b, c)) > 1:
+            found |= {b, c}
+    return found
+
+
 def _union(boxes: list[Box]) -> Box:
     lefts, tops, rights, bottoms, _ = zip(*boxes, strict=True)
     return Box(min(lefts), min(tops), max(rights), max(bottoms))
 
 
 def _merge(line: Line) -> Box:
-    return _union(line)._replace(text=" ".join(box.text for box in line))
+    texts = [box.text for box in line]
+    if sum(bool(RIGHT_TO_LEFT.search(text)) for text in texts) > len(texts) / 2:
+        texts.reverse()
+    return _union(line)._replace(text=" ".join(texts))
 
 
 def _unwrap(above: str, below: str) -> str:
@@ -155,6 +175,10 @@ def _contains(frame: Box, box: Box) -> bool:
 
 def _is_figure(box: Box) -> bool:
     return bool(FIGURE.fullmatch(box.text))
+
+
+def _is_capitalised(box: Box) -> bool:
+    return box.text[0].isupper()
 
 
 def _is_prose(box: Box) -> bool:
@@ -238,8 +262,10 @@ def _paragraphs(lines: list[Box]) -> Iterator[str]:
 def _starts_afresh(above: Box, line: Box) -> bool:
     is_heading = above.height > HEADING * line.height
     # After a number, the wrap is kept: this may be a table row whose columns went unseen.
-    is_row = above.text[-1].isdigit() and not line.text[0].islower()
-    return is_heading or is_row or bool(LIST_ITEM.match(line.text))
+    is_row = above.text[-1].isdigit()
+    return bool(LIST_ITEM.match(line.text)) or (
+        (is_heading or is_row) and not line.text[0].islower()
+    )
 
 
 # Tables without ruling lines
@@ -254,11 +280,14 @@ def _table_length(lines: list[Line]) -> int:
         first = line[0]
         gap = (first.top - _union(above).bottom) / first.height
         spans = first.left < last_row[0].right and first.right > last_row[1].left
-        if first.is_table or gap > TABLE_GAP or (len(line) == 1 and spans and _is_prose(first)):
+        goes_on = first.left < last_row[0].right and count - length > MAX_LABEL_LINES
+        is_paragraph = len(line) == 1 and _is_prose(first) and (spans or goes_on)
+        if first.is_table or gap > TABLE_GAP or is_paragraph:
             break
+        reads_on = first.text[0].islower() or first.left > last_row[0].right
         if len(line) > 1:
             length, last_row = count, line
-        elif length == count - 1 and gap < PARAGRAPH_GAP and first.text[0].islower():
+        elif length == count - 1 and gap < PARAGRAPH_GAP and reads_on:
             length = count  # the end of a wrapped cell
     return length
 
@@ -277,8 +306,28 @@ def _unruled_rows(lines: list[Line]) -> list[Row]:
     def column_of(box: Box) -> int:
         return next((n for n, column in enumerate(columns) if _overlap(column, box) > 0), 0)
 
-    rows = [{n: _merge(list(cell)) for n, cell in groupby(line, column_of)} for line in lines]
+    rows = [_row(line, list(map(column_of, line))) for line in lines]
+    _align_headings(rows)
     return _join_wrapped(rows)
+
+
+def _align_headings(rows: list[Row]) -> None:
+    """A heading set to the left of its figures looks like a column of its own. Move it over."""
+    for n in sorted({n for row in rows for n in row}, reverse=True):
+        holds_figures = any(_is_figure(row[n]) for row in rows[1:] if n in row)
+        beside = [row for row in rows if n + 1 in row]
+        if beside and not holds_figures and not any(n in row for row in beside):
+            for row in rows:
+                if n in row:
+                    row[n + 1] = row.pop(n)
+
+
+def _row(line: Line, columns: list[int]) -> Row:
+    """Gather a line into cells, given the column of each of its boxes."""
+    cells = defaultdict(list)
+    for box, column in zip(line, columns, strict=True):
+        cells[column].append(box)
+    return {column: _merge(cell) for column, cell in cells.items()}
 
 
 def _overlap(a: Box, b: Box) -> float:
@@ -294,7 +343,7 @@ def _join_wrapped(lines: list[Row]) -> list[Row]:
         pairs = [(rows[-1][n], line[n]) for n in line if n in rows[-1]]
         is_tight = gap < min(median(gaps) - TIGHTER, PARAGRAPH_GAP) or gap < -TIGHTER
         reads_on = all(
-            len(above.text) >= MIN_WRAPPED and (below.text[0].islower() or 0 not in line)
+            _may_wrap(above.text) and (below.text[0].islower() or 0 not in line)
             for above, below in pairs
         )
         is_part = bool(pairs) and len(line) != len(rows[-1]) and gap < PARAGRAPH_GAP
@@ -304,6 +353,10 @@ def _join_wrapped(lines: list[Row]) -> list[Row]:
         else:
             rows.append(line)
     return rows
+
+
+def _may_wrap(text: str) -> bool:
+    return len(text) >= MIN_WRAPPED and not text[-1].isdigit()
 
 
 def _stack(lines: list[Row]) -> Row:
@@ -348,36 +401,42 @@ def _ruled_rows(words: list[Box], grid: list[Box]) -> list[Row]:
     for line in _lines(words):
         y = _union(line).y
         starts = sorted([frame.left, *(wall.x for wall in walls if wall.top <= y <= wall.bottom)])
-        cells = defaultdict(list)
-        for word in line:
-            cells[bisect(xs, starts[bisect(starts, word.x) - 1])].append(word)
-        crowded += any(sum(map(_is_figure, _phrases(cell))) > 1 for cell in cells.values())
-        row = {n: _merge(cell) for n, cell in cells.items()}
-        for band, part in groupby(row.items(), lambda cell: _band(cell[1], floors, ys, bands)):
-            bands[band].append(dict(part))
+        row = _row(line, [bisect(xs, starts[bisect(starts, word.x) - 1]) for word in line])
+        figures = [phrase for phrase in _phrases(line) if _is_figure(phrase)]
+        crowded += any(sum(_contains(cell, box) for box in figures) > 1 for cell in row.values())
+        band = bisect(ys, y)
+        for n, cell in list(row.items()):
+            if not figures and _hangs_from(bands.get(band - 1, []), n, cell, floors):
+                bands[band - 1].append({n: row.pop(n)})
+        if row:
+            bands[band].append(row)
     rows = [row for band in sorted(bands) for row in _band_rows(bands[band])]
     is_frame = any(len(cell.text) > MAX_CELL_TEXT for row in rows for cell in row.values())
     is_table = sum(len(row) > 1 for row in rows) > 1 and crowded <= len(rows) / 3
     return rows if is_table and not is_frame else []
 
 
-def _band(cell: Box, floors: list[Box], ys: list[float], bands: dict[int, list[Row]]) -> int:
-    """Which strip between two floors a line belongs to. Text in a tall merged cell stays whole."""
-    band = bisect(ys, cell.y)
-    for line in bands.get(band - 1, []):
-        for above in line.values():
-            is_next = _overlap(above, cell) > 0 and cell.top - above.bottom < TIGHTER * cell.height
-            between = (floor for floor in floors if above.y < floor.y < cell.y)
-            if is_next and not _is_figure(cell) and all(_overlap(f, cell) < 0 for f in between):
-                return band - 1
-    return band
+def _hangs_from(lines: list[Row], n: int, cell: Box, floors: list[Box]) -> bool:
+    """Whether this is the next line of a merged cell that began in the row above."""
+    above = _stack(lines).get(n)
+    if above is None or cell.top - above.bottom > TIGHTER * cell.height:
+        return False
+    return not any(above.y < floor.y < cell.y and _overlap(floor, cell) > 0 for floor in floors)
 
 
 def _band_rows(lines: list[Row]) -> list[Row]:
     """One row as a rule; but some tables draw a floor only under every fifth row, or the last."""
     records = [line for line in lines if len(line) > 1 and any(map(_is_figure, line.values()))]
     figures = Counter(n for line in records for n, cell in line.items() if _is_figure(cell))
-    return _join_wrapped(lines) if max(figures.values(), default=0) > 1 else [_stack(lines)]
+    is_list = len(lines) >= MIN_COLUMN_LINES and all(
+        len(line) > 1
+        and line.keys() == lines[0].keys()
+        and all(map(_is_capitalised, line.values()))
+        for line in lines
+    )
+    if is_list or max(figures.values(), default=0) > 1:
+        return _join_wrapped(lines)
+    return [_stack(lines)]
 
 
 def _distinct(positions: list[float]) -> list[float]:

@@ -16,6 +16,7 @@ INSTALL = 'To read scans, run `pip install ".[ocr]"` in the mini-agent folder.'
 NOTE = "the text came from OCR and may be misread. Check names and figures against the original."
 MAX_PAGES = 10  # in one call, since a page takes seconds
 MAX_SIDE = 2_000  # pixels
+PREVIEW_SIDE = 1_400  # enough to see how the lines lie
 MIN_SKEW = 0.3  # degrees
 LEGIBLE = 0.5  # the recogniser's confidence, from 0 to 1
 SAMPLE_LINES = 6  # enough to tell which way is up
@@ -32,12 +33,7 @@ def read(image: Image.Image) -> str:
     """The Markdown of one page, whichever way up it lies."""
     image = image.convert("RGB")
     image.thumbnail((MAX_SIDE, MAX_SIDE))
-    corners = _detect(image)
-    if abs(angle := _tilt(corners)) > MIN_SKEW:
-        image = image.rotate(angle, Image.Resampling.BICUBIC, expand=True, fillcolor="white")
-        corners = _detect(image)
-    if _is_upside_down(image, corners):
-        image = image.rotate(180)
+    image = _upright(image)
     found = _engine()(image, use_det=True, use_rec=True)
     if not getattr(found, "txts", None):
         return ""
@@ -46,8 +42,10 @@ def read(image: Image.Image) -> str:
         for quad, text, score in zip(found.boxes, found.txts, found.scores, strict=True)
     ]
     height = median_low(line.height for line in lines)
-    words = [_in_points(_trim(line), height) for line in lines]
-    return to_markdown(words, [_in_points(rule, height) for rule in _rules(image, height)])
+    sideways = [line for line in lines if line.height > 2 * max(height, line.right - line.left)]
+    words = [_in_points(_trim(line), height) for line in lines if line not in sideways]
+    rules = [_in_points(rule, height) for rule in _rules(image, height)]
+    return "\n\n".join([to_markdown(words, rules), *(line.text for line in sideways)])
 
 
 @cache
@@ -66,10 +64,20 @@ def _engine() -> Any:
     return rapidocr.RapidOCR(params=paths | options)
 
 
+def _upright(image: Image.Image) -> Image.Image:
+    corners = _detect(image)
+    if abs(angle := _tilt(corners)) > MIN_SKEW:
+        image = image.rotate(angle, Image.Resampling.BICUBIC, expand=True, fillcolor="white")
+        corners = _detect(image)
+    return image.rotate(180) if _is_upside_down(image, corners) else image
+
+
 def _detect(image: Image.Image) -> list[Any]:
     """The four corners of each line of text, longest line first."""
-    boxes = getattr(_engine()(image, use_det=True, use_rec=False), "boxes", None)
-    return sorted([] if boxes is None else boxes, key=lambda quad: -math.dist(quad[0], quad[2]))
+    factor = math.ceil(max(image.size) / PREVIEW_SIDE)
+    boxes = getattr(_engine()(image.reduce(factor), use_det=True, use_rec=False), "boxes", None)
+    quads = [] if boxes is None else boxes * factor
+    return sorted(quads, key=lambda quad: -math.dist(quad[0], quad[2]))
 
 
 def _tilt(corners: list[Any]) -> float:

@@ -25,15 +25,18 @@ ANGLE_STEP = 15  # degrees; text that is tilted less than this is read with its 
 PICTURE_SHARE = 0.02  # of the page; a smaller picture is a logo or a bullet
 SCAN_SHARE = 0.3
 STAMP_LENGTH = 200  # characters that a stamp, header or page number may add to a scan
-OUTLINE_PATHS = 100  # a page with this many shapes and no text has its letters drawn as shapes
+RECTANGLE_POINTS = 6
+OUTLINE_POINTS = 2_000  # about as many as a sentence takes to draw
 GARBLED_SHARE = 0.2
 UNKNOWN = "\ufffd"
-UNREADABLE = re.compile(r"[\ufffd\ue000-\uf8ff]")
+PRIVATE_USE = re.compile(r"[\ue000-\uf8ff]")
+LONE_LETTER = re.compile("(?<![cftT])[ih]")  # cannot be the end of a ligature that is stored well
 LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 
 FAILED = "damaged, and not read."
 PICTURES = "pictures were not read."
-GARBLED = f"some characters could not be decoded (shown as {UNKNOWN} or as wrong symbols)."
+GARBLED = "garbled"
+UNDECODED = f"some characters could not be decoded (shown as {UNKNOWN} or as wrong symbols)."
 JOINED = "the file stores joined letters (fi, ff, Th) wrongly, so some words may lack a letter."
 NEEDS_OCR = f"scanned or garbled, and not read. {ocr.INSTALL}"
 NOT_YET = f"scanned or garbled, and not read yet. Ask for those pages, {ocr.MAX_PAGES} at a time."
@@ -74,26 +77,43 @@ def _open(data: bytes) -> pdfium.PdfDocument:
 
 def _read_page(page: pdfium.PdfPage, may_ocr: bool) -> tuple[str, list[str]]:
     """A page's text, and remarks on what is missing from it."""
-    objects = list(page.get_objects([raw.FPDF_PAGEOBJ_PATH, raw.FPDF_PAGEOBJ_IMAGE]))
-    paths = [item for item in objects if item.type == raw.FPDF_PAGEOBJ_PATH]
-    covered = sum(_area(item) for item in objects if item.type == raw.FPDF_PAGEOBJ_IMAGE)
+    text, remarks = _text_layer(page)
+    covered = sum(map(_area, page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])))
     share = covered / (page.get_width() * page.get_height())
+    is_scan = len(text) < STAMP_LENGTH and (
+        share > (SCAN_SHARE if text else PICTURE_SHARE) or _has_drawn_letters(page)
+    )
+    if not is_scan and GARBLED not in remarks:
+        return text, remarks + [PICTURES] * (share > PICTURE_SHARE)
+    if may_ocr and ocr.is_installed():
+        scanned = ocr.read(page.render(ocr.MAX_SIDE / max(page.get_size())).to_pil())
+        return _with_exact_text(scanned, "" if GARBLED in remarks else text), [ocr.NOTE]
+    remark = NOT_YET if ocr.is_installed() else NEEDS_OCR
+    return f"[This page is {remark}]\n\n{text}".strip(), [remark]
+
+
+def _text_layer(page: pdfium.PdfPage) -> tuple[str, list[str]]:
+    """The text that the page stores as characters, and remarks on its faults."""
     with closing(page.get_textpage()) as textpage:
         words = list(_words(textpage.raw))
         placed = [_place(textpage.raw, *word) for word in words]
-        lacks_letters = _lacks_letters(textpage, words)
-    text = "\n\n".join([*_passages(placed, paths), *dict.fromkeys(_annotations(page))])
+        undecoded = sum(
+            UNKNOWN in text or raw.FPDFText_HasUnicodeMapError(textpage.raw, first) == 1
+            for first, _, text in words
+        )
+        remarks = [JOINED] * _lacks_letters(textpage, words)
+    text = "\n\n".join([*_passages(placed, page), *dict.fromkeys(_annotations(page))])
+    private = len(PRIVATE_USE.findall(text))  # a few are bullets
+    if undecoded > GARBLED_SHARE * len(words) or private > GARBLED_SHARE * len(text):
+        return text, [GARBLED]
+    return text, remarks + [UNDECODED] * bool(undecoded)
 
-    is_scan = len(text) < STAMP_LENGTH and (share > SCAN_SHARE or len(paths) > OUTLINE_PATHS)
-    is_garbled = len(UNREADABLE.findall(text)) > GARBLED_SHARE * len(text)
-    if not (is_scan or is_garbled or (share > PICTURE_SHARE and not text)):
-        faults = {PICTURES: share > PICTURE_SHARE, GARBLED: UNKNOWN in text, JOINED: lacks_letters}
-        return text, [remark for remark, applies in faults.items() if applies]
-    if may_ocr and ocr.is_installed():
-        scanned = ocr.read(page.render(ocr.MAX_SIDE / max(page.get_size())).to_pil())
-        return _with_exact_text(scanned, "" if is_garbled else text), [ocr.NOTE]
-    remark = NOT_YET if ocr.is_installed() else NEEDS_OCR
-    return f"[This page is {remark}]\n\n{'' if is_garbled else text}".strip(), [remark]
+
+def _has_drawn_letters(page: pdfium.PdfPage) -> bool:
+    """Some programs export letters as outlines: many shapes, each more than a rectangle."""
+    paths = page.get_objects([raw.FPDF_PAGEOBJ_PATH])
+    lengths = (raw.FPDFPath_CountSegments(path) for path in paths)
+    return sum(length for length in lengths if length > RECTANGLE_POINTS) > OUTLINE_POINTS
 
 
 def _with_exact_text(scanned: str, exact: str) -> str:
@@ -103,11 +123,12 @@ def _with_exact_text(scanned: str, exact: str) -> str:
     return "\n".join([scanned, "", *missed]).strip()
 
 
-def _passages(placed: list[tuple[int, Box]], paths: list[pdfium.PdfObject]) -> Iterator[str]:
+def _passages(placed: list[tuple[int, Box]], page: pdfium.PdfPage) -> Iterator[str]:
     """Lay out each direction of writing by itself, turned upright; the commonest comes first."""
     words: dict[int, list[Box]] = defaultdict(list)
     for angle, word in placed:
         words[angle].append(word)
+    paths = page.get_objects([raw.FPDF_PAGEOBJ_PATH])
     strokes = [stroke for path in paths for stroke in _strokes(path)]
     for angle in sorted(words, key=lambda angle: -len(words[angle])):
         rules = {_bounds([_upright(*point, angle) for point in stroke]) for stroke in strokes}
@@ -152,7 +173,7 @@ def _lacks_letters(textpage: pdfium.PdfTextPage, words: list[tuple[int, int, str
     """Some files map the ligatures "fi" and "Th" to "i" and "h". Their width gives them away."""
     widths = defaultdict(list)
     for first, last, text in words:
-        for letter in re.finditer("[ih]", text if len(text) == last - first + 1 else ""):
+        for letter in LONE_LETTER.finditer(text if len(text) == last - first + 1 else ""):
             left, bottom, right, top = textpage.get_charbox(first + letter.start(), loose=True)
             widths[letter[0], round(top - bottom, 2)].append(right - left)
     return any(max(same) > LIGATURE_WIDTH * median(same) for same in widths.values())

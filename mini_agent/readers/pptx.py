@@ -84,11 +84,20 @@ def _parse(part: Any) -> Element:
 
 def _text(body: Element) -> str:
     lines = []
+    counts: dict[int, int] = {}  # depth -> the latest number in a numbered list
     for paragraph in body.iter("{*}p"):
         level = paragraph.find("{*}pPr[@lvl]")
         depth = 0 if level is None else int(level.get("lvl"))
-        if text := "".join(map(_run, paragraph)).strip():
-            lines.append(f"{'  ' * depth}- {text}" if depth else text)
+        if not (text := "".join(map(_run, paragraph)).strip()):
+            continue
+        marker = "- " if depth or paragraph.find("{*}pPr/{*}buChar") is not None else ""
+        previous = counts.get(depth)
+        counts = {n: count for n, count in counts.items() if n < depth}
+        if (numbering := paragraph.find("{*}pPr/{*}buAutoNum")) is not None:
+            counts[depth] = previous + 1 if previous else int(numbering.get("startAt", 1))
+            is_arabic = numbering.get("type", "").startswith("arabic")
+            marker = f"{counts[depth]}. " if is_arabic else "- "
+        lines.append("  " * depth + marker + text)
     return "\n".join(lines)
 
 
@@ -110,7 +119,7 @@ def _table(table: Element) -> str:
 def _chart(chart: Element) -> Iterator[str]:
     """The titles, and the copy of the data that the chart keeps for drawing itself."""
     titles = [_text(title) or title.findtext(".//{*}v") for title in chart.iter("{*}title")]
-    yield "Chart: " + "; ".join(filter(None, titles))
+    yield "Chart: " + ("; ".join(filter(None, titles)) or "(no title)")
     # Series that share their categories, or their x values, share a table.
     tables: dict[tuple[str, ...], list[list[str]]] = {}
     for number, series in enumerate(chart.iter("{*}ser"), 1):

@@ -1,0 +1,198 @@
+"""The PDF reader and the layout code, on PDFs that the tests draw."""
+
+import io
+import random
+
+import pytest
+from PIL import Image
+from reportlab.lib.utils import ImageReader
+from reportlab.pdfbase import pdfmetrics
+from reportlab.pdfbase.cidfonts import UnicodeCIDFont
+from reportlab.pdfgen.canvas import Canvas
+from reportlab.platypus import Table
+
+from mini_agent.errors import UserError
+from mini_agent.readers import ocr, pdf
+from mini_agent.readers.document import markdown_table
+from mini_agent.readers.layout import Box, to_markdown
+
+ROWS = [["Item", "Units", "Total"], ["Green tea", "", "1,204.50"], ["Coffee", "12", "-86.00"]]
+GRID = [("GRID", (0, 0), (-1, -1), 0.5, "black")]
+
+
+def make_pdf(*pages, **options):
+    """Each page is a function that draws it."""
+    file = io.BytesIO()
+    canvas = Canvas(file, pagesize=(600, 600), **options)
+    for draw in pages:
+        draw(canvas)
+        canvas.showPage()
+    canvas.save()
+    return file.getvalue()
+
+
+def text_of(draw):
+    return pdf.read(make_pdf(draw)).pages[0].text
+
+
+def table(rows, style=()):
+    def draw(canvas):
+        flowable = Table(rows, style=list(style))
+        flowable.wrapOn(canvas, 500, 500)
+        flowable.drawOn(canvas, 50, 300)
+
+    return draw
+
+
+def scan(canvas):
+    canvas.drawImage(ImageReader(Image.new("L", (60, 60), 200)), 0, 0, 600, 600)
+    canvas.drawString(50, 20, "Received 4471")
+
+
+@pytest.mark.parametrize("style", [GRID, []], ids=["ruled", "unruled"])
+@pytest.mark.parametrize("angle", [0, 90, 180, 270])
+def test_a_table_keeps_its_cells_whichever_way_it_lies(style, angle):
+    def draw(canvas):
+        canvas.translate(300, 300)
+        canvas.rotate(angle)
+        canvas.translate(-300, -300)
+        table(ROWS, style)(canvas)
+
+    assert text_of(draw) == markdown_table(ROWS)
+
+
+@pytest.mark.parametrize("style", [GRID, []], ids=["ruled", "unruled"])
+def test_a_wrapped_cell_is_one_cell(style):
+    rows = [*ROWS, ["Delivery to the\nsecond floor", "1", "9.00"], ["Milk", "2", "3.10"]]
+    assert "| Delivery to the second floor | 1 | 9.00 |" in text_of(table(rows, style))
+
+
+@pytest.mark.parametrize("rows", [ROWS, [["Ann", "Oslo"], ["Bob", "Rome"], ["Cy", "Bern"]]])
+def test_rows_stay_apart_when_only_columns_are_ruled(rows):
+    style = [("BOX", (0, 0), (-1, -1), 1, "black"), ("LINEAFTER", (0, 0), (-1, -1), 1, "black")]
+    assert text_of(table(rows, style)) == markdown_table(rows)
+
+
+def test_chinese_wraps_without_a_space():
+    pdfmetrics.registerFont(UnicodeCIDFont("STSong-Light"))
+    rows = [["项目", "金额"], ["归属于股东\n的净利润", "-4,648.52"]]
+    style = [*GRID, ("FONT", (0, 0), (-1, -1), "STSong-Light")]
+    assert "| 归属于股东的净利润 | -4,648.52 |" in text_of(table(rows, style))
+
+
+def test_columns_are_read_one_after_the_other():
+    lines = [f"this is sentence {n} of the running text here" for n in range(12)]
+
+    def draw(canvas):
+        for row in range(6):  # drawn across the page, the order that misleads
+            canvas.drawString(40, 500 - 14 * row, lines[row])
+            canvas.drawString(300, 500 - 14 * row, lines[row + 6])
+
+    assert text_of(draw).split() == " ".join(lines).split()
+
+
+def test_justified_text_is_not_a_table():
+    lines = ["was never fully explained", "although these sites were", "both large and costly"]
+
+    def draw(canvas):
+        for row, line in enumerate(lines):
+            canvas.drawString(40, 500 - 14 * row, line, wordSpace=12)
+
+    assert text_of(draw).split() == " ".join(lines).split()
+
+
+def test_a_heading_stays_over_its_right_aligned_figures():
+    def draw(canvas):
+        for row, (name, _, total) in enumerate(ROWS):
+            canvas.drawString(40, 500 - 18 * row, name)
+            canvas.drawRightString(300 if row else 200, 500 - 18 * row, total)
+
+    assert text_of(draw) == markdown_table([row[::2] for row in ROWS])
+
+
+def test_a_footnote_mark_does_not_join_a_number():
+    def draw(canvas):
+        canvas.drawString(50, 500, "120")
+        canvas.setFontSize(7)
+        canvas.drawString(70, 504, "3")
+
+    assert text_of(draw) == "120 3"
+
+
+def test_form_fields_and_comments_are_read():
+    def draw(canvas):
+        canvas.acroForm.textfield(name="payee", value="Ada Lovelace", x=50, y=400)
+        canvas.textAnnotation("Check the date", Rect=(50, 50, 70, 70))
+
+    assert text_of(draw) == "Form field payee: Ada Lovelace\n\nComment: Check the date"
+
+
+def test_locked_and_damaged_files_get_their_own_messages():
+    with pytest.raises(UserError, match="password"):
+        pdf.read(make_pdf(table(ROWS), encrypt="secret"))
+    with pytest.raises(UserError, match="damaged"):
+        pdf.read(make_pdf(table(ROWS))[:200])
+
+
+def test_a_picture_beside_text_is_noted():
+    def draw(canvas):
+        table(ROWS)(canvas)
+        canvas.drawImage(ImageReader(Image.new("L", (9, 9))), 50, 50, 200, 200)
+
+    assert pdf.read(make_pdf(table(ROWS), draw)).notes == ["Page 2: pictures were not read."]
+
+
+def test_without_ocr_a_stamped_scan_says_how_to_read_it(monkeypatch):
+    monkeypatch.setattr(ocr, "is_installed", lambda: False)
+    document = pdf.read(make_pdf(scan, scan, table(ROWS), scan))
+    assert document.notes == [f"Pages 1-2, 4: {pdf.NEEDS_OCR}"]
+    assert 'pip install ".[ocr]"' in document.pages[0].text
+    assert "Received 4471" in document.pages[0].text
+
+
+def test_ocr_takes_ten_pages_a_call_or_the_wanted_ones(monkeypatch):
+    monkeypatch.setattr(ocr, "is_installed", lambda: True)
+    monkeypatch.setattr(ocr, "read", lambda image: "Seen")
+    monkeypatch.setattr(ocr, "MAX_SIDE", 50)
+    data = make_pdf(*[scan] * 12)
+    assert pdf.read(data).notes == [f"Pages 1-10: {ocr.NOTE}", f"Pages 11-12: {pdf.NOT_YET}"]
+    document = pdf.read(data, wanted=[12])
+    assert document.pages[11].text == "Seen\n\nReceived 4471"
+    assert "not read yet" in document.pages[0].text
+
+
+@pytest.mark.parametrize("ruled", [True, False])
+def test_generated_tables_come_back_cell_for_cell(ruled):
+    for seed in range(200):
+        chance = random.Random(seed)
+        width, em = chance.randint(2, 7), chance.uniform(6, 14)
+        rows = [[f"Head{n}" for n in range(width)]]
+        for _ in range(chance.randint(1, 12)):
+            figures = [f"{chance.uniform(-9999, 9999):,.2f}" for _ in range(width - 1)]
+            if width > 2 and chance.random() < 0.5:
+                figures[chance.randrange(width - 1)] = ""
+            rows.append([chance.choice(["Rent", "Tax", "Zürich", "收入"]), *figures])
+        across, down = 7 * em, chance.uniform(1.2, 2.5) * em
+        words = []
+        for y, row in enumerate(rows):
+            for x, text in enumerate(row):
+                length, top = len(text) * em / 2, y * down + chance.uniform(0, em / 10)
+                left = (x + 1) * across - length - 2 if x else 2  # figures stand to the right
+                words += [Box(left, top, left + length, top + em, text)] * bool(text)
+        rules = [Box(x * across, 0, x * across, len(rows) * down) for x in range(width + 1)]
+        rules += [Box(0, y * down, width * across, y * down) for y in range(len(rows) + 1)]
+        chance.shuffle(words)
+        assert to_markdown(words, rules * ruled) == markdown_table(rows), f"seed {seed}"
+
+
+def test_no_layout_loses_or_repeats_a_word():
+    for seed in range(200):
+        chance = random.Random(seed)
+        words, rules = [], []
+        for number in range(chance.randint(0, 80)):
+            x, y = chance.randrange(0, 500, 50), chance.randrange(0, 300, 6)
+            text = chance.choice(["{}", "word{}", "Word{}"]).format(number)
+            words.append(Box(x, y, x + chance.choice([0, 20, 45, 140]), y + 10, text))
+            rules += [chance.choice([Box(x, y, x + 200, y), Box(x, y, x, y + 200)])] * (seed % 2)
+        found = [token for token in to_markdown(words, rules).split() if token.isalnum()]
+        assert sorted(found) == sorted(word.text for word in words), f"seed {seed}"

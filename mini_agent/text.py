@@ -36,7 +36,7 @@ def decode(data: bytes) -> Decoded:
         if (text := _attempt(data, encoding)) is not None:
             return Decoded(text, encoding)
     if _is_binary(data[:8192]):
-        raise UserError("This is a binary file, not text.")
+        raise UserError("This is a binary file, not text. Use parse (from v04) for documents.")
     readings = [
         Decoded(text, encoding)
         for encoding in [*EVERYDAY, "cp1252", "cp1251"]

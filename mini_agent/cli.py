@@ -1,0 +1,158 @@
+"""The `mini-agent` command. It alone imports stages, and only the one that it is about to run."""
+
+import argparse
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from mini_agent import terminal
+from mini_agent.errors import UserError
+from mini_agent.settings import Settings, add_flags, load
+
+STAGES = {
+    "v01": "v01_agent",
+    "v02": "v02_structured",
+    "v03": "v03_fs_sandbox",
+    "v04": "v04_doc_tools",
+}
+FULLEST = "v04"
+OVERVIEW = """\
+Run a task, or with no task, hold a conversation. Other commands (each takes --help):
+
+  mini-agent demo              write a half-year report from sample files; needs no key
+  mini-agent parse FILE        print a document as Markdown
+  mini-agent query SQL FILE..  run SQL over spreadsheets
+  mini-agent files ...         look in the sandbox, put files in, get them out
+"""
+
+
+def main() -> None:
+    def dispatch() -> int:
+        name, *rest = sys.argv[1:] or [""]
+        return COMMANDS[name](rest) if name in COMMANDS else run(sys.argv[1:])
+
+    terminal.exit_with(dispatch)
+
+
+def stage(name: str) -> Any:
+    return importlib.import_module(STAGES[name])
+
+
+def new_parser(command: str, description: str | None) -> argparse.ArgumentParser:
+    return argparse.ArgumentParser(
+        prog=f"mini-agent {command}".strip(),
+        description=description,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+
+
+def stage_parser(command: str, description: str | None) -> argparse.ArgumentParser:
+    parser = new_parser(command, description)
+    parser.add_argument("--stage", choices=STAGES, default=FULLEST, help=f"default: {FULLEST}")
+    add_flags(parser)
+    return parser
+
+
+def run(argv: list[str]) -> int:
+    parser = stage_parser("", OVERVIEW)
+    parser.add_argument("task", nargs="?", help="leave it out for a conversation")
+    args = parser.parse_args(argv)
+    settings = load(args)
+    if args.stage == "v01":
+        return run_v01(settings, args.task, args.max_steps)
+    return terminal.converse(stage(args.stage).build(settings), args.task)
+
+
+def run_v01(settings: Settings, task: str | None, max_steps: str | None) -> int:
+    """v01 knows only three variables, so any other model is handed to it through those."""
+    from mini_agent.model import endpoint_of
+
+    if settings.json or settings.show_wire or settings.sync:
+        raise UserError("v01 has no --json, --show-wire or --sync. Use a later --stage.")
+    v01, endpoint = stage("v01"), endpoint_of(settings)
+    os.environ.update(
+        AGENT_MODEL=endpoint.model, OPENAI_BASE_URL=endpoint.url, OPENAI_API_KEY=endpoint.key
+    )
+    if settings.model == "you":  # your prompt is in the server's thread, which Ctrl-C cannot reach
+        signal.signal(signal.SIGINT, lambda *_: os._exit(130))
+        v01.TIMEOUT = None
+    terminal.announce(settings)
+    sys.argv[1:] = ["--workdir", str(settings.workdir)]
+    sys.argv += ["--max-steps", str(settings.max_steps)] if max_steps else []
+    sys.argv += ["--yes"] if settings.yes else []
+    sys.argv += ["--", task] if task else []
+    return int(v01.main())
+
+
+def demo(argv: list[str]) -> int:
+    """Run a stage on sample files, which are written only where the folder has none."""
+    from mini_agent.demo import scenario
+
+    parser = stage_parser("demo", demo.__doc__)
+    parser.add_argument("--lang", choices=("zh", "en"), help="default: zh; en for v01 to v03")
+    args = parser.parse_args(argv)
+    play = scenario.prepare(args.stage, args.lang, args.workdir)
+    is_scripted = not args.model
+    args.workdir, args.model = play.folder, args.model or f"script:{play.script}"
+    # The script is ours and known to be harmless. Any other model has to ask.
+    settings = replace(load(args), yes=args.yes or is_scripted)
+    if args.stage == "v01":
+        return run_v01(settings, play.task, args.max_steps)
+    agent = stage(args.stage).build(replace(settings, sync=args.sync or is_scripted))
+    if is_scripted:
+        agent.ask = play.answer
+    return terminal.converse(agent, play.task)
+
+
+def parse(argv: list[str]) -> int:
+    """Print a document as Markdown. It is read on this computer, with no model and no key."""
+    from mini_agent import inspecting
+
+    parser = new_parser("parse", parse.__doc__)
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--pages", help='such as "1,4-6" (default: all)')
+    args = parser.parse_args(argv)
+    return inspecting.parse(args.file, args.pages)
+
+
+def query(argv: list[str]) -> int:
+    """Run one SELECT over spreadsheets, as the agent would. "SELECT 1" lists the tables."""
+    from mini_agent import inspecting
+
+    parser = new_parser("query", query.__doc__)
+    parser.add_argument("sql")
+    parser.add_argument("files", nargs="+", type=Path, metavar="file")
+    args = parser.parse_args(argv)
+    return inspecting.query(args.files, args.sql)
+
+
+def files(argv: list[str]) -> int:
+    """Work with a folder's sandbox.
+
+    ls                list its files; * marks those that are not on disk yet
+    cat PATH          print a file
+    put FILE [PATH]   copy a file in
+    export [FOLDER]   write the changed files to the work folder, or all files to FOLDER
+    """
+    from mini_agent import filecommands
+
+    parser = new_parser("files", (files.__doc__ or "").replace("\n    ", "\n"))
+    parser.add_argument("action", choices=filecommands.ACTIONS)
+    parser.add_argument("names", nargs="*", metavar="name")
+    parser.add_argument("--workdir", metavar="DIR", help="default: this folder")
+    args = parser.parse_intermixed_args(argv)
+    sandbox = stage("v03").Sandbox(load(args))
+    try:
+        return filecommands.run(sandbox, args.action, args.names)
+    finally:
+        sandbox.store.close()
+
+
+COMMANDS: dict[str, Callable[[list[str]], int]] = {
+    command.__name__: command for command in (demo, parse, query, files)
+}

@@ -1,0 +1,1 @@
+"""`mini-agent demo`: sample files, and scripts that play the model."""

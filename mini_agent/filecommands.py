@@ -1,0 +1,77 @@
+"""`mini-agent files`: the owner's way into a sandbox."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from mini_agent import disk, keyboard, terminal
+from mini_agent.errors import UserError
+from mini_agent.text import decode, printable
+
+
+def run(sandbox: Any, action: str, names: list[str]) -> int:
+    try:
+        inspect.signature(ACTIONS[action]).bind(sandbox, *names)
+    except TypeError as error:
+        raise UserError(f"files {action}: {error}. See `mini-agent files --help`.") from error
+    return ACTIONS[action](sandbox, *names) or 0
+
+
+def ls(sandbox: Any) -> None:
+    _refresh(sandbox)
+    unsynced = sandbox.versions()
+    for path, size in sandbox.sizes().items():
+        print(printable(f"{'*' if path in unsynced else ' '} {size:>12,}  {path}"))
+    for path, why in sandbox.skipped.items():
+        print(printable(f"! {'not imported':>12}  {path}: {why}"))
+
+
+def cat(sandbox: Any, path: str) -> None:
+    _refresh(sandbox)
+    data = sandbox.read(path)
+    if sys.stdout.isatty():
+        print(printable(decode(data).text))
+    else:
+        sys.stdout.buffer.write(data)
+
+
+def put(sandbox: Any, file: str, path: str = "") -> None:
+    _refresh(sandbox)
+    path, data = path or Path(file).name, disk.read_given(Path(file))
+    sandbox.check(Path(file).name)  # a credential stays one under any other name
+    if sandbox.check(path) in sandbox.versions() and sandbox.read(path) != data:
+        raise UserError(f"{path} holds work that is not on disk yet. Export it, or use a new name.")
+    sandbox.write(path, data)
+    keyboard.say(f"Put {path} in the sandbox.")
+
+
+def export(sandbox: Any, folder: str = "") -> int:
+    if not folder:
+        if not sandbox.versions():
+            keyboard.say("Nothing to write: the folder has everything that the sandbox has.")
+        return 0 if terminal.sync(sandbox, confirmed=True) else 1
+    target, status = Path(folder).resolve(), 0
+    for path in sandbox.sizes():
+        try:
+            data = sandbox.read(path)
+            if disk.read(target, path) not in (None, data):
+                raise UserError("a different file of that name is there")
+            disk.replace(target, path, data)
+            keyboard.say(f"Wrote {target / path}")
+        except (OSError, UserError) as error:
+            keyboard.say(f"Not written: {path}: {disk.reason(error)}.")
+            status = 1
+    return status
+
+
+def _refresh(sandbox: Any) -> None:
+    for notice in sandbox.pull():
+        if not notice.startswith("Not imported"):
+            keyboard.say(notice)
+
+
+ACTIONS: dict[str, Callable[..., int | None]] = {
+    action.__name__: action for action in (ls, cat, put, export)
+}

@@ -1,0 +1,60 @@
+"""A small JSON server on this computer, for whoever stands in for an outside service."""
+
+import json
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from email.message import Message
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, NamedTuple
+
+
+class Request(NamedTuple):
+    method: str
+    path: str
+    headers: Message
+    body: bytes
+
+
+Respond = Callable[[Request], tuple[int, Any]]  # the status, and bytes or anything for JSON
+
+
+class Server(ThreadingHTTPServer):
+    """Starts at once on a free port, and serves until `close` or the end of the process."""
+
+    request_queue_size = 256
+
+    def __init__(self, respond: Respond, port: int = 0) -> None:
+        super().__init__(("127.0.0.1", port), _Handler)
+        self.respond = respond
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def close(self) -> None:
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: Server
+    disable_nagle_algorithm = True
+
+    def answer(self) -> None:
+        with suppress(ConnectionError):  # a cancelled client hangs up
+            length = int(self.headers.get("Content-Length", 0))
+            if len(body := self.rfile.read(length)) < length:
+                return
+            status, reply = self.server.respond(
+                Request(self.command, self.path, self.headers, body)
+            )
+            data = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
+            self.send_response(status)
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Content-Length", str(len(data)))
+            self.end_headers()
+            self.wfile.write(data)
+
+    do_GET = do_POST = do_DELETE = answer
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Stay quiet: the terminal belongs to the agent."""

@@ -1,0 +1,116 @@
+"""One request to whoever plays the model: a provider, a script or you."""
+
+import asyncio
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import openai
+
+from mini_agent import human, keyboard, scripted
+from mini_agent.providers import PROVIDERS, Endpoint, explain, locate
+from mini_agent.settings import Settings
+
+TIMEOUT = 300  # seconds for one call; the SDK retries twice
+
+# Connections are slow to set up and belong to one event loop, so its agents share them.
+_pools: WeakKeyDictionary[asyncio.AbstractEventLoop, Any] = WeakKeyDictionary()
+
+
+class Completion(NamedTuple):
+    message: dict[str, Any]  # exactly as the provider sent it, less its empty fields
+    cut_off: bool
+    refusal: str
+    tokens_in: int
+    tokens_out: int
+
+
+def endpoint_of(settings: Settings) -> Endpoint:
+    if settings.model == "you":
+        return Endpoint("you", human.server().url, "none")
+    if settings.model.startswith("script:"):
+        return scripted.serve(Path(settings.model.removeprefix("script:")))
+    return locate(settings)
+
+
+class Model:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.endpoint = endpoint_of(settings)
+        self.ladder = PROVIDERS[self.endpoint.provider].ladder
+
+    async def send(self, messages: list[Any], response_format: Any = None) -> Completion:
+        request: dict[str, Any] = {"model": self.endpoint.model, "messages": messages}
+        if response_format:
+            request["response_format"] = response_format
+            if self.endpoint.provider == "openrouter":
+                request["provider"] = {"require_parameters": True}
+        self._show("request", request)
+        # You answer in this thread, not through the server, so that Ctrl-C reaches the prompt.
+        body = human.respond(request) if self.settings.model == "you" else await self._post(request)
+        self._show("reply", body)
+        return _completion(request, body)
+
+    async def _post(self, request: dict[str, Any]) -> dict[str, Any]:
+        loop = asyncio.get_running_loop()
+        if loop not in _pools:
+            _pools[loop] = openai.DefaultAsyncHttpxClient()
+        client = openai.AsyncOpenAI(
+            api_key=self.endpoint.key,
+            base_url=self.endpoint.url,
+            timeout=TIMEOUT,
+            http_client=_pools[loop],
+        )
+        try:
+            # Not `chat.completions.create`, which copies and checks the whole history each time.
+            text = await client.post("/chat/completions", body=request, cast_to=str)
+            # A lone half of a surrogate pair could be neither printed nor sent back.
+            text = json.dumps(json.loads(text), ensure_ascii=False)
+            body = json.loads(text.encode(errors="replace"))
+            if isinstance(body, dict) and not body.get("error"):
+                return body
+            status, detail = 200, text
+        except openai.APIError as error:
+            status = getattr(error, "status_code", 0)
+            detail = json.dumps(error.body, ensure_ascii=False) if error.body else error.message
+        except (ValueError, RecursionError) as error:
+            status, detail = 200, f"not JSON: {error}"
+        raise explain(self.endpoint, status, self.settings.redact(detail))
+
+    def _show(self, label: str, body: Any) -> None:
+        if self.settings.show_wire:
+            text = json.dumps(body, ensure_ascii=False, indent=1)
+            keyboard.say(f"--- {label} ---\n{self.settings.redact(text)}")
+
+
+def _completion(request: dict[str, Any], body: dict[str, Any]) -> Completion:
+    """Servers leave out any field they please; a missing reply reads as an empty one."""
+    choices = body.get("choices")
+    choice = _mapping(choices[0] if isinstance(choices, list) and choices else None)
+    message = {k: v for k, v in _mapping(choice.get("message")).items() if v not in (None, [])}
+    message.pop("tool_calls", None)  # none were offered, and each would need a result of its own
+    content = message.get("content", "")
+    if isinstance(content, list):
+        content = "".join(str(_mapping(part).get("text", "")) for part in content)
+    message |= {"role": "assistant", "content": str(content)}
+    reason, usage = choice.get("finish_reason"), _mapping(body.get("usage"))
+    filtered = "The provider's content filter stopped the reply." * (reason == "content_filter")
+    return Completion(
+        message,
+        cut_off=reason == "length",
+        refusal=str(message.get("refusal") or filtered),
+        tokens_in=_count(usage.get("prompt_tokens"), request["messages"]),
+        tokens_out=_count(usage.get("completion_tokens"), message),
+    )
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _count(reported: Any, content: Any) -> int:
+    """Estimate what the server did not count, so that the budget still holds."""
+    if isinstance(reported, int):
+        return reported
+    return len(json.dumps(content, ensure_ascii=False).encode()) // 4

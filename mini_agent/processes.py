@@ -1,0 +1,69 @@
+"""Work that may never end runs in a process of its own, because a process can be stopped."""
+
+import asyncio
+import os
+import pickle
+import signal
+import sys
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from subprocess import DEVNULL, PIPE
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from mini_agent.errors import UserError
+
+WORKER = Path(__file__).with_name("worker.py")
+_slots: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
+
+
+async def isolated(function: str, *args: Any, seconds: float, advice: str = "") -> Any:
+    """Call "module:function" in a new process, with limits on its time and memory."""
+    slots = asyncio.Semaphore(max(2, os.cpu_count() or 2))
+    async with _slots.setdefault(asyncio.get_running_loop(), slots):
+        command = [sys.executable, "-P", str(WORKER), str(seconds)]
+        streams: Any = {"stdin": PIPE, "stdout": PIPE, "stderr": DEVNULL}
+        started = await asyncio.create_subprocess_exec(*command, start_new_session=True, **streams)
+        async with _stopping(started) as process:
+            try:
+                call = pickle.dumps((function, args))
+                output, _ = await asyncio.wait_for(process.communicate(call), seconds)
+            except TimeoutError:
+                raise UserError(f"Stopped after {seconds:g} seconds. {advice}".strip()) from None
+    if process.returncode:
+        raise UserError(f"Stopped: this needs too much memory, or crashed its reader. {advice}")
+    succeeded, value = pickle.loads(output)
+    if not succeeded:
+        raise UserError(value)
+    return value
+
+
+async def run_shell(command: str, folder: Path, seconds: float, limit: int) -> str:
+    """v01's `run_command`, made so that cancelling the task stops the command too."""
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        started = await asyncio.create_subprocess_shell(
+            command, cwd=folder, stdin=DEVNULL, stdout=log, stderr=log, start_new_session=True
+        )
+        async with _stopping(started) as process:
+            try:
+                status = await asyncio.wait_for(process.wait(), seconds)
+            except TimeoutError:
+                raise UserError(f"The command timed out after {seconds:g} seconds.") from None
+        log.seek(0)
+        return f"Exit status {status}\n{log.read(limit)}"
+
+
+@asynccontextmanager
+async def _stopping(process: asyncio.subprocess.Process) -> AsyncIterator[Any]:
+    """However the block ends, the process and its children end with it."""
+    try:
+        yield process
+    finally:
+        with suppress(OSError):
+            if sys.platform == "win32":
+                process.kill()
+            else:
+                os.killpg(process.pid, signal.SIGKILL)
+        await process.wait()

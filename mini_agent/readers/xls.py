@@ -1,0 +1,39 @@
+"""Excel 97-2003 workbooks, through xlrd, which unlike calamine keeps their formats and errors."""
+
+import io
+from typing import Any
+
+import xlrd
+
+from mini_agent.errors import UserError
+from mini_agent.readers.sheets import Grid, Unknown, formatted, some
+
+
+def read(data: bytes) -> list[Grid]:
+    try:
+        book = xlrd.open_workbook(file_contents=data, formatting_info=True, logfile=io.StringIO())
+    except xlrd.XLRDError as error:
+        if "encrypted" in str(error):
+            raise UserError("This workbook has a password. Save a copy without it.") from error
+        raise
+    grids = []
+    for sheet in book.sheets():
+        rows = [[_value(book, cell) for cell in row] for row in sheet.get_rows()]
+        merged = [((r, c), (r_end - 1, c_end - 1)) for r, r_end, c, c_end in sheet.merged_cells]
+        notes = ["This sheet is hidden."] if sheet.visibility else []
+        if hidden := [str(row + 1) for row, about in sheet.rowinfo_map.items() if about.hidden]:
+            notes.append(f"Hidden in Excel, but included here: row {some(hidden)}.")
+        grids.append(Grid(sheet.name, rows, merged, notes))
+    return grids
+
+
+def _value(book: Any, cell: Any) -> Any:
+    if cell.ctype == xlrd.XL_CELL_ERROR:
+        return Unknown(xlrd.error_text_from_code.get(cell.value, "#ERROR"))
+    if cell.ctype == xlrd.XL_CELL_BOOLEAN:
+        return bool(cell.value)
+    if cell.ctype == xlrd.XL_CELL_DATE and 0 <= cell.value < 2_958_466:  # up to the year 9999
+        moment = xlrd.xldate_as_datetime(cell.value, book.datemode)
+        return moment if cell.value >= 1 else moment.time()
+    style = book.format_map.get(book.xf_list[cell.xf_index].format_key)
+    return formatted(cell.value, style.format_str if style else "")

@@ -1,0 +1,155 @@
+"""xlsx and xlsm. Calamine reads values fast; what it leaves out is picked from the sheet's XML."""
+
+import html
+import io
+import posixpath
+import re
+import zipfile
+from collections.abc import Iterator
+from typing import Any
+from xml.etree import ElementTree
+
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from mini_agent.readers.sheets import MAX_CELLS, Grid, Unknown, formatted, letters, some
+
+BUILT_IN = {"9": "0%", "10": "0.00%"}
+UNREAD = {"media/": "Pictures", "charts/chart": "Charts", "comments": "Cell comments"}
+REFERENCE = re.compile(rb"""\sr=["']([A-Z]+)(\d+)""")
+
+
+def read(data: bytes) -> list[Grid]:
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    parts, styles = _parts(archive), _styles(archive)
+    grids = []
+    for about in book.sheets_metadata:
+        grid = Grid(about.name, [])
+        grids.append(grid)
+        if about.visible != SheetVisibleEnum.Visible:
+            grid.notes.append("This sheet is hidden.")
+        if about.typ != SheetTypeEnum.WorkSheet:
+            continue
+        xml = archive.read(parts[about.name])
+        if b"<sheetData" not in xml:  # some programs write <x:c> for <c>
+            xml = re.sub(rb"<(/?)\w+:", rb"<\1", xml)
+        if corner := _too_far(xml):
+            grid.notes.append(
+                f"Not read: its values reach as far as {corner}, past the limit of "
+                f"{MAX_CELLS:,} cells. Delete any stray cell out there, or split the sheet."
+            )
+            continue
+        sheet = book.get_sheet_by_name(about.name)
+        grid.rows = sheet.to_python(skip_empty_area=False)
+        grid.merged = sheet.merged_cell_ranges or []
+        _annotate(grid, xml, styles)
+    names = archive.namelist()
+    unread = [kind for part, kind in UNREAD.items() if any(f"xl/{part}" in name for name in names)]
+    if unread and grids:
+        grids[0].notes.append(f"Not read, on this sheet or another: {', '.join(unread).lower()}.")
+    return grids
+
+
+def _parts(archive: zipfile.ZipFile) -> dict[str, str]:
+    """The file in the archive that holds each sheet."""
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    targets = {link.attrib["Id"]: posixpath.join("/xl", link.attrib["Target"]) for link in links}
+    parts = {}
+    for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
+        link = next(value for key, value in sheet.attrib.items() if key.endswith("}id"))
+        parts[sheet.attrib["name"]] = posixpath.normpath(targets[link]).lstrip("/")
+    return parts
+
+
+def _styles(archive: zipfile.ZipFile) -> dict[int, str]:
+    """The number format of each style that `formatted` would act on."""
+    if "xl/styles.xml" not in archive.namelist():
+        return {}
+    root = ElementTree.fromstring(archive.read("xl/styles.xml"))
+    custom = root.iterfind("{*}numFmts/{*}numFmt")
+    codes = BUILT_IN | {each.attrib["numFmtId"]: each.attrib["formatCode"] for each in custom}
+    used = (codes.get(xf.get("numFmtId", ""), "") for xf in root.iterfind("{*}cellXfs/{*}xf"))
+    return {style: code for style, code in enumerate(used) if type(formatted(1, code)) is not int}
+
+
+def _too_far(xml: bytes) -> str:
+    """Calamine fills the whole rectangle, so one stray cell could take all the memory there is."""
+    end = max(xml.rfind(b"</v>"), xml.rfind(b"</is>"))
+    last = REFERENCE.search(xml, max(xml.rfind(b"<c ", 0, end), 0)) if end > 0 else None
+    if not last or int(last[2]) * 16_384 <= MAX_CELLS:
+        return ""
+    wide = set(re.findall(rb"""r=["']([A-Z]{2,3})\d+["'][^>]*[^/>]?(?<!/)><""", xml))
+    width = max((_column(name) + 1 for name in wide), default=1)
+    return f"{letters(width - 1)}{int(last[2])}" if width * int(last[2]) > MAX_CELLS else ""
+
+
+def _annotate(grid: Grid, xml: bytes, styles: dict[int, str]) -> None:
+    if re.search(rb"<c>|<c [st]=[^r>]*>", xml[:20_000]):
+        grid.notes.append("Its cells carry no addresses, so percent formats and errors are unread.")
+    for style, code in styles.items():
+        for row, column, _ in _cells(xml, rb"""s=["']%d["']""" % style):
+            if row < len(grid.rows) and column < len(grid.rows[row]):
+                grid.rows[row][column] = formatted(grid.rows[row][column], code)
+    for row, column, cell in _cells(xml, rb"""t=["']e["']"""):
+        if error := re.search(rb"<v>(.+?)</v>", cell):
+            _put(grid, row, column, Unknown(error[1].decode()))
+    uncalculated = 0
+    for row, column, cell in _cells(xml, rb"<f[ >/]"):
+        is_empty_text = re.search(rb"""t=["']str["'].*<v""", cell, re.DOTALL)
+        if not re.search(rb"<v[^>/]*>[^<]", cell) and not is_empty_text:
+            found = re.search(rb"<f[^>]*>([^<]*)", cell)
+            formula = html.unescape(found[1].decode()) if found else ""
+            _put(grid, row, column, Unknown(f"={formula} (no stored value)"))
+            uncalculated += 1
+    if uncalculated:
+        fix = "Open and save the file in Excel to calculate them"
+        grid.notes.append(f"{uncalculated:,} formula(s) have no stored value. {fix}.")
+    _note_hidden(grid, xml)
+
+
+def _note_hidden(grid: Grid, xml: bytes) -> None:
+    hidden = []
+    for found in re.finditer(rb"""hidden=["'](?:1|true)""", xml):
+        tag = xml[xml.rfind(b"<", 0, found.start()) : xml.find(b">", found.end())].decode()
+        values = dict(re.findall(r"""(\w+)=["'](\d+)""", tag))
+        if tag.startswith("<row") and "r" in values:
+            hidden.append(f"row {values['r']}")
+        elif tag.startswith("<col "):
+            ends = dict.fromkeys(letters(int(values[end]) - 1) for end in ("min", "max"))
+            hidden.append(f"column {'-'.join(ends)}")
+    if hidden:
+        grid.notes.append(f"Hidden or filtered out in Excel, but included here: {some(hidden)}.")
+
+
+def _cells(xml: bytes, marker: bytes) -> Iterator[tuple[int, int, bytes]]:
+    """The row, column and XML of each cell that holds `marker`. Far quicker than parsing all."""
+    first, last = xml.find(b"<sheetData"), xml.rfind(b"</sheetData>")
+    for found in re.compile(marker).finditer(xml, first, max(last, 0)):
+        start = xml.rfind(b"<c ", max(found.start() - 300, 0), found.start())
+        tag_end = xml.find(b">", start)
+        end = tag_end if xml[tag_end - 1] == ord("/") else xml.find(b"</c>", tag_end)
+        in_markup = xml.rfind(b"<", start, found.start() + 1) > xml.rfind(
+            b">", start, found.start()
+        )
+        reference = REFERENCE.search(xml, start, tag_end)
+        if start >= 0 and found.start() < end and in_markup and reference:
+            yield int(reference[2]) - 1, _column(reference[1]), xml[start:end]
+
+
+def _column(name: bytes) -> int:
+    number = 0
+    for letter in name:
+        number = number * 26 + letter - ord("A") + 1
+    return number - 1
+
+
+def _put(grid: Grid, row: int, column: int, value: Any) -> None:
+    """Set a cell that may lie outside what calamine returned, which saw no value in it."""
+    width = len(grid.rows[0]) if grid.rows else 0
+    if max(row + 1, len(grid.rows)) * max(column + 1, width) > MAX_CELLS:
+        return
+    if column >= width:
+        for cells in grid.rows:
+            cells += [""] * (column + 1 - width)
+    grid.rows += [[""] * max(width, column + 1) for _ in range(row + 1 - len(grid.rows))]
+    grid.rows[row][column] = value

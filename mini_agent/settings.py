@@ -1,0 +1,128 @@
+"""Settings: flags beat the environment, which beats `.env`."""
+
+import argparse
+import math
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from mini_agent.errors import UserError
+from mini_agent.text import decode
+
+VARIABLES = {
+    "model": "AGENT_MODEL",
+    "home": "AGENT_HOME",
+    "parser": "AGENT_PARSER",
+    "max_steps": "AGENT_MAX_STEPS",
+    "max_tokens": "AGENT_MAX_TOKENS",
+    "max_seconds": "AGENT_MAX_SECONDS",
+    "max_cost": "AGENT_MAX_COST",
+    "price_in": "AGENT_PRICE_IN",
+    "price_out": "AGENT_PRICE_OUT",
+}
+PARSERS = ("auto", "local", "cloud")
+ENV_LINE = re.compile(r"""\s*(?:export\s+)?(\w+)\s*=(?:\s*"(.*?)"|\s*'(.*?)'|(.*?)(?:\s#|$))""")
+
+
+@dataclass(frozen=True)
+class Settings:
+    workdir: Path = Path()
+    home: Path = Path("~/.mini-agent")
+    user: str = ""  # set by a shell that serves many users: each has a sandbox with no folder
+    model: str = "gpt-6-luna"
+    base_url: str = ""
+    parser: str = "auto"
+    max_steps: int = 40  # model calls in one task
+    max_tokens: int = 1_000_000  # in one task, sent and received
+    max_seconds: float = 1800.0  # in one task, not counting waits for the user
+    max_cost: float = math.inf  # in one task, in the currency of the prices
+    price_in: float = 0.0  # for a million tokens
+    price_out: float = 0.0
+    yes: bool = False
+    json: bool = False
+    sync: bool = False
+    show_wire: bool = False
+    env: Mapping[str, str] = field(default_factory=lambda: dict(os.environ), repr=False)
+
+    def __post_init__(self) -> None:
+        for name in ("workdir", "home"):
+            object.__setattr__(self, name, Path(getattr(self, name)).expanduser().resolve())
+
+    def number(self, variable: str, default: float) -> float:
+        """A positive number from the environment, for settings that only one shell has."""
+        return positive(variable, self.env.get(variable) or default)
+
+    def redact(self, text: str) -> str:
+        """Take every key and token that we know of out of a message."""
+        for name, value in self.env.items():
+            if name.endswith(("_KEY", "_KEYS", "_TOKEN")):
+                for secret in map(str.strip, value.split(",")):
+                    text = text.replace(secret, "[hidden]") if len(secret) >= 8 else text
+        return text
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    """The flags that every stage from v02 takes."""
+    flag = parser.add_argument
+    flag("--workdir", metavar="DIR", help="the folder to work on (default: this one)")
+    flag("--model", metavar="NAME", help="a model name, PROVIDER:NAME, script:FILE or you")
+    flag("--base-url", metavar="URL", help="any OpenAI-compatible server")
+    flag("--parser", choices=PARSERS, help="who reads PDFs and images (default: auto)")
+    flag("--max-steps", metavar="N", help=f"model calls a task (default: {Settings.max_steps})")
+    flag("--max-tokens", metavar="N", help=f"tokens a task (default: {Settings.max_tokens})")
+    flag("--max-seconds", metavar="N", help=f"time a task (default: {Settings.max_seconds:g})")
+    flag("--max-cost", metavar="N", help="cost a task; needs AGENT_PRICE_IN and AGENT_PRICE_OUT")
+    flag("--yes", action="store_true", help="approve v01's and v02's commands and writes")
+    flag("--json", action="store_true", help="print one event a line, and nothing else")
+    flag("--sync", action="store_true", help="write the sandbox's changes to the folder at the end")
+    flag("--show-wire", action="store_true", help="show each request and reply")
+
+
+def load(args: argparse.Namespace) -> Settings:
+    """Combine the flags, the environment and the current folder's `.env`, and check them."""
+    env = read_env(Path(".env")) | {name: value for name, value in os.environ.items() if value}
+    values: dict[str, Any] = {}
+    for setting in fields(Settings):
+        variable = VARIABLES.get(setting.name, "")
+        given = getattr(args, setting.name, None)
+        if not (value := given or env.get(variable)):
+            continue
+        if setting.type in (int, float):
+            source = "--" + setting.name.replace("_", "-") if given else variable
+            value = positive(source, value, or_zero=setting.name.startswith("price"))
+            value = math.ceil(value) if setting.type is int else value
+        values[setting.name] = value
+    if values.get("model") == "you":
+        values.setdefault("max_seconds", math.inf)  # a person may think for as long as they like
+    settings = Settings(**values, env=env)
+    if not settings.workdir.is_dir():
+        raise UserError(f"--workdir {settings.workdir} is not a folder. Name one that exists.")
+    if settings.parser not in PARSERS:
+        raise UserError(f"AGENT_PARSER must be one of {', '.join(PARSERS)}.")
+    if "max_cost" in values and not (settings.price_in or settings.price_out):
+        raise UserError("A cost limit needs prices: set AGENT_PRICE_IN and AGENT_PRICE_OUT.")
+    return settings
+
+
+def positive(name: str, value: str | float, or_zero: bool = False) -> float:
+    try:
+        number = float(value)
+    except ValueError:
+        number = math.nan
+    if not (0 < number < math.inf or or_zero and number == 0):
+        raise UserError(f"{name} must be a number above zero, not {value!r}.")
+    return number
+
+
+def read_env(path: Path) -> dict[str, str]:
+    if not path.is_file():
+        return {}
+    try:
+        lines = decode(path.read_bytes()).text.splitlines()
+    except (OSError, UserError) as error:
+        raise UserError(f"Cannot read {path}: {error}") from error
+    matches = filter(None, map(ENV_LINE.match, lines))
+    return {match[1]: match[2] or match[3] or (match[4] or "").strip() for match in matches}

@@ -1,0 +1,189 @@
+"""Find the tables in a grid: the header under its titles, the data, and the rows of totals."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from mini_agent.readers.sheets import Grid, Unknown, letters, show, some
+from mini_agent.tables import values
+from mini_agent.tables.columns import MISSING, Column, typed
+from mini_agent.tables.totals import find_totals
+
+HEADER_SEARCH = 30  # rows
+Row = tuple[int, list[Any]]  # a row's number in the sheet, and its cells
+
+
+@dataclass
+class Table:
+    rows: list[int]  # the sheet's number for each row
+    columns: dict[str, Column]
+    totals: set[int] = field(default_factory=set)  # rows that add up other rows
+    notes: list[str] = field(default_factory=list)
+
+
+def find_tables(grid: Grid) -> list[Table]:
+    _spread_merged(grid)
+    rows = [row for row in enumerate(grid.rows, 1) if any(map(_is_filled, row[1]))]
+    tables = []
+    while rows:
+        names, notes, rows = _header(rows)
+        end = _next_table(rows, names)
+        tables.append(_table(names, rows[:end], notes, grid.decimal_comma))
+        rows = rows[end:]
+    return tables
+
+
+def _is_filled(cell: Any) -> bool:
+    return cell != "" and not (type(cell) is str and cell.isspace())
+
+
+def _is_word(cell: Any) -> bool:
+    if type(cell) is not str or not (text := cell.strip()) or text.lower() in MISSING:
+        return False
+    return not (values.number(text) or values.date(text, True) or values.date(text, False))
+
+
+def _is_amount(cell: Any) -> bool:
+    """A number that could not be a column's name, as a year could."""
+    if isinstance(cell, str) and not isinstance(cell, Unknown):
+        found = values.number(cell)
+        cell = found and (found.comma if found.point is None else found.point)
+    return isinstance(cell, float | int) and not (1900 <= cell <= 2100 and cell == int(cell))
+
+
+def _breadth(cells: list[Any]) -> int:
+    """How many cells are filled. A title that is merged across the table counts once."""
+    filled = list(filter(_is_filled, cells))
+    return 1 if len(set(filled)) == 1 and type(filled[0]) is str else len(filled)
+
+
+def _spread_merged(grid: Grid) -> None:
+    """A merged label belongs to every cell it covers. A merged amount must still count once."""
+    for (top, left), (bottom, right) in grid.merged:
+        if top < len(grid.rows) and left < len(grid.rows[top]):
+            value = grid.rows[top][left]
+            if not _is_amount(value):
+                for cells in grid.rows[top : bottom + 1]:
+                    cells[left : right + 1] = [value] * len(cells[left : right + 1])
+
+
+def _header(rows: list[Row]) -> tuple[list[str], list[str], list[Row]]:
+    """The column names, notes on what was passed over, and the rows below."""
+    breadths = [_breadth(cells) for _, cells in rows[:HEADER_SEARCH]]
+    widest = max(breadths)
+    at = next(i for i, n in enumerate(breadths) if n * 2 > widest or n > 2 or n == widest)
+    while at + 1 < len(breadths) and _is_preamble(rows[at], rows[at + 1]):
+        at += 1
+    titles = [" ".join(dict.fromkeys(map(show, cells))).strip()[:80] for _, cells in rows[:at]]
+    notes = [f"Above the table: {some(titles, 4)}"] if titles else []
+    number, cells = rows[at]
+    amounts = [cell for cell in cells if _is_amount(cell)]
+    counts_up = len(amounts) > 2 and list(map(show, amounts)) == list(
+        map(str, range(1, len(amounts) + 1))
+    )
+    if len(amounts) * 2 >= breadths[at] and not counts_up:
+        return [""] * len(cells), [*notes, "It has no header: columns go by letter."], rows[at:]
+    names, body = [show(cell) for cell in cells], rows[at + 1 :]
+    if len(body) > 1 and _continues_header(cells, body[0], [row for _, row in body[1:6]]):
+        names = _joined(names, [show(cell) for cell in body[0][1]])
+        return names, [*notes, f"The header is rows {number} and {body[0][0]}."], body[1:]
+    if at and _is_grouping(rows[at - 1], number, names):
+        names = _joined([show(cell) for cell in rows[at - 1][1]], names)
+    return names, [*notes, f"The header is row {number}."], body
+
+
+def _is_preamble(row: Row, following: Row) -> bool:
+    """Details such as "Exported by, Finance" stand above a fuller row that is all names."""
+    names = list(filter(_is_filled, following[1]))
+    if not all(map(_is_word, names)) or len(set(names)) < len(names):
+        return False
+    cells, after_gap = list(filter(_is_filled, row[1])), following[0] > row[0] + 1
+    if len(names) > len(cells):
+        return after_gap or _breadth(row[1]) < 3 or not all(map(_is_word, cells))
+    return len(names) == len(cells) and after_gap and not all(map(_is_word, cells))
+
+
+def _is_grouping(above: Row, number: int, names: list[str]) -> bool:
+    """Group names matter when the names under them repeat or are missing."""
+    filled = [name for name in names if name]
+    unnamed = any(_is_filled(top) and not name for top, name in zip(above[1], names, strict=True))
+    return (
+        above[0] == number - 1
+        and _breadth(above[1]) > 1
+        and (unnamed or len(set(filled)) < len(filled))
+    )
+
+
+def _continues_header(header: list[Any], row: Row, below: list[list[Any]]) -> bool:
+    """A row of units or sub-headings has only words, over columns that hold amounts."""
+    cells = row[1]
+    if not all(_is_word(cell) or cell in ("%", "$", "-") for cell in cells if _is_filled(cell)):
+        return False
+    numeric = [i for i in range(len(cells)) if any(_is_amount(other[i]) for other in below)]
+    named = [i for i in numeric if _is_filled(cells[i]) and cells[i] != "-"]
+    has_own_label = _is_filled(header[0]) and _is_word(cells[0]) and cells[0] != header[0]
+    return bool(named) and (not has_own_label or len(named) > 1 and len(named) == len(numeric))
+
+
+def _joined(upper: list[str], lower: list[str]) -> list[str]:
+    """ "2025" over "Q1" is "2025 Q1". A group's name carries on over the empty cells after it."""
+    names, group = [], ""
+    for top, bottom in zip(upper, lower, strict=True):
+        group = top or (group if bottom else "")
+        names.append(" ".join(dict.fromkeys([group, bottom])))
+    return names
+
+
+def _next_table(rows: list[Row], names: list[str]) -> int:
+    """Another table starts after an empty row, with words where this one has amounts."""
+    sample = [cells for _, cells in rows[:5]]
+    numeric = [i for i in range(len(names)) if any(_is_amount(cells[i]) for cells in sample)]
+    for start in range(1, len(rows) - 1):
+        if rows[start][0] == rows[start - 1][0] + 1:
+            continue
+        at = start + (_breadth(rows[start][1]) == 1)  # it may have a title
+        cells, following = rows[at][1], rows[at + 1 : at + 2]
+        is_names = _breadth(cells) > 1 and not any(map(_is_amount, cells))
+        has_data = following and any(map(_is_amount, following[0][1]))
+        if is_names and has_data and any(_is_word(cells[i]) for i in numeric):
+            return start
+    return len(rows)
+
+
+def _table(names: list[str], body: list[Row], notes: list[str], decimal_comma: bool) -> Table:
+    if repeats := [str(number) for number, cells in body if cells == names]:
+        notes.append(f"Left out, as repeats of the header: row {some(repeats)}.")
+        body = [row for row in body if row[1] != names]
+    footer = []
+    while len(body) > 1 and _is_footnote(body[-1], body[-2], names):
+        number, cells = body.pop()
+        footer.append(f"row {number} {next(filter(_is_filled, cells))[:200]!r}")
+    if footer:
+        notes.append(f"Below the table: {some(footer[::-1], 4)}")
+    numbers = [number for number, _ in body]
+    raw = list(zip(*(cells for _, cells in body), strict=True)) or [()] * len(names)
+    table, seen = Table(numbers, {}, notes=notes), Counter({"rowid": 1})
+    for place, (name, column) in enumerate(zip(names, raw, strict=True)):
+        name = " ".join(name.split())
+        if not name and not any(map(_is_filled, column)):
+            continue
+        if not name and any(names):
+            notes.append(f"Column {letters(place)} has values but no name; rows may be shifted.")
+        name = name or letters(place)
+        seen[name.lower()] += 1
+        name += f"_{seen[name.lower()]}" if seen[name.lower()] > 1 else ""
+        table.columns[name] = typed(name, column, numbers, decimal_comma)
+    amounts = [column.cells for column in table.columns.values() if column.kind == "number"]
+    table.totals = find_totals(raw, amounts, numbers, notes)
+    return table
+
+
+def _is_footnote(row: Row, above: Row, names: list[str]) -> bool:
+    first = next(filter(_is_filled, row[1]))
+    if _breadth(row[1]) > 1 or not _is_word(first) or sum(map(bool, names)) < 2:
+        return False
+    is_note = re.match(
+        r"\*|(notes?|sources?|注|备注|说明|数据来源|来源|制表人?)\s*[:：]", first, re.I
+    )
+    return row[0] > above[0] + 1 or bool(is_note)

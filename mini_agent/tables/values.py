@@ -1,0 +1,80 @@
+"""What the text in a cell means: a number or a date, as people and programs write them."""
+
+import datetime
+import re
+import unicodedata
+from typing import NamedTuple
+
+MONEY = r"[$¥€£₹₩]|[A-Z]{1,2}\$|USD|EUR|GBP|CNY|RMB|JPY|CHF"
+SCALES = {"%": -2, "‰": -3, "万": 4, "亿": 8, "萬": 4, "億": 8}
+UNITS = "元|円|美元|人民币|件|台|个|人|吨|天|kg|g|t|km|m|cm|mm|l|ml|h|min|pcs|units?|hours?|days?"
+NUMBER = re.compile(
+    rf"(?P<sign>[-+])? ?(?P<before>{MONEY})? ?(?P<inner>[-+])?"
+    r"(?P<digits>\d[\d,.' ]*(?<![' ])|[.,]\d+)(?P<exponent>[eE][-+]?\d{1,2})?"
+    rf" ?(?P<scale>[{''.join(SCALES)}])? ?(?P<after>{MONEY}|(?i:{UNITS}))?(?P<trailing>-)?"
+)
+WITH_POINT = re.compile(r"(\d*|[1-9]\d{0,2}(,\d\d)*([,' ]\d{3})+)(\.\d*)?")
+WITH_COMMA = re.compile(r"(\d*|[1-9]\d{0,2}([.' ]\d{3})+)(,\d+)?")
+IDENTIFIER = re.compile(r"0\d+|\d{16,}")  # leading zeros, or more digits than a float holds
+
+TIME = r"(?:[ T](?P<time>\d{1,2}:\d\d(?::\d\d)?)(?:\.\d+)? ?(?P<half>[AP]M)?)?"
+DATES = [
+    re.compile(pattern + TIME, re.IGNORECASE)
+    for pattern in (
+        r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?",
+        r"(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.](?P<year>\d{4})",
+        r"(?P<first>\d\d?)/(?P<second>\d\d?)/(?P<year>\d\d)",
+        r"(?P<day>\d\d?)[- ](?P<name>[a-z]{3,9})\.?[- ,]+(?P<year>\d{4}|\d\d)",
+        r"(?P<name>[a-z]{3,9})\.? (?P<day>\d\d?),? (?P<year>\d{4})",
+    )
+]
+MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+
+
+class Number(NamedTuple):
+    """Both readings of a text. "1,234" is 1234 with a decimal point, 1.234 with a decimal comma."""
+
+    point: float | None
+    comma: float | None
+    unit: str
+
+
+def number(text: str) -> Number | None:
+    text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("’", "'").strip()
+    unbracketed = re.sub(rf"^((?:{MONEY})?) ?\((.*)\)$", r"\1\2", text)
+    if len(text) > 40 or not (found := NUMBER.fullmatch(unbracketed)):
+        return None
+    signs = [found["sign"], found["inner"], found["trailing"], "-" * (unbracketed != text)]
+    if sum(map(bool, signs)) > 1:
+        return None
+    sign, digits = "-" * ("-" in signs), found["digits"]
+    power = int((found["exponent"] or "e0")[1:]) + SCALES.get(found["scale"], 0)
+    point = comma = None
+    if WITH_POINT.fullmatch(digits):
+        point = float(sign + re.sub("[,' ]", "", digits) + f"e{power}")
+    if WITH_COMMA.fullmatch(digits):
+        comma = float(sign + re.sub("[.' ]", "", digits).replace(",", ".") + f"e{power}")
+    unit = "%" if found["scale"] == "%" else found["before"] or found["after"] or ""
+    return None if point is None and comma is None else Number(point, comma, unit)
+
+
+def date(text: str, day_first: bool) -> str | None:
+    """An ISO date, with its time if it has one."""
+    if not (found := next(filter(None, (each.fullmatch(text) for each in DATES)), None)):
+        return None
+    parts = found.groupdict()
+    if "first" in parts:
+        order = ("day", "month") if day_first else ("month", "day")
+        parts |= dict(zip(order, (parts["first"], parts["second"]), strict=True))
+    year = int(parts["year"])
+    year += 0 if year > 99 else 2000 if year < 30 else 1900  # Excel's rule for two digits
+    hour, minute, second = [*map(int, (parts["time"] or "0:0").split(":")), 0][:3]
+    if parts["half"]:
+        hour = hour % 12 + 12 * (parts["half"].upper() == "PM")
+    try:
+        name = parts.get("name")
+        month = MONTHS.index(name[:3].lower()) + 1 if name else int(parts["month"])
+        moment = datetime.datetime(year, month, int(parts["day"]), hour, minute, second)
+    except ValueError:
+        return None
+    return moment.isoformat(" ").removesuffix(" 00:00:00")

@@ -1,0 +1,131 @@
+"""Running an agent in a terminal: flags in, a task or a conversation, an exit status out."""
+
+import argparse
+import asyncio
+import json
+import os
+import shlex
+import sqlite3
+import subprocess
+import sys
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from mini_agent import keyboard
+from mini_agent.errors import UserError
+from mini_agent.settings import Settings, add_flags, load
+
+Build = Callable[[Settings], Any]  # a stage's `build`; the package cannot import its Agent
+STATUS = {"done": 0, "cancelled": 130}
+RUN_FORMAT = 1  # of the lines that --json prints
+
+
+def main(build: Build, description: str | None) -> NoReturn:
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("task", nargs="?", help="leave it out for a conversation")
+    add_flags(parser)
+
+    def run() -> int:
+        args = parser.parse_args()
+        return converse(build(load(args)), args.task)
+
+    exit_with(run)
+
+
+def exit_with(run: Callable[[], int]) -> NoReturn:
+    """Run a command, and turn each expected failure into a line and a status."""
+    keyboard.prepare()
+    try:
+        status = run()
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        status = 130
+    except BrokenPipeError:  # as with `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 1
+    except (UserError, OSError, sqlite3.Error) as error:
+        keyboard.say(f"Error: {error}")
+        status = 2 if isinstance(error, UserError) else 1
+    sys.exit(status)
+
+
+def converse(agent: Any, task: str | None) -> int:
+    """Run one task, or with none, one task after another in the same conversation."""
+    show = _print_json if agent.settings.json else _screen(agent.settings)
+    announce(agent.settings)
+    with asyncio.Runner() as runner:  # it turns Ctrl-C into cancelling the running task
+        if task:
+            return _run_task(runner, agent, task, show)
+        keyboard.say("Type a task. Ctrl-C stops it; /new starts afresh; exit or Ctrl-D leaves.")
+        status = 0
+        while (task := keyboard.read_line("you> ")) not in (None, "exit", "quit"):
+            if task == "/new":
+                agent.messages.clear()
+            elif task:
+                status = _run_task(runner, agent, task, show)
+        return status
+
+
+def announce(settings: Settings) -> None:
+    if settings.model.startswith("script:"):
+        keyboard.say("The model is scripted: its replies come from a file. The tools are real.")
+
+
+def sync(sandbox: Any, confirmed: bool, may_ask: bool = False) -> bool:
+    """Show what would change on disk, then change it if the user agrees. False if any failed."""
+    if not (changed := sandbox.versions()):
+        return True
+    keyboard.say(f"Changes for {sandbox.folder}:")
+    for path in changed:
+        keyboard.say(
+            f"  {'replace' if os.path.lexists(sandbox.folder / path) else 'create '} {path}"
+        )
+    if may_ask and not confirmed:
+        confirmed = (keyboard.read_line("Write them to disk? [y/N] ") or "").lower() in ("y", "yes")
+    failed = sandbox.sync() if confirmed else {}
+    for path, why in failed.items():
+        keyboard.say(f"Not written: {path}: {why}.")
+    if failed or not confirmed:
+        join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+        command = join(["mini-agent", "files", "export", "--workdir", str(sandbox.folder)])
+        keyboard.say(f"The work is kept in the sandbox. To get it: {command}")
+    else:
+        keyboard.say(f"Wrote {len(changed)} file(s).")
+    return not failed
+
+
+def _run_task(runner: asyncio.Runner, agent: Any, task: str, show: Callable[[Any], None]) -> int:
+    reason = "cancelled"
+
+    async def follow() -> None:
+        nonlocal reason
+        async for event in agent.run(task):
+            show(event.to_dict())
+        reason = event.reason
+
+    try:
+        runner.run(follow())
+    except KeyboardInterrupt:  # a second Ctrl-C, or one that came after the last step
+        keyboard.say("Stopped.")
+    status = STATUS.get(reason, 1)
+    if hasattr(agent.workspace, "sync"):  # from v03
+        finished = reason != "cancelled"
+        may_ask = finished and (sys.stdin.isatty() or not agent.settings.json)
+        if not sync(agent.workspace, agent.settings.sync and finished, may_ask):
+            return status or 1
+    return status
+
+
+def _screen(settings: Settings) -> Callable[[Any], None]:
+    from mini_agent.console import Screen
+
+    return Screen(settings).show
+
+
+def _print_json(event: dict[str, Any]) -> None:
+    if event["type"] == "input":
+        event = event | {"version": RUN_FORMAT}
+    # ASCII, with \u escapes: it survives any locale, and holds nothing a terminal would obey.
+    print(json.dumps(event), flush=True)

@@ -1,0 +1,43 @@
+"""The child's side of `processes.isolated`: one call in, one result out."""
+
+import gc
+import importlib
+import os
+import pickle
+import signal
+import sys
+from pathlib import Path
+
+MAX_MEMORY = 4 * 1024**3  # bytes; only Linux enforces it
+
+
+def main() -> None:
+    sys.path.append(str(Path(__file__).parent.parent))  # for a checkout that is not installed
+    from mini_agent.errors import UserError
+
+    if sys.platform != "win32":
+        import resource
+
+        signal.alarm(int(float(sys.argv[1])) + 5)  # in case the parent is killed before we are
+        if sys.platform == "linux" and resource.getrlimit(resource.RLIMIT_DATA)[1] < 0:
+            resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
+    gc.set_threshold(100_000)  # large tables are millions of objects with no cycles
+    results = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever a library prints must not mix with the result
+    function, args = pickle.load(sys.stdin.buffer)
+    module, _, name = function.partition(":")
+    try:
+        outcome = True, getattr(importlib.import_module(module), name)(*args)
+    except UserError as error:
+        outcome = False, str(error)
+    except MemoryError:
+        os._exit(1)
+    except Exception as error:
+        outcome = False, f"{type(error).__name__}: {error}"
+    pickle.dump(outcome, results)
+    results.flush()
+    os._exit(0)  # nothing is left to save, and freeing it all would take time
+
+
+if __name__ == "__main__":
+    main()

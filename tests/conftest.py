@@ -1,0 +1,54 @@
+import pytest
+from hypothesis import settings as hypothesis_settings
+from support import FakeModel, Shell, act, events_of, finish, observations
+
+from mini_agent.cli import stage
+from mini_agent.settings import Settings
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture
+def model():
+    fake = FakeModel()
+    yield fake
+    fake.server.close()
+
+
+@pytest.fixture
+def work(tmp_path):
+    (folder := tmp_path / "work").mkdir()
+    return folder
+
+
+@pytest.fixture
+def shell(work, tmp_path, model):
+    return Shell(work, tmp_path / "home", model.url)
+
+
+@pytest.fixture
+def build(work, tmp_path, model):
+    """Build a stage's agent in this process. Nobody answers its questions."""
+
+    async def nobody(question, options):
+        return None
+
+    def build(name, **overrides):
+        defaults = {"workdir": work, "home": tmp_path / "home", "base_url": model.url, "env": {}}
+        agent = stage(name).build(Settings(**defaults | {"max_steps": 200} | overrides))
+        agent.ask = nobody
+        return agent
+
+    return build
+
+
+@pytest.fixture
+def use(model):
+    """Have an agent call one tool, and return the observation."""
+
+    def use(agent, tool, **arguments):
+        model.will(act(tool, **arguments), finish())
+        return observations(events_of(agent))[0]
+
+    return use

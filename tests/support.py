@@ -1,0 +1,125 @@
+"""A stand-in model on loopback, and ways to run a stage against it."""
+
+import asyncio
+import io
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import xlsxwriter
+
+from mini_agent import scripted
+from mini_agent.cli import STAGES
+from mini_agent.loopback import Server
+
+ROOT = Path(__file__).parent.parent
+OUR_VARIABLES = ("OPENAI_", "AGENT_", "LLAMA_", "TELEGRAM_")
+
+
+def act(tool, **arguments):
+    return {"thought": f"Using {tool}.", "action": {"tool": tool, **arguments}}
+
+
+def finish(answer="All done."):
+    return act("finish", answer=answer)
+
+
+def raw(finish_reason="stop", **message):
+    """A whole HTTP reply, for what `act` cannot say."""
+    choice = {"message": {"role": "assistant", **message}, "finish_reason": finish_reason}
+    return 200, {"choices": [choice]}
+
+
+def failure(status, message):
+    return status, {"error": {"message": message}}
+
+
+class FakeModel:
+    """Gives its replies in order, and the last one for ever. A callable is given the request."""
+
+    def __init__(self):
+        self.replies, self.requests, self.keys = [finish()], [], []
+        self.server = Server(self.respond)
+        self.url = self.server.url
+
+    def will(self, *replies):
+        self.replies = list(replies)
+
+    def respond(self, http):
+        request = json.loads(http.body)
+        self.requests.append(request)
+        self.keys.append(http.headers["Authorization"])
+        reply = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]
+        reply = reply(request) if callable(reply) else reply
+        return reply if isinstance(reply, tuple) else (200, scripted.completion(request, reply))
+
+    @property
+    def last_message(self):
+        return self.requests[-1]["messages"][-1]["content"]
+
+
+def environment(**variables):
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(OUR_VARIABLES)}
+    return inherited | {"PYTHONPATH": str(ROOT), "COLUMNS": "200"} | variables
+
+
+class Shell:
+    """Runs real processes in a scratch folder."""
+
+    def __init__(self, work, home, url):
+        self.work = work
+        self.env = environment(AGENT_HOME=str(home), OPENAI_BASE_URL=url, AGENT_MODEL="fake")
+
+    def start(self, target, *args, env=None, **options):
+        """`target` is a stage, such as "v03", or "cli" for the mini-agent command."""
+        entry = ["-m", "mini_agent"] if target == "cli" else [ROOT / f"{STAGES[target]}.py"]
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        options = pipes | {"encoding": "utf-8", "cwd": self.work} | options
+        return subprocess.Popen(
+            [sys.executable, *entry, *args], env=self.env | (env or {}), **options
+        )
+
+    def run(self, target, *args, stdin="", **options):
+        return finished(self.start(target, *args, **options), stdin)
+
+
+def finished(process, stdin=""):
+    try:
+        out, err = process.communicate(stdin, timeout=120)
+    finally:
+        process.kill()
+    done = subprocess.CompletedProcess(process.args, process.returncode, out, err)
+    done.text = (out or "") + (err or "")
+    assert "Traceback" not in done.text, done.text
+    return done
+
+
+def events_of(agent, task="Do it."):
+    async def collect():
+        return [event.to_dict() async for event in agent.run(task)]
+
+    return asyncio.run(collect())
+
+
+def observations(events):
+    return [event for event in events if event["type"] == "observation"]
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return result
+
+
+def workbook(**sheets):
+    with xlsxwriter.Workbook(data := io.BytesIO(), {"default_date_format": "yyyy-mm-dd"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
+    return data.getvalue()

@@ -1,0 +1,148 @@
+"""v01: a model can only talk. Run the tools it asks for, in a loop, and it is an agent.
+
+Try it: python v01_agent.py "Which file is largest?"    With no key: mini-agent demo --stage v01
+"""
+
+import argparse
+import inspect
+import json
+import os
+import re
+import signal
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from subprocess import DEVNULL, Popen
+from typing import Any
+
+import openai
+
+MAX_STEPS = 20
+MAX_OUTPUT = 20_000  # characters in one tool result
+TIMEOUT = 120  # seconds for one command, or one model call
+SYSTEM = "You are a careful assistant. Use the tools to do the task, then answer briefly."
+CHECK = {0: "OPENAI_BASE_URL", 401: "OPENAI_API_KEY", 402: "your credit", 404: "AGENT_MODEL"}
+
+
+def read_file(path: str) -> str:
+    """Read a text file."""
+    with open(path, encoding="utf-8-sig") as file:
+        return file.read(MAX_OUTPUT + 1)
+
+
+def write_file(path: str, content: str) -> str:
+    """Create or replace a text file."""
+    size = Path(path).write_bytes(content.encode())
+    return f"Wrote {size} bytes."
+
+
+def run_command(command: str) -> str:
+    """Run a shell command."""
+    with tempfile.TemporaryFile("w+", errors="replace") as log:  # a pipe would wait for children
+        streams: Any = {"stdin": DEVNULL, "stdout": log, "stderr": log}
+        job = Popen(command, shell=True, start_new_session=True, **streams)
+        try:
+            job.wait(TIMEOUT)
+        finally:
+            with suppress(OSError):  # stop whatever is still running
+                job.kill() if sys.platform == "win32" else os.killpg(job.pid, signal.SIGKILL)
+        log.seek(0)
+        return f"Exit status {job.returncode}\n{log.read(MAX_OUTPUT)}"
+
+
+TOOLS: dict[str, Any] = {tool.__name__: tool for tool in (read_file, write_file, run_command)}
+
+
+def describe(tool: Any) -> dict[str, Any]:
+    """The model never sees a tool's code, only this: its name, docstring and arguments."""
+    arguments = {name: {"type": "string"} for name in inspect.signature(tool).parameters}
+    schema = {"type": "object", "properties": arguments, "required": list(arguments)}
+    function = {"name": tool.__name__, "description": tool.__doc__, "parameters": schema}
+    return {"type": "function", "function": function}
+
+
+def execute_tool_safely(call: Any, yes: bool) -> str:
+    """Run one call. Every failure becomes text, so the model can read it and try another way."""
+    try:
+        show(f"> {call.name} {call.arguments}")
+        tool, arguments = TOOLS[call.name], json.loads(call.arguments)
+        if not (yes or tool is read_file or input("Allow? [y/N] ").lower() in ("y", "yes")):
+            return "Error: the user did not allow this."
+        result: str = tool(**arguments)
+    except Exception as error:
+        return f"Error: {type(error).__name__}: {error}"
+    cut = "\n[Cut here. Get the rest with a command such as tail or grep.]"
+    return result if len(result) <= MAX_OUTPUT else result[:MAX_OUTPUT] + cut
+
+
+def agent_loop(client: Any, messages: list[Any], max_steps: int, yes: bool) -> str:
+    """Ask the model, run the tools it names, and repeat. Returns the reason for stopping."""
+    for _ in range(max_steps):
+        choices = ask_model(client, messages).choices
+        if not choices or choices[0].finish_reason == "length":
+            return "invalid_reply"  # half a command must never run
+        reply = choices[0].message
+        show(reply.content or reply.refusal or "")
+        if not (reply.content or reply.tool_calls):
+            return "refused" if reply.refusal else "invalid_reply"
+        messages.append(reply.model_dump(exclude_none=True))  # whole: providers add fields
+        if not reply.tool_calls:
+            return "done"
+        # Every call must get a result. Filing them first keeps that true after Ctrl-C.
+        unfinished = {"role": "tool", "content": "Error: interrupted by the user."}
+        results = [unfinished | {"tool_call_id": call.id} for call in reply.tool_calls]
+        messages.extend(results)
+        for call, result in zip(reply.tool_calls, results, strict=True):
+            result["content"] = execute_tool_safely(call.function, yes)
+            show(result["content"][:300])
+    return "max_steps"
+
+
+def ask_model(client: Any, messages: list[Any]) -> Any:
+    model = os.getenv("AGENT_MODEL", "gpt-6-luna")
+    request = {"model": model, "messages": messages, "tools": list(map(describe, TOOLS.values()))}
+    if model.startswith(("gpt-5.", "gpt-6")):  # these refuse tools while they reason
+        request["reasoning_effort"] = "none"
+    return client.chat.completions.create(**request)
+
+
+def show(text: str) -> None:
+    text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)  # no terminal escape codes
+    print(text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding), flush=True)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("task", nargs="?", help="leave it out for a conversation")
+    parser.add_argument("--workdir", default=".")
+    parser.add_argument("--max-steps", type=int, default=MAX_STEPS)
+    parser.add_argument("--yes", action="store_true", help="do not ask before a command or write")
+    args = parser.parse_args()
+    if not os.path.isdir(args.workdir):
+        parser.error(f"--workdir {args.workdir} is not a folder")
+    if not (os.getenv("OPENAI_API_KEY") or os.getenv("OPENAI_BASE_URL")):
+        parser.error("set OPENAI_API_KEY, or OPENAI_BASE_URL for a server on this computer")
+    os.chdir(args.workdir)
+    with suppress(ImportError):
+        import readline  # noqa: F401  (with it, backspace removes a whole Chinese character)
+    client = openai.OpenAI(api_key=os.getenv("OPENAI_API_KEY") or "none", timeout=TIMEOUT)
+    messages, reason = [{"role": "system", "content": SYSTEM}], "done"
+    with suppress(EOFError, KeyboardInterrupt):  # either one, at the prompt, ends the conversation
+        for task in [args.task] if args.task else iter(lambda: input("You: "), "exit"):
+            messages.append({"role": "user", "content": task})
+            try:
+                reason = agent_loop(client, messages, args.max_steps, args.yes)
+            except KeyboardInterrupt:
+                reason = "cancelled"
+            except Exception as error:
+                suspect = CHECK.get(getattr(error, "status_code", 0), "your credit and limits")
+                reason = f"provider_error. Check {suspect}: {error}"
+            show(f"[{reason}]")
+    return {"done": 0, "cancelled": 130}.get(reason, 1)
+
+
+if __name__ == "__main__":
+    if sys.getfilesystemencoding() == "ascii":  # the C locale: start again, in UTF-8
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.argv])
+    sys.exit(main())

@@ -36,16 +36,25 @@ def remember(key: Any, value: Any) -> None:
         _cache.popitem(last=False)
 
 
+async def key_for(purpose: str, path: str, data: bytes) -> tuple[str, ...]:
+    """The extension counts too: it decides whether text is CSV, and whether it is remarked on."""
+    return purpose, PurePosixPath(path).suffix, await asyncio.to_thread(digest, data)
+
+
 async def read(path: str, data: bytes, wanted: list[int] | None = None) -> Document:
-    # Only a scan's text depends on which pages are wanted, and it says so in its notes.
-    document: Document = await _cached("mini_agent.readers.formats:read", path, data, ())
-    if wanted and any("OCR" in note for note in document.notes):
-        document = await _cached("mini_agent.readers.formats:read", path, data, tuple(wanted))
+    whole = await key_for("whole", path, data)
+    document: Document | None = recall(whole)
+    if document is None:
+        pages = tuple(wanted or ())
+        document = await _cached("mini_agent.readers.formats:read", path, data, pages)
+        # Only a scan that is not read to its end depends on which pages were wanted.
+        if not any("not read yet" in note for note in document.notes):
+            remember(whole, document)
     return document
 
 
 async def query(files: dict[str, bytes], sql: str) -> Result:
-    load = "mini_agent.tables.sql:load"
+    load = "mini_agent.tables.loading:load"
     loaded = {path: await _cached(load, path, data) for path, data in files.items()}
     advice = "Simplify the query: check that each join has a condition and each recursion an end."
     result: Result = await isolated(
@@ -55,7 +64,7 @@ async def query(files: dict[str, bytes], sql: str) -> Result:
 
 
 async def _cached(function: str, path: str, data: bytes, *args: Any) -> Any:
-    key = (function, PurePosixPath(path).suffix, await asyncio.to_thread(digest, data), args)
+    key = (await key_for(function, path, data), args)
     if (value := recall(key)) is None:
         advice = "Split the file into smaller ones."
         try:

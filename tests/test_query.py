@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from support import workbook
 
 from mini_agent.errors import UserError
-from mini_agent.tables import sql
+from mini_agent.tables import loading, sql
 
 
 def ask(statement, content, name="t.csv"):
     data = content.encode() if isinstance(content, str) else content
-    result = sql.run({name: sql.load(name, data)}, statement)
+    result = sql.run({name: loading.load(name, data)}, statement)
     return result.rows[1:], result.about
 
 
@@ -95,6 +95,12 @@ def test_headers_of_years_of_two_rows_and_of_nothing():
     assert ask("SELECT count(*) FROM t", "name,city\nAnn,Oslo\nBo,Rome\n")[0] == [[2]]
 
 
+def test_a_row_of_units_and_a_sheet_of_notes_change_no_name():
+    book = workbook(Notes=[["Exported today"]], Data=[["n", "v"], ["", "kg"], ["a", 1], ["b", 2]])
+    rows, about = ask("SELECT sum(v) FROM t", book, "t.xlsx")
+    assert rows == [[3]] and "over kg" in about
+
+
 def test_stacked_tables_are_kept_apart():
     text = "n,v\na,1\nb,2\n\nCosts\nitem,cost\nx,50\n"
     assert ask("SELECT (SELECT sum(v) FROM t), sum(cost) FROM t_2", text)[0] == [[3, 50]]
@@ -115,7 +121,7 @@ def test_table_names_across_files():
     day = datetime.date(2026, 1, 5)
     book = workbook(一月=[["d", "v"], [day, 1]], Two=[["d", "v"], [day, 2]])
     files = {"销售.xlsx": book, "a/x y.csv": b"k,v\na,4", "b/x y.csv": b"k,v\na,8"}
-    loaded = {name: sql.load(name, data) for name, data in files.items()}
+    loaded = {name: loading.load(name, data) for name, data in files.items()}
     statement = (
         'SELECT a.d, a.v / b.v, c.v, e.v FROM 销售_一月 a, 销售_Two b, x_y c, "./b/x y.csv" e'
     )

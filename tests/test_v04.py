@@ -73,3 +73,25 @@ def test_endless_sql_is_stopped_and_the_event_loop_keeps_turning(monkeypatch):
 
     turns, error = asyncio.run(watch())
     assert turns > 20 and isinstance(error, UserError) and "Stopped after" in str(error)
+
+
+def test_an_edit_appends_a_querys_rows(build, use, work, agent):
+    (work / "book.xlsx").write_bytes(workbook(S=[["line", "amount"], ["Z", 1]]))
+    edit = {
+        "cells": [{"cell": "B2", "value": 2}],
+        "sql": "SELECT * FROM sales",
+        "paths": ["sales.csv"],
+    }
+    assert "Wrote book.xlsx" in use(agent, "edit_xlsx", path="book.xlsx", **edit)["text"]
+    cells = openpyxl.load_workbook(io.BytesIO(agent.workspace.read("book.xlsx"))).active
+    assert list(cells.values)[1:] == [("Z", 2), ("A", 1200.5), ("=cmd()", 300)]
+
+
+def test_an_edit_that_would_lose_something_goes_to_a_copy(agent, use):
+    sheet = {"name": "S", "rows": [["line", "amount"], ["A", 1]], "chart": "bar"}
+    use(agent, "write_xlsx", path="r.xlsx", sheets=[sheet])
+    before = agent.workspace.read("r.xlsx")
+    text = use(agent, "edit_xlsx", path="r.xlsx", cells=[{"cell": "B2", "value": 2}])["text"]
+    assert (
+        "r (edited).xlsx" in text and "chart" in text and agent.workspace.read("r.xlsx") == before
+    )

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 from mini_agent.readers.sheets import Percent, Unknown, show, some
@@ -24,16 +25,21 @@ class Column:
 
 def typed(name: str, cells: Sequence[Any], rows: Sequence[int], decimal_comma: bool) -> Column:
     """`rows` holds the sheet's number for each cell's row."""
-    # Each distinct text is interpreted once, which is what keeps a long column fast.
-    texts = {cell: _clean(cell) for cell in set(cells) if type(cell) is str}
     kinds = set(map(type, cells))
-    live = {raw: text for raw, text in texts.items() if text and not _is_missing(text)}
+    # Each distinct text is interpreted once, which is what keeps a long column fast.
+    distinct = dict.fromkeys(cells) if str in kinds else {}
+    texts = {cell: _clean(cell) for cell in distinct if type(cell) is str}
     column = None
-    if kinds & {datetime.date, datetime.datetime} or _mostly_dates(live):
-        column = _dates(cells, live)
-    elif not any(map(values.IDENTIFIER.fullmatch, live.values())):
-        column = _numbers(name, cells, live, decimal_comma)
+    if kinds == {float}:
+        column = Column("number", list(cells))
+    elif kinds & {datetime.date, datetime.datetime} or _mostly_dates(texts):
+        column = _dates(cells, _present(texts))
+    elif not any(map(values.IDENTIFIER.fullmatch, texts.values())):
+        column = _numbers(cells, _present(texts), decimal_comma)
     column = column or _text(cells, texts)
+    is_dated = column.kind == "number" and DATE_NAME.search(name)
+    if is_dated and all(20_000 < day < 80_000 for day in column.cells if day is not None):
+        column.notes.append("may hold Excel day numbers: date(x + 2415018.5) makes them dates")
     if Unknown in kinds or column.kind != "text" and texts:
         pairs = zip(rows, cells, column.cells, strict=True)
         lost = [(row, raw) for row, raw, cell in pairs if cell is None and texts.get(raw, raw)]
@@ -47,13 +53,15 @@ def _clean(text: str) -> str:
     return text.strip() if text.isascii() else unicodedata.normalize("NFC", text).strip()
 
 
+def _present(texts: dict[str, str]) -> dict[str, str]:
+    return {raw: text for raw, text in texts.items() if text and not _is_missing(text)}
+
+
 def _is_missing(text: str) -> bool:
     return text.lower() in MISSING or text[0] == "#" and text.endswith(("!", "?", "N/A"))
 
 
-def _numbers(
-    name: str, cells: Sequence[Any], texts: dict[str, str], decimal_comma: bool
-) -> Column | None:
+def _numbers(cells: Sequence[Any], texts: dict[str, str], decimal_comma: bool) -> Column | None:
     plain = {raw: float(text) for raw, text in texts.items() if PLAIN.fullmatch(text)}
     others = (raw for raw in texts if raw not in plain)
     parsed = {raw: found for raw in others if (found := values.number(texts[raw]))}
@@ -87,13 +95,11 @@ def _numbers(
         column.notes.append(f"mixes units ({some(sorted(units))}); check before adding it up")
     elif units - {"%"}:
         column.notes.append(f"is in {units.pop()}")
-    if DATE_NAME.search(name) and all(20_000 < n < 80_000 for n in numbers if n is not None):
-        column.notes.append("may hold Excel day numbers: date(x + 2415018.5) makes them dates")
     return column
 
 
 def _mostly_dates(texts: dict[str, str]) -> bool:
-    sample = sorted(texts.values())[:200]
+    sample = _present(dict(islice(texts.items(), 200))).values()
     found = sum(bool(values.date(text, True) or values.date(text, False)) for text in sample)
     return found > 0 and found * 2 >= len(sample)
 
@@ -123,10 +129,10 @@ def _text(cells: Sequence[Any], texts: dict[str, str]) -> Column:
         for cell in cells
     ]
     column = Column("text", shown)
-    labels = set(texts.values())
+    labels = texts.values()
     if len(labels) <= 1_000:  # few enough to be categories, which GROUP BY would tell apart
         spellings: dict[str, list[str]] = {}
-        for label in sorted(labels):
+        for label in sorted(set(labels)):
             key = unicodedata.normalize("NFKC", label).casefold().rstrip(".。")
             spellings.setdefault(key, []).append(label)
         if twins := [" and ".join(map(repr, same)) for same in spellings.values() if same[1:]]:

@@ -86,8 +86,10 @@ def _header(rows: list[Row]) -> tuple[list[str], list[str], list[Row]]:
         return [""] * len(cells), [*notes, "It has no header: columns go by letter."], rows[at:]
     names, body = [show(cell) for cell in cells], rows[at + 1 :]
     if len(body) > 1 and _continues_header(cells, body[0], [row for _, row in body[1:6]]):
-        names = _joined(names, [show(cell) for cell in body[0][1]])
-        return names, [*notes, f"The header is rows {number} and {body[0][0]}."], body[1:]
+        lower = [show(cell) for cell in body[0][1]]
+        both = " over ".join(some(list(filter(None, dict.fromkeys(row)))) for row in (names, lower))
+        notes.append(f"The header is rows {number} and {body[0][0]}: {both}.")
+        return _joined(names, lower), notes, body[1:]
     if at and _is_grouping(rows[at - 1], number, names):
         names = _joined([show(cell) for cell in rows[at - 1][1]], names)
     return names, [*notes, f"The header is row {number}."], body
@@ -128,6 +130,10 @@ def _continues_header(header: list[Any], row: Row, below: list[list[Any]]) -> bo
 
 def _joined(upper: list[str], lower: list[str]) -> list[str]:
     """ "2025" over "Q1" is "2025 Q1". A group's name carries on over the empty cells after it."""
+    for row in (upper, lower):
+        used = [name for name, *pair in zip(row, upper, lower, strict=True) if any(pair)]
+        if all(used) and len(set(used)) == len(used):
+            return row  # one row is enough to tell the columns apart
     names, group = [], ""
     for top, bottom in zip(upper, lower, strict=True):
         group = top or (group if bottom else "")
@@ -174,8 +180,9 @@ def _table(names: list[str], body: list[Row], notes: list[str], decimal_comma: b
         seen[name.lower()] += 1
         name += f"_{seen[name.lower()]}" if seen[name.lower()] > 1 else ""
         table.columns[name] = typed(name, column, numbers, decimal_comma)
+    worded = [column for column in raw if str in map(type, column)]
     amounts = [column.cells for column in table.columns.values() if column.kind == "number"]
-    table.totals = find_totals(raw, amounts, numbers, notes)
+    table.totals = find_totals(worded, amounts, numbers, notes)
     return table
 
 

@@ -1,4 +1,4 @@
-"""Load a file's tables into SQLite, and run one read-only query over several files."""
+"""One read-only query over the tables of several files."""
 
 import re
 import sqlite3
@@ -6,9 +6,6 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from mini_agent.errors import UserError
-from mini_agent.readers import formats
-from mini_agent.readers.sheets import some
-from mini_agent.tables.layout import Table, find_tables
 
 MAX_ROWS = 200_000  # in one result
 MAX_VALUE = 1_000_000  # bytes in one value
@@ -27,26 +24,12 @@ class Loaded(NamedTuple):
     database: bytes
     tables: list[tuple[str, str]]  # each table's name after the file's stem, and a description
     notes: list[str]
+    main: int | None  # the table that also goes by the stem alone
 
 
 class Result(NamedTuple):
     rows: list[list[Any]]  # the header first
     about: str  # the tables that were there to query, and what to beware of in them
-
-
-def load(name: str, data: bytes) -> Loaded:
-    db = sqlite3.connect(":memory:")
-    db.execute("PRAGMA user_version = 1")  # an untouched database cannot be serialised
-    tables: list[tuple[str, str]] = []
-    notes = []
-    for grid in formats.grids(name, data):
-        notes += [f"Sheet {grid.name}: {note}" if grid.name else note for note in grid.notes]
-        for count, table in enumerate(find_tables(grid), 1):
-            suffix = f"_{grid.name}" * bool(grid.name) + f"_{count}" * (count > 1)
-            _create(db, f"t{len(tables)}", table)
-            tables.append((suffix, _describe(table)))
-    db.commit()
-    return Loaded(db.serialize(), tables, notes)
 
 
 def run(files: dict[str, Loaded], sql: str) -> Result:
@@ -84,39 +67,6 @@ def _strictly_quoted(token: re.Match[str]) -> str:
     return "`" + token[1].replace('""', '"').replace("`", "``") + "`"
 
 
-def _create(db: sqlite3.Connection, name: str, table: Table) -> None:
-    # Every number is REAL, because SQLite divides integers as integers: 1 / 2 would be 0.
-    kinds = ["REAL" if column.kind == "number" else "TEXT" for column in table.columns.values()]
-    names = list(map(quote, table.columns))
-    definition = ", ".join(map(" ".join, zip(names, kinds, strict=True)))
-    rows = list(zip(table.rows, *(column.cells for column in table.columns.values()), strict=True))
-    parts = {name: rows}
-    if table.totals:
-        parts[name] = [row for row in rows if row[0] not in table.totals]
-        parts[f"{name}__totals"] = [row for row in rows if row[0] in table.totals]
-    for part, content in parts.items():
-        db.execute(f"CREATE TABLE {part} ({definition})")
-        insert = f"INSERT INTO {part} (rowid, {', '.join(names)}) VALUES (?{', ?' * len(names)})"
-        db.executemany(insert, content)
-
-
-def _describe(table: Table) -> str:
-    columns = ", ".join(f"{quote(name)} {column.kind}" for name, column in table.columns.items())
-    notes = list(table.notes)
-    if table.totals:
-        numbers = some(list(map(str, sorted(table.totals))))
-        notes.append(f"Totals (row {numbers}) are left out; add __totals to the name for them.")
-    gaps = []
-    for name, column in table.columns.items():
-        notes += [f"{quote(name)} {note}." for note in column.notes]
-        if column.kind == "number" and (count := column.cells.count(None)):
-            gaps.append(f"{count:,} in {quote(name)}")
-    if gaps:
-        notes.append(f"NULL cells, which are not zeros: {some(gaps)}.")
-    size = len(table.rows) - len(table.totals)
-    return "\n  ".join([f"({size:,} rows): {columns}", *notes])
-
-
 def _attach(
     db: sqlite3.Connection, path: str, file: Loaded, taken: set[str], sql: str
 ) -> list[str]:
@@ -127,16 +77,17 @@ def _attach(
     stored = dict(db.execute("SELECT name, sql FROM source.sqlite_master"))
     lines = []
     for index, (suffix, description) in enumerate(file.tables):
-        endings = ["", suffix] if len(file.tables) == 1 else [suffix]
+        endings = ["", suffix] if index == file.main else [suffix]
         names = [pure.stem + ending for ending in dict.fromkeys(endings)]
         if any(name.lower() in taken or name.lower().startswith("sqlite_") for name in names):
             names = [f"./{path}{suffix}"]  # two files with one stem
         taken.update(name.lower() for name in names)
         lines.append(f"Table {' or '.join(map(quote, names))} {description}")
         plain = {re.sub(r"\W", "_", name) for name in names}  # "sales 2026" is also sales_2026
-        for name in names + [each for each in plain if each.lower() not in taken and each in sql]:
+        for name in names + [each for each in plain if each.lower() not in taken]:
             for ending in ("", "__totals"):
-                if (source := f"t{index}{ending}") in stored:
+                is_used = name.replace('"', '""').lower() in sql.lower()  # copying takes time
+                if is_used and (source := f"t{index}{ending}") in stored:
                     _copy(db, source, stored[source], quote(name + ending))
     db.execute("DETACH source")
     empty = [] if file.tables else ["It holds no table."]

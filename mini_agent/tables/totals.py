@@ -48,8 +48,8 @@ def _labels(columns: Sequence[Sequence[Any]]) -> dict[int, str]:
     """The places of the rows with a cell that speaks of a total."""
     found: dict[int, str] = {}
     for cells in columns:
-        texts = (cell for cell in set(cells) if type(cell) is str and len(cell) < 40)
-        if labels := {text for text in texts if not text.isdigit() and HINT.search(text)}:
+        texts = [cell for cell in set(cells) if type(cell) is str and not cell.isdigit()]
+        if labels := {text for text in filter(HINT.search, texts) if len(text) < 40}:
             found |= {place: cell.strip() for place, cell in enumerate(cells) if cell in labels}
     return found
 

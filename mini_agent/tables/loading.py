@@ -1,0 +1,59 @@
+"""Put a file's tables into a SQLite database, with a description of each for the model."""
+
+import sqlite3
+
+from mini_agent.readers import formats
+from mini_agent.readers.sheets import some
+from mini_agent.tables.layout import Table, find_tables
+from mini_agent.tables.sql import Loaded, quote
+
+
+def load(name: str, data: bytes) -> Loaded:
+    db = sqlite3.connect(":memory:")
+    db.execute("PRAGMA user_version = 1")  # an untouched database cannot be serialised
+    tables: list[tuple[str, str]] = []
+    notes, wide = [], []
+    for grid in formats.grids(name, data):
+        notes += [f"Sheet {grid.name}: {note}" if grid.name else note for note in grid.notes]
+        for count, table in enumerate(find_tables(grid), 1):
+            suffix = f"_{grid.name}" * bool(grid.name) + f"_{count}" * (count > 1)
+            if len(table.columns) > 1:  # a sheet of notes does not count as a second table
+                wide.append(len(tables))
+            _create(db, f"t{len(tables)}", table)
+            tables.append((suffix, _describe(table)))
+    db.commit()
+    main = wide[0] if len(wide) == 1 else 0 if len(tables) == 1 else None
+    return Loaded(db.serialize(), tables, notes, main)
+
+
+def _create(db: sqlite3.Connection, name: str, table: Table) -> None:
+    # Every number is REAL, because SQLite divides integers as integers: 1 / 2 would be 0.
+    kinds = ["REAL" if column.kind == "number" else "TEXT" for column in table.columns.values()]
+    names = list(map(quote, table.columns))
+    definition = ", ".join(map(" ".join, zip(names, kinds, strict=True)))
+    rows = list(zip(table.rows, *(column.cells for column in table.columns.values()), strict=True))
+    parts = {name: rows}
+    if table.totals:
+        parts[name] = [row for row in rows if row[0] not in table.totals]
+        parts[f"{name}__totals"] = [row for row in rows if row[0] in table.totals]
+    for part, content in parts.items():
+        db.execute(f"CREATE TABLE {part} ({definition})")
+        insert = f"INSERT INTO {part} (rowid, {', '.join(names)}) VALUES (?{', ?' * len(names)})"
+        db.executemany(insert, content)
+
+
+def _describe(table: Table) -> str:
+    columns = ", ".join(f"{quote(name)} {column.kind}" for name, column in table.columns.items())
+    notes = list(table.notes)
+    if table.totals:
+        numbers = some(list(map(str, sorted(table.totals))))
+        notes.append(f"Totals (row {numbers}) are left out; add __totals to the name for them.")
+    gaps = []
+    for name, column in table.columns.items():
+        notes += [f"{quote(name)} {note}." for note in column.notes]
+        if column.kind == "number" and (count := column.cells.count(None)):
+            gaps.append(f"{count:,} in {quote(name)}")
+    if gaps:
+        notes.append(f"NULL cells, which are not zeros: {some(gaps)}.")
+    size = len(table.rows) - len(table.totals)
+    return "\n  ".join([f"({size:,} rows): {columns}", *notes])

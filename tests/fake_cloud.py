@@ -1,0 +1,83 @@
+"""LlamaCloud on loopback. Requests and replies are both checked against the SDK's own types."""
+
+import json
+from urllib.parse import urlsplit
+
+from llama_cloud import types
+from pydantic import TypeAdapter
+
+from mini_agent.loopback import Server
+
+NOW = "2026-01-01T00:00:00Z"
+PARAMETERS = {
+    "parse": types.ParsingCreateParams,
+    "extract": types.ExtractCreateParams,
+    "classify": types.ClassifyCreateParams,
+}
+PAGES = [
+    {"page_number": 1, "success": True, "markdown": "| a | b |\n|---|---|\n| cloud | 2 |"},
+    {"page_number": 2, "success": False, "error": "too blurred"},
+]
+EVIDENCE = {
+    "total": {"confidence": 0.9, "citation": [{"page": 1, "matching_text": "Due 1,389.99"}]}
+}
+
+
+class FakeCloud:
+    def __init__(self):
+        self.files, self.jobs, self.uploads, self.cancelled = {}, {}, 0, 0
+        self.status, self.failing, self.undeletable = "COMPLETED", 0, False
+        self.server = Server(self.respond)
+        self.env = {
+            "LLAMA_CLOUD_API_KEY": "llx-0123456789",
+            "LLAMA_CLOUD_BASE_URL": self.server.url,
+        }
+
+    def respond(self, request):
+        assert request.headers["Authorization"] == "Bearer llx-0123456789"
+        if self.failing or self.undeletable and request.method == "DELETE":
+            return self.failing or 400, {"detail": "No, llx-0123456789"}
+        path = urlsplit(request.path).path.replace("/beta", "").split("/")[3:]
+        match request.method, *path:
+            case "POST", "files":
+                self.uploads += 1
+                self.files["f"] = request.body
+                return valid(types.FileCreateResponse, {"id": "f", "name": "n", "project_id": "p"})
+            case "DELETE", "files", name:
+                del self.files[name]
+                return 200, b""
+            case "POST", kind:
+                body = json.loads(request.body)
+                TypeAdapter(PARAMETERS[kind]).validate_python(body, extra="forbid")
+                assert (body.get("file_id") or body["file_input"]) in self.files
+                self.jobs["j"] = body
+                return self.job(kind, "PENDING", created=True)
+            case "POST", kind, _, "cancel":
+                self.cancelled += 1
+                return self.job(kind, "CANCELLED", created=True)
+            case "GET", kind, _:
+                return self.job(kind, self.status)
+            case "DELETE", _, name:
+                del self.jobs[name]
+                return 200, {"id": name, "project_id": "p"}
+
+    def job(self, kind, status, created=False):
+        job = {"id": "j", "project_id": "p", "status": status}
+        if kind == "parse":
+            if created:
+                return valid(types.ParsingCreateResponse, job)
+            return valid(types.ParsingGetResponse, {"job": job, "markdown": {"pages": PAGES}})
+        job |= {"file_input": "f", "created_at": NOW, "updated_at": NOW}
+        if kind == "extract":
+            job["extract_metadata"] = {"field_metadata": {"document_metadata": EVIDENCE}}
+            return valid(types.ExtractV2Job, job | {"extract_result": {"total": "1389.99"}})
+        rules = self.jobs["j"]["configuration"]["rules"]
+        assert all(len(rule["description"]) >= 10 for rule in rules)
+        job |= {"configuration": {"rules": rules}, "document_input_type": "file_id", "user_id": "u"}
+        result = {"type": rules[0]["type"], "confidence": 0.8, "reasoning": "It asks for money."}
+        return valid(types.ClassifyGetResponse, job | {"result": result})
+
+
+def valid(kind, reply):
+    kind.model_validate(reply)
+    return 200, reply

@@ -1,0 +1,162 @@
+"""parse, extract and classify: through a stand-in LlamaCloud, locally, and live with a key."""
+
+import asyncio
+import io
+import json
+import os
+
+import pytest
+from fake_cloud import FakeCloud
+from reportlab.pdfgen.canvas import Canvas
+from support import act, events_of, finish, observations, workbook
+
+from mini_agent import citations, cloud, documents
+from mini_agent.errors import UserError
+
+
+@pytest.fixture(autouse=True)
+def invoice(work):
+    canvas = Canvas(data := io.BytesIO())
+    for line in ("Invoice number 42", "Total due 1,389.99"):
+        canvas.drawString(72, 700, line)
+        canvas.showPage()
+    canvas.save()
+    (work / "a.pdf").write_bytes(data.getvalue())
+    documents._cache.clear()
+    return data.getvalue()
+
+
+@pytest.fixture
+def service(monkeypatch):
+    monkeypatch.setattr(cloud, "POLL_SECONDS", 0.01)
+    fake = FakeCloud()
+    yield fake
+    fake.server.close()
+
+
+@pytest.fixture
+def agent(build, service):
+    agent = build("v04", env=service.env)
+    agent.notices = []
+    agent.notify = agent.notices.append
+    return agent
+
+
+def test_cloud_parse_names_failed_pages_caches_and_leaves_nothing(
+    agent, use, service, work, invoice
+):
+    (work / "copy.pdf").write_bytes(invoice)
+    for path in ("a.pdf", "copy.pdf"):
+        text = use(agent, "parse", path=path)["text"]
+        assert "| cloud | 2 |" in text and "Page 2 was not read by LlamaCloud: too blurred" in text
+    assert (service.uploads, service.files, service.jobs) == (1, {}, {})
+
+
+def test_cloud_extract_and_classify_and_one_notice(agent, use, service):
+    text = use(agent, "extract", path="a.pdf", fields=["total: what is owed", "tax"])["text"]
+    assert "| total | 1389.99 | Page 1 | Due 1,389.99 | 0.90 |" in text and "(not found)" in text
+    text = use(agent, "classify", path="a.pdf", categories=["bill", "letter"])["text"]
+    assert text == "Category: bill\nConfidence: 0.80\nReason: It asks for money."
+    assert len(agent.notices) == 1 and not service.files and not service.jobs
+
+
+def test_spreadsheets_and_parser_local_never_leave(build, use, service, work):
+    (work / "sheet.pdf").write_bytes(workbook(S=[["mine"]]))
+    assert (
+        "mine"
+        in use(build("v04", env=service.env, parser="cloud"), "parse", path="sheet.pdf")["text"]
+    )
+    assert (
+        "Invoice"
+        in use(build("v04", env=service.env, parser="local"), "parse", path="a.pdf")["text"]
+    )
+    assert service.uploads == 0
+    with pytest.raises(UserError, match="needs LLAMA_CLOUD_API_KEY"):
+        build("v04", parser="cloud")
+
+
+@pytest.mark.parametrize(
+    ("status", "said"),
+    [(401, "EU"), (402, "no credit"), (429, "Wait a minute"), (503, "is down"), (400, "[hidden]")],
+)
+def test_a_failure_is_one_line_and_auto_falls_back(status, said, agent, build, use, service):
+    service.failing = status
+    note, rest = use(agent, "parse", path="a.pdf")["text"].split("\n", 1)
+    assert said in note and "on this computer instead" in note and "Invoice number 42" in rest
+    result = use(build("v04", env=service.env, parser="cloud"), "parse", path="a.pdf")
+    assert result["is_error"] and said in result["text"] and "\n" not in result["text"]
+
+
+def test_a_slow_job_times_out_and_is_cancelled(build, use, service):
+    service.status = "RUNNING"
+    agent = build("v04", env=service.env | {"LLAMA_CLOUD_TIMEOUT": "0.2"})
+    assert "did not finish" in use(agent, "parse", path="a.pdf")["text"]
+    assert (service.cancelled, service.files, service.jobs) == (1, {}, {})
+
+
+def test_cancelling_the_task_cancels_the_job(agent, model, service):
+    service.status = "RUNNING"
+    model.will(act("classify", path="a.pdf", categories=["bill"]))
+
+    async def last_event():
+        return [event async for event in agent.run("Go")][-1]
+
+    async def cancel():
+        task = asyncio.create_task(last_event())
+        while not service.jobs and not task.done():
+            await asyncio.sleep(0.001)
+        task.cancel()
+        return await task
+
+    assert asyncio.run(cancel()).reason == "cancelled"
+    assert (service.cancelled, service.files, service.jobs) == (1, {}, {})
+
+
+def test_a_copy_that_cannot_be_deleted_is_reported(agent, use, service):
+    service.undeletable = True
+    assert "cloud" in use(agent, "parse", path="a.pdf")["text"]
+    assert "may still be in LlamaCloud" in agent.notices[-1]
+
+
+def test_local_extract_checks_every_quotation(build, model):
+    claims = {
+        "total": ("1389.99", "total due 1,389.99"),
+        "invented": ("7", "Tax 7"),
+        "miscopied": ("24", "Invoice number 42"),
+    }
+    findings = [{"field": k, "value": v, "quote": q, "page": 1} for k, (v, q) in claims.items()]
+    extract = act("extract", path="a.pdf", fields=list(claims))
+    model.will(extract, "not JSON", json.dumps({"findings": findings}), finish())
+    text = observations(events_of(build("v04")))[0]["text"]
+    assert "| total | 1389.99 | Page 2 |" in text and "Tax 7" not in text
+    assert "quotation is not in the document" in text and "value is not in the quotation" in text
+    assert "findings" in model.requests[1]["response_format"]["json_schema"]["schema"]["properties"]
+
+
+@pytest.mark.parametrize("part", ["389.99", "1,389", "5", "13.001"])
+def test_part_of_a_number_is_no_quotation(part):
+    assert not citations.contains("| 13.00 | 1,389.99 | -5 |", part)
+
+
+@pytest.mark.parametrize(("category", "is_error"), [("bill", False), (None, False), ("poem", True)])
+def test_local_classify(category, is_error, build, model):
+    verdict = json.dumps({"category": category, "confidence": 0.7, "reason": "Because."})
+    model.will(
+        act("classify", path="a.pdf", categories=["bill: asks for money"]), verdict, finish()
+    )
+    result = observations(events_of(build("v04")))[0]
+    assert result["is_error"] == is_error and (category or "none") in result["text"]
+
+
+@pytest.mark.skipif(not os.getenv(cloud.KEY), reason=f"live test: set {cloud.KEY}; it uses credits")
+@pytest.mark.parametrize(
+    ("tool", "arguments", "expected"),
+    [
+        ("parse", {}, "389.99"),
+        ("extract", {"fields": ["total: the amount due"]}, "389.99"),
+        ("classify", {"categories": ["invoice", "poem"]}, "Category: invoice"),
+    ],
+)
+def test_live(tool, arguments, expected, build, use):
+    agent = build("v04", env=dict(os.environ), parser="cloud")
+    assert expected in use(agent, tool, path="a.pdf", **arguments)["text"]

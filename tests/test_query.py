@@ -101,6 +101,11 @@ def test_a_row_of_units_and_a_sheet_of_notes_change_no_name():
     assert rows == [[3]] and "over kg" in about
 
 
+def test_a_small_table_above_the_main_one_can_be_queried():
+    text = "Setting,Rate\nTax,30%\n\nn,a,b,c\nx,1,2,3\n"
+    assert ask("SELECT (SELECT c FROM t), Rate FROM t_2", text)[0] == [[3, 0.3]]
+
+
 def test_stacked_tables_are_kept_apart():
     text = "n,v\na,1\nb,2\n\nCosts\nitem,cost\nx,50\n"
     assert ask("SELECT (SELECT sum(v) FROM t), sum(cost) FROM t_2", text)[0] == [[3, 50]]

@@ -25,12 +25,16 @@ class Table:
 def find_tables(grid: Grid) -> list[Table]:
     _spread_merged(grid)
     rows = [row for row in enumerate(grid.rows, 1) if any(map(_is_filled, row[1]))]
-    tables = []
-    while rows:
-        names, notes, rows = _header(rows)
-        end = _next_table(rows, names)
-        tables.append(_table(names, rows[:end], notes, grid.decimal_comma))
-        rows = rows[end:]
+    tables, blocks = [], [rows]
+    for rest in blocks:
+        while rest:
+            at = _header_place(rest)
+            if start := [i for i in range(at - 1) if _is_small_table(rest[i], rest[i + 1])]:
+                blocks.append(rest[start[0] : at])  # narrower tables, above the main one
+            names, notes, rest = _header(rest, at)
+            end = _next_table(rest, names)
+            tables.append(_table(names, rest[:end], notes, grid.decimal_comma))
+            rest = rest[end:]
     return tables
 
 
@@ -68,13 +72,22 @@ def _spread_merged(grid: Grid) -> None:
                     cells[left : right + 1] = [value] * len(cells[left : right + 1])
 
 
-def _header(rows: list[Row]) -> tuple[list[str], list[str], list[Row]]:
-    """The column names, notes on what was passed over, and the rows below."""
+def _header_place(rows: list[Row]) -> int:
     breadths = [_breadth(cells) for _, cells in rows[:HEADER_SEARCH]]
     widest = max(breadths)
     at = next(i for i, n in enumerate(breadths) if n * 2 > widest or n > 2 or n == widest)
     while at + 1 < len(breadths) and _is_preamble(rows[at], rows[at + 1]):
         at += 1
+    return at
+
+
+def _is_small_table(header: Row, row: Row) -> bool:
+    is_names = _breadth(header[1]) > 1 and all(map(_is_word, filter(_is_filled, header[1])))
+    return is_names and row[0] == header[0] + 1 and any(map(_is_amount, row[1]))
+
+
+def _header(rows: list[Row], at: int) -> tuple[list[str], list[str], list[Row]]:
+    """The column names, notes on what was passed over, and the rows below."""
     titles = [" ".join(dict.fromkeys(map(show, cells))).strip()[:80] for _, cells in rows[:at]]
     notes = [f"Above the table: {some(titles, 4)}"] if titles else []
     number, cells = rows[at]
@@ -82,7 +95,7 @@ def _header(rows: list[Row]) -> tuple[list[str], list[str], list[Row]]:
     counts_up = len(amounts) > 2 and list(map(show, amounts)) == list(
         map(str, range(1, len(amounts) + 1))
     )
-    if len(amounts) * 2 >= breadths[at] and not counts_up:
+    if len(amounts) * 2 >= _breadth(cells) and not counts_up:
         return [""] * len(cells), [*notes, "It has no header: columns go by letter."], rows[at:]
     names, body = [show(cell) for cell in cells], rows[at + 1 :]
     if len(body) > 1 and _continues_header(cells, body[0], [row for _, row in body[1:6]]):

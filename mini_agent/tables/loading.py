@@ -17,7 +17,7 @@ def load(name: str, data: bytes) -> Loaded:
         notes += [f"Sheet {grid.name}: {note}" if grid.name else note for note in grid.notes]
         for count, table in enumerate(find_tables(grid), 1):
             suffix = f"_{grid.name}" * bool(grid.name) + f"_{count}" * (count > 1)
-            if len(table.columns) > 1:  # a sheet of notes does not count as a second table
+            if count == 1 and len(table.columns) > 1:  # a sheet of notes does not count
                 wide.append(len(tables))
             _create(db, f"t{len(tables)}", table)
             tables.append((suffix, _describe(table)))

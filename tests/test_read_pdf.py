@@ -13,8 +13,9 @@ from reportlab.platypus import Table
 
 from mini_agent.errors import UserError
 from mini_agent.readers import ocr, pdf
+from mini_agent.readers.boxes import Box
 from mini_agent.readers.document import markdown_table
-from mini_agent.readers.layout import Box, to_markdown
+from mini_agent.readers.layout import to_markdown
 
 ROWS = [["Item", "Units", "Total"], ["Green tea", "", "1,204.50"], ["Coffee", "12", "-86.00"]]
 GRID = [("GRID", (0, 0), (-1, -1), 0.5, "black")]

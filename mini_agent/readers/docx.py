@@ -11,8 +11,9 @@ from typing import Any
 from lxml import etree
 
 from mini_agent.errors import UserError
+from mini_agent.readers.boxes import SUPERSCRIPTS
 from mini_agent.readers.document import Document, markdown_table, paginate
-from mini_agent.readers.layout import SUPERSCRIPTS, carried_down
+from mini_agent.readers.grids import carried_down
 
 Element = Any  # lxml has no types of its own
 MAX_COLUMNS = 63  # Word's own limit

@@ -9,8 +9,9 @@ import lxml.html
 from lxml import etree
 
 from mini_agent.errors import UserError
+from mini_agent.readers.boxes import SUPERSCRIPTS
 from mini_agent.readers.document import Document, markdown_table, paginate
-from mini_agent.readers.layout import SUPERSCRIPTS, carried_down
+from mini_agent.readers.grids import carried_down
 from mini_agent.text import decode
 
 Element = Any  # lxml has no types of its own

@@ -10,7 +10,8 @@ from typing import Any
 
 from PIL import Image
 
-from mini_agent.readers.layout import Box, to_markdown
+from mini_agent.readers.boxes import Box
+from mini_agent.readers.layout import to_markdown
 
 INSTALL = 'To read scans, run `pip install ".[ocr]"` in the mini-agent folder.'
 NOTE = "the text came from OCR and may be misread. Check names and figures against the original."

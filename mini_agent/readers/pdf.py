@@ -15,8 +15,9 @@ import pypdfium2.raw as raw
 
 from mini_agent.errors import UserError
 from mini_agent.readers import ocr
+from mini_agent.readers.boxes import SNAP, Box
 from mini_agent.readers.document import Document, Page
-from mini_agent.readers.layout import SNAP, Box, to_markdown
+from mini_agent.readers.layout import to_markdown
 
 WORD_GAP = 0.3  # of a letter's size
 SUPERSCRIPT = 0.8  # of the size of the digit before it

@@ -13,8 +13,9 @@ from pptx import Presentation
 from pptx.exc import PackageNotFoundError
 
 from mini_agent.errors import UserError
+from mini_agent.readers.boxes import SUPERSCRIPTS
 from mini_agent.readers.document import Document, Page, markdown_table
-from mini_agent.readers.layout import SUPERSCRIPTS, carried_down
+from mini_agent.readers.grids import carried_down
 
 Element = Any  # lxml has no types of its own
 EXCEL_EPOCH = date(1899, 12, 30)

@@ -1,0 +1,217 @@
+"""The rows and cells of tables on a page, with ruling lines or without."""
+
+from bisect import bisect
+from collections import Counter, defaultdict
+from itertools import pairwise
+from statistics import median
+
+from mini_agent.readers.boxes import (
+    FIGURE,
+    MIN_COLUMN_LINES,
+    PARAGRAPH_GAP,
+    SNAP,
+    Box,
+    Line,
+    contains,
+    group_lines,
+    is_figure,
+    is_prose,
+    join_phrases,
+    merge,
+    overlap,
+    union,
+    unwrap,
+)
+from mini_agent.readers.document import markdown_table
+
+# Distances in ems, that is, in heights of the text beside them.
+TABLE_GAP = 2.5  # between two rows of one table
+TIGHTER = 0.25  # how much closer than rows the lines of one cell stand
+
+MAX_RULES = 2_000  # more than this is a drawing
+MAX_CELL_TEXT = 1_500  # characters; more than this is a frame around the page
+MAX_LABEL_LINES = 4  # between two rows; more is a paragraph
+MIN_WRAPPED = 12  # characters; a shorter cell had no need to wrap
+
+Row = dict[int, Box]  # column number -> cell
+
+
+def carried_down(text: str) -> str:
+    """What a merged cell shows in its later rows: a label again, but no figure to count twice."""
+    return "(merged with above)" if FIGURE.fullmatch(text) else text
+
+
+# Tables without ruling lines
+
+
+def table_length(lines: list[Line]) -> int:
+    """How many of the first lines form a table."""
+    if len(lines[0]) < 2:
+        return 0
+    length, last_row = 0, lines[0]
+    for count, (above, line) in enumerate(pairwise(lines), 2):
+        first = line[0]
+        gap = (first.top - union(above).bottom) / first.height
+        spans = first.left < last_row[0].right and first.right > last_row[1].left
+        goes_on = first.left < last_row[0].right and count - length > MAX_LABEL_LINES
+        is_paragraph = len(line) == 1 and is_prose(first) and (spans or goes_on)
+        if first.is_table or gap > TABLE_GAP or is_paragraph:
+            break
+        reads_on = first.text[0].islower() or first.left > last_row[0].right
+        if len(line) > 1:
+            length, last_row = count, line
+        elif length == count - 1 and gap < PARAGRAPH_GAP and reads_on:
+            length = count  # the end of a wrapped cell
+    return length
+
+
+def unruled_rows(lines: list[Line]) -> list[Row]:
+    """Find the columns from the fullest lines first, so that a wide heading cannot fuse two."""
+    columns: list[Box] = []
+    for line in sorted(lines, key=len, reverse=True):
+        for box in line:
+            hits = [column for column in columns if overlap(column, box) > 0]
+            if len(hits) < 2:
+                columns = [column for column in columns if column not in hits]
+                columns.append(union([box, *hits]))
+    columns.sort()
+
+    def column_of(box: Box) -> int:
+        return next((n for n, column in enumerate(columns) if overlap(column, box) > 0), 0)
+
+    rows = [_row(line, list(map(column_of, line))) for line in lines]
+    _align_headings(rows)
+    return _join_wrapped(rows)
+
+
+def _align_headings(rows: list[Row]) -> None:
+    """A heading set to the left of its figures looks like a column of its own. Move it over."""
+    for n in sorted({n for row in rows for n in row}, reverse=True):
+        holds_figures = any(is_figure(row[n]) for row in rows[1:] if n in row)
+        beside = [row for row in rows if n + 1 in row]
+        if beside and not holds_figures and not any(n in row for row in beside):
+            for row in rows:
+                if n in row:
+                    row[n + 1] = row.pop(n)
+
+
+def _row(line: Line, columns: list[int]) -> Row:
+    """Gather a line into cells, given the column of each of its boxes."""
+    cells = defaultdict(list)
+    for box, column in zip(line, columns, strict=True):
+        cells[column].append(box)
+    return {column: merge(cell) for column, cell in cells.items()}
+
+
+def _join_wrapped(lines: list[Row]) -> list[Row]:
+    """Join the lines that belong to one row, judging by their spacing and their wording."""
+    bounds = [union(list(line.values())) for line in lines]
+    gaps = [(below.top - above.bottom) / below.height for above, below in pairwise(bounds)]
+    rows = lines[:1]
+    for line, gap in zip(lines[1:], gaps, strict=True):
+        pairs = [(rows[-1][n], line[n]) for n in line if n in rows[-1]]
+        is_tight = gap < min(median(gaps) - TIGHTER, PARAGRAPH_GAP) or gap < -TIGHTER
+        reads_on = all(
+            _may_wrap(above.text) and (below.text[0].islower() or 0 not in line)
+            for above, below in pairs
+        )
+        is_part = bool(pairs) and len(line) != len(rows[-1]) and gap < PARAGRAPH_GAP
+        has_figure = any(is_figure(above) or is_figure(below) for above, below in pairs)
+        if not has_figure and (is_tight or (is_part and reads_on)):
+            rows[-1] = _stack([rows[-1], line])
+        else:
+            rows.append(line)
+    return rows
+
+
+def _may_wrap(text: str) -> bool:
+    return len(text) >= MIN_WRAPPED and not text[-1].isdigit()
+
+
+def _stack(lines: list[Row]) -> Row:
+    row: Row = {}
+    for line in lines:
+        for n, cell in line.items():
+            row[n] = cell._replace(text=unwrap(row[n].text, cell.text)) if n in row else cell
+    return row
+
+
+def render_table(rows: list[Row]) -> str:
+    used = sorted({n for row in rows for n in row})
+    return markdown_table([[row[n].text if n in row else "" for n in used] for row in rows])
+
+
+# Tables with ruling lines
+
+
+def find_grids(rules: list[Box]) -> list[list[Box]]:
+    """Groups of ruling lines that touch, smallest first so that a frame cannot swallow a table."""
+    grids: list[list[Box]] = []
+    for rule in sorted(rules) if len(rules) <= MAX_RULES else []:
+        touching = [grid for grid in grids if any(_touch(rule, other) for other in reversed(grid))]
+        grids = [grid for grid in grids if grid not in touching]
+        grids.append([other for grid in touching for other in grid] + [rule])
+    return sorted((grid for grid in grids if len(grid) > 2), key=lambda grid: union(grid).height)
+
+
+def _touch(a: Box, b: Box) -> bool:
+    return a.top - SNAP < b.bottom and b.top - SNAP < a.bottom and overlap(a, b) > -SNAP
+
+
+def ruled_rows(words: list[Box], grid: list[Box]) -> list[Row]:
+    """The rows that a grid holds, or none if it is a chart, a frame or only partly ruled."""
+    walls = [rule for rule in grid if rule.height > max(SNAP, rule.right - rule.left)]
+    floors = [rule for rule in grid if rule.right - rule.left > max(SNAP, rule.height)]
+    frame = union(grid)
+    xs = _distinct([frame.left, *(wall.x for wall in walls)])
+    ys = _distinct([frame.top, *(floor.y for floor in floors)])
+    bands: dict[int, list[Row]] = defaultdict(list)
+    crowded = 0
+    for line in group_lines(words):
+        y = union(line).y
+        starts = sorted([frame.left, *(wall.x for wall in walls if wall.top <= y <= wall.bottom)])
+        row = _row(line, [bisect(xs, starts[bisect(starts, word.x) - 1]) for word in line])
+        figures = [phrase for phrase in join_phrases(line) if is_figure(phrase)]
+        crowded += any(sum(contains(cell, box) for box in figures) > 1 for cell in row.values())
+        band = bisect(ys, y)
+        for n, cell in list(row.items()):
+            if not figures and _hangs_from(bands.get(band - 1, []), n, cell, floors):
+                bands[band - 1].append({n: row.pop(n)})
+        if row:
+            bands[band].append(row)
+    rows = [row for band in sorted(bands) for row in _band_rows(bands[band])]
+    is_frame = any(len(cell.text) > MAX_CELL_TEXT for row in rows for cell in row.values())
+    is_table = sum(len(row) > 1 for row in rows) > 1 and crowded <= len(rows) / 3
+    return rows if is_table and not is_frame else []
+
+
+def _hangs_from(lines: list[Row], n: int, cell: Box, floors: list[Box]) -> bool:
+    """Whether this is the next line of a merged cell that began in the row above."""
+    above = _stack(lines).get(n)
+    if above is None or cell.top - above.bottom > TIGHTER * cell.height:
+        return False
+    return not any(above.y < floor.y < cell.y and overlap(floor, cell) > 0 for floor in floors)
+
+
+def _band_rows(lines: list[Row]) -> list[Row]:
+    """One row as a rule; but some tables draw a floor only under every fifth row, or the last."""
+    records = [line for line in lines if len(line) > 1 and any(map(is_figure, line.values()))]
+    figures = Counter(n for line in records for n, cell in line.items() if is_figure(cell))
+    is_list = len(lines) >= MIN_COLUMN_LINES and all(
+        len(line) > 1
+        and line.keys() == lines[0].keys()
+        and all(map(_is_capitalised, line.values()))
+        for line in lines
+    )
+    if is_list or max(figures.values(), default=0) > 1:
+        return _join_wrapped(lines)
+    return [_stack(lines)]
+
+
+def _is_capitalised(box: Box) -> bool:
+    return box.text[0].isupper()
+
+
+def _distinct(positions: list[float]) -> list[float]:
+    ordered = sorted(positions)
+    return ordered[:1] + [after for before, after in pairwise(ordered) if after - before > SNAP]

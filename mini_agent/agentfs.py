@@ -55,6 +55,8 @@ SELECT path, size, mtime * 1000000000 + mtime_nsec FROM tree JOIN fs_inode USING
 WHERE mode & {0o170000} = {stat.S_IFREG} ORDER BY path
 """
 
+_opening = threading.Lock()  # two threads must not set up one new database at once
+
 
 class File(NamedTuple):
     size: int
@@ -76,10 +78,11 @@ def digest(data: bytes) -> str:
 def open_database(path: Path) -> sqlite3.Connection:
     """Open or create a database that only its owner can read, with explicit transactions."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if not path.exists():  # never reopen it: closing any handle drops this process's locks
-        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-    db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
-    db.execute("PRAGMA journal_mode = WAL")
+    with _opening:
+        if not path.exists():  # never reopen it: closing any handle drops this process's locks
+            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+        db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
+        db.execute("PRAGMA journal_mode = WAL")
     db.execute("PRAGMA journal_size_limit = 8000000")
     return db
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from mini_agent import terminal
 from mini_agent.errors import UserError
+from mini_agent.serving import launch
 from mini_agent.settings import Settings, add_flags, load
 
 STAGES = {
@@ -20,6 +21,7 @@ STAGES = {
     "v03": "v03_fs_sandbox",
     "v04": "v04_doc_tools",
 }
+SHELLS = {"v05": "v05_telegram", "v06": "v06_api"}  # ways to reach an agent, not agents
 FULLEST = "v04"
 OVERVIEW = """\
 Run a task, or with no task, hold a conversation. Other commands (each takes --help):
@@ -28,6 +30,8 @@ Run a task, or with no task, hold a conversation. Other commands (each takes --h
   mini-agent parse FILE        print a document as Markdown
   mini-agent query SQL FILE..  run SQL over spreadsheets
   mini-agent files ...         look in the sandbox, put files in, get them out
+  mini-agent telegram          serve the agent as a Telegram bot
+  mini-agent serve             serve it over HTTP
 """
 
 
@@ -40,7 +44,13 @@ def main() -> None:
 
 
 def stage(name: str) -> Any:
-    return importlib.import_module(STAGES[name])
+    try:
+        return importlib.import_module((STAGES | SHELLS)[name])
+    except ModuleNotFoundError as error:
+        if name != "v06":
+            raise
+        fix = 'In the mini-agent folder, run: pip install ".[api]"'
+        raise UserError(f"The HTTP shell needs {error.name}. {fix}") from error
 
 
 def new_parser(command: str, description: str | None) -> argparse.ArgumentParser:
@@ -53,7 +63,9 @@ def new_parser(command: str, description: str | None) -> argparse.ArgumentParser
 
 def stage_parser(command: str, description: str | None) -> argparse.ArgumentParser:
     parser = new_parser(command, description)
-    parser.add_argument("--stage", choices=STAGES, default=FULLEST, help=f"default: {FULLEST}")
+    parser.add_argument(
+        "--stage", choices=STAGES | SHELLS, default=FULLEST, help=f"default: {FULLEST}"
+    )
     add_flags(parser)
     return parser
 
@@ -96,13 +108,19 @@ def demo(argv: list[str]) -> int:
     parser = stage_parser("demo", demo.__doc__)
     parser.add_argument("--lang", choices=("zh", "en"), help="default: zh; en for v01 to v03")
     args = parser.parse_args(argv)
-    play = scenario.prepare(args.stage, args.lang, args.workdir)
+    if args.stage == "v06":
+        raise UserError("v06's demo is a few curl commands: see docs/v06.md.")
+    play = scenario.prepare("v04" if args.stage == "v05" else args.stage, args.lang, args.workdir)
     is_scripted = not args.model
     args.workdir, args.model = play.folder, args.model or f"script:{play.script}"
     # The script is ours and known to be harmless. Any other model has to ask.
     settings = replace(load(args), yes=args.yes or is_scripted)
     if args.stage == "v01":
         return run_v01(settings, play.task, args.max_steps)
+    if args.stage == "v05":
+        from mini_agent.demo import phone
+
+        return phone.run(play, settings, is_scripted)
     agent = stage(args.stage).build(replace(settings, sync=args.sync or is_scripted))
     if is_scripted:
         agent.ask = play.answer
@@ -153,6 +171,24 @@ def files(argv: list[str]) -> int:
         sandbox.store.close()
 
 
+def telegram(argv: list[str]) -> int:
+    """Serve the agent as a Telegram bot. Needs TELEGRAM_BOT_TOKEN and TELEGRAM_ALLOWED_USERS."""
+    return run_shell("v05", new_parser("telegram", telegram.__doc__), argv)
+
+
+def serve(argv: list[str]) -> int:
+    """Serve the agent over HTTP. Needs AGENT_API_KEYS, and the `api` extra."""
+    parser = new_parser("serve", serve.__doc__)
+    launch.add_address(parser)
+    return run_shell("v06", parser, argv)
+
+
+def run_shell(name: str, parser: argparse.ArgumentParser, argv: list[str]) -> int:
+    add_flags(parser, terminal=False)
+    args = parser.parse_args(argv)
+    return launch.run(stage(name).serve, stage(FULLEST).build, args)
+
+
 COMMANDS: dict[str, Callable[[list[str]], int]] = {
-    command.__name__: command for command in (demo, parse, query, files)
+    command.__name__: command for command in (demo, parse, query, files, telegram, serve)
 }

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -55,17 +56,25 @@ class Settings:
         """A positive number from the environment, for settings that only one shell has."""
         return positive(variable, self.env.get(variable) or default)
 
+    def listed(self, variable: str) -> list[str]:
+        return [item.strip() for item in self.env.get(variable, "").split(",") if item.strip()]
+
     def redact(self, text: str) -> str:
         """Take every key and token that we know of out of a message."""
-        for name, value in self.env.items():
-            if name.endswith(("_KEY", "_KEYS", "_TOKEN")):
-                for secret in map(str.strip, value.split(",")):
-                    text = text.replace(secret, "[hidden]") if len(secret) >= 8 else text
+        for secret in self._secrets:
+            text = text.replace(secret, "[hidden]")
         return text
 
+    @cached_property
+    def _secrets(self) -> list[str]:
+        names = (name for name in self.env if name.endswith(("_KEY", "_KEYS", "_TOKEN")))
+        # The half after a bot token's colon is the secret, and URLs may escape the colon.
+        secrets = (item.rpartition(":")[2] for name in names for item in self.listed(name))
+        return [secret for secret in secrets if len(secret) >= 8]
 
-def add_flags(parser: argparse.ArgumentParser) -> None:
-    """The flags that every stage from v02 takes."""
+
+def add_flags(parser: argparse.ArgumentParser, terminal: bool = True) -> None:
+    """The flags that every stage from v02 takes. A server has no use for the terminal's."""
     flag = parser.add_argument
     flag("--workdir", metavar="DIR", help="the folder to work on (default: this one)")
     flag("--model", metavar="NAME", help="a model name, PROVIDER:NAME, script:FILE or you")
@@ -75,10 +84,11 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     flag("--max-tokens", metavar="N", help=f"tokens a task (default: {Settings.max_tokens})")
     flag("--max-seconds", metavar="N", help=f"time a task (default: {Settings.max_seconds:g})")
     flag("--max-cost", metavar="N", help="cost a task; needs AGENT_PRICE_IN and AGENT_PRICE_OUT")
-    flag("--yes", action="store_true", help="approve v01's and v02's commands and writes")
-    flag("--json", action="store_true", help="print one event a line, and nothing else")
-    flag("--sync", action="store_true", help="write the sandbox's changes to the folder at the end")
     flag("--show-wire", action="store_true", help="show each request and reply")
+    if terminal:
+        flag("--yes", action="store_true", help="approve v01's and v02's commands and writes")
+        flag("--json", action="store_true", help="print one event a line, and nothing else")
+        flag("--sync", action="store_true", help="write the sandbox's changes to the folder")
 
 
 def load(args: argparse.Namespace) -> Settings:

@@ -13,6 +13,7 @@ SCRIPTS = Path(__file__).with_name("scripts")
 
 @dataclass
 class Play:
+    language: str
     folder: Path
     script: Path
     task: str
@@ -33,4 +34,4 @@ def prepare(stage: str, language: str | None, workdir: str | None) -> Play:
     samples.write(folder, language)
     script = SCRIPTS / f"{stage}-{language}.json"
     content = json.loads(script.read_bytes())
-    return Play(folder, script, content["task"], content.get("answers", []))
+    return Play(language, folder, script, content["task"], content.get("answers", []))

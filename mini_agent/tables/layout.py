@@ -136,8 +136,8 @@ def _continues_header(header: list[Any], row: Row, below: list[list[Any]]) -> bo
     if not all(_is_word(cell) or cell in ("%", "$", "-") for cell in cells if _is_filled(cell)):
         return False
     numeric = [i for i in range(len(cells)) if any(_is_amount(other[i]) for other in below)]
-    named = [i for i in numeric if _is_filled(cells[i]) and cells[i] != "-"]
     has_own_label = _is_filled(header[0]) and _is_word(cells[0]) and cells[0] != header[0]
+    named = [i for i in numeric if _is_filled(cells[i]) and (cells[i] != "-" or not has_own_label)]
     return bool(named) and (not has_own_label or len(named) > 1 and len(named) == len(numeric))
 
 

@@ -1,0 +1,109 @@
+"""v05's demo: the real bot against the stand-in Bot API, with the terminal as the phone."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from mini_agent import disk, keyboard
+from mini_agent.demo import samples
+from mini_agent.demo.bot_api import BotApi
+from mini_agent.demo.scenario import Play
+from mini_agent.errors import UserError
+from mini_agent.settings import Settings
+
+USER = 1001
+QUIET_SECONDS = 2.5  # of silence after a reply, before the prompt comes back
+
+
+def run(play: Play, settings: Settings, is_scripted: bool) -> int:
+    api, words = BotApi(), samples.LANGUAGES[play.language]
+    with tempfile.TemporaryDirectory() as home:
+        model = settings.model
+        if is_scripted:
+            (script := Path(home, "script.json")).write_text(for_uploads(play), encoding="utf-8")
+            model = f"script:{script}"
+        ours = {"AGENT_HOME": home, "TELEGRAM_ALLOWED_USERS": str(USER), "AGENT_LOG_LEVEL": "ERROR"}
+        command = [sys.executable, "-m", "mini_agent", "telegram", "--model", model]
+        command += ["--base-url", settings.base_url, "--workdir", str(settings.workdir)]
+        with subprocess.Popen(command, env={**settings.env, **api.env, **ours}) as bot:
+            try:
+                keyboard.say("This is the real bot, talking to a stand-in for Telegram.")
+                phone = Phone(api, bot, settings.workdir)
+                phone.send(play.task, [words.workbook, words.report, words.locked])
+                return phone.converse(words.export)
+            finally:
+                bot.terminate()
+
+
+def for_uploads(play: Play) -> str:
+    """v04's script, with each sample file where a shell puts uploads."""
+    words, text = samples.LANGUAGES[play.language], play.script.read_text(encoding="utf-8")
+    for name in (words.workbook, words.report, words.locked, words.export):
+        text = text.replace(name, f"downloads/{PurePosixPath(name).name}")
+    return text
+
+
+class Phone:
+    def __init__(self, api: BotApi, bot: subprocess.Popen[bytes], folder: Path) -> None:
+        self.api, self.bot, self.folder = api, bot, folder
+        self.seen = 0
+        self.is_working = self.is_asked = self.succeeded = False
+
+    def send(self, text: str, names: list[str]) -> None:
+        files = [(Path(name).name, disk.read_given(self.folder / name)) for name in names]
+        keyboard.say(" ".join(["you:", *(f"[{name}]" for name, _ in files), text]))
+        album = {"media_group_id": str(time.time())} if len(files) > 1 else {}
+        for place, file in enumerate(files or [None]):
+            self.api.send(USER, "" if place else text, file, **album)
+        self.is_asked = False
+        self.wait()
+
+    def converse(self, missing: str) -> int:
+        """With nobody at the keyboard, the first question is answered with the missing file."""
+        keyboard.say(
+            f"Type a message, /help, or @FILE to send a file (try @{missing}); exit leaves."
+        )
+        unsent = [missing]
+        while (line := keyboard.read_line("phone> ")) != "exit":
+            try:
+                if line is None and not (self.is_asked and unsent):
+                    break
+                if line is None or line.startswith("@"):
+                    self.send("", [line[1:] if line else unsent.pop()])
+                elif line:
+                    self.send(line, [])
+            except UserError as error:
+                keyboard.say(str(error))
+        return 0 if self.succeeded else 1
+
+    def wait(self) -> None:
+        """Show what the bot sends until it has gone quiet and it is the user's turn."""
+        heard = None
+        while not heard or time.monotonic() - heard < QUIET_SECONDS or self.is_busy():
+            if self.bot.poll() is not None:
+                raise SystemExit(self.bot.returncode)
+            for call in self.api.sent[self.seen :]:
+                self.seen, heard = self.seen + 1, time.monotonic()
+                self.show(call)
+            time.sleep(0.05)
+
+    def is_busy(self) -> bool:
+        return self.is_working and not self.is_asked
+
+    def show(self, call: dict[str, Any]) -> None:
+        text = call["text"]
+        if call["method"] == "sendDocument":
+            name, data = call["document"]
+            disk.replace(self.folder / "received", name, data)
+            text = f"[{name}] saved in {self.folder / 'received'}"
+        elif call["method"] == "editMessageText":
+            text = f"(edits its progress message) {text}"
+        elif text.startswith(("Got it.", "Done.", "Stopped (")):
+            self.is_working, self.is_asked = text.startswith("Got it."), False
+            self.succeeded |= text.startswith("Done.")
+        else:
+            self.is_asked = self.is_working
+        keyboard.say(" ".join([f"bot: {text}", *(f"[{label}]" for label in call["buttons"])]))

@@ -1,0 +1,46 @@
+"""The command line that the two shells share."""
+
+import argparse
+import asyncio
+import signal
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from mini_agent import terminal
+from mini_agent.serving import logs
+from mini_agent.settings import Settings, add_flags, load
+
+Serve = Callable[..., Coroutine[Any, Any, None]]
+
+
+def add_address(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--host", default="127.0.0.1", help="default: this computer only")
+    parser.add_argument("--port", type=int, default=8000)
+
+
+def run(serve: Serve, build: terminal.Build, args: argparse.Namespace) -> int:
+    """Serve until Ctrl-C or SIGTERM."""
+    settings: Settings = load(args)
+    logs.start(settings)
+    address = {"host": args.host, "port": args.port} if "port" in args else {}
+
+    async def until_stopped() -> None:
+        task = asyncio.create_task(serve(build, settings, **address))
+        with suppress(NotImplementedError):  # Windows
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+        await task
+
+    with suppress(asyncio.CancelledError):
+        asyncio.run(until_stopped())
+    return 0
+
+
+def main(serve: Serve, build: terminal.Build, about: str | None, listens: bool = False) -> NoReturn:
+    parser = argparse.ArgumentParser(
+        description=about, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add_flags(parser, terminal=False)
+    if listens:
+        add_address(parser)
+    terminal.exit_with(lambda: run(serve, build, parser.parse_args()))

@@ -1,0 +1,248 @@
+"""v06: programs want the agent too, so put HTTP in front of the same queue.
+
+A task outlasts a request. So a client posts a task, gets an id, and polls or follows its
+events. Each Bearer key is one user, with their own files, conversation and rate limits.
+
+Try it: AGENT_API_KEYS=<32 characters or more> python v06_api.py, and open /docs
+"""
+
+import hashlib
+import hmac
+import json
+import logging
+import math
+import re
+import time
+from collections.abc import AsyncIterator
+from typing import Annotated, Any
+
+import uvicorn
+from fastapi import APIRouter, Depends, FastAPI, Header, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import JSONResponse, StreamingResponse
+from fastapi.security import HTTPBearer
+from limits import RateLimitItemPerMinute
+from limits.storage import MemoryStorage
+from limits.strategies import MovingWindowRateLimiter
+from pydantic import BaseModel, StringConstraints
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from mini_agent.errors import UserError
+from mini_agent.serving import launch, web
+from mini_agent.serving.queue import Full, Queue
+from mini_agent.serving.store import Task
+from mini_agent.settings import Settings
+from mini_agent.terminal import Build
+from v04_doc_tools import build
+
+PUBLIC = ("/health", "/docs", "/redoc", "/openapi.json")
+STATUS = {None: "pending", "done": "success", "cancelled": "cancelled"}  # any other: failed
+log = logging.getLogger("mini_agent")
+
+
+class Gate:
+    """Checks the key and the size before any route reads a byte of the body."""
+
+    def __init__(self, app: ASGIApp, keys: list[str]) -> None:
+        self.app, self.digests = app, [hashlib.sha256(key.encode()).digest() for key in keys]
+
+    def user(self, request: Request) -> str:
+        scheme, _, key = request.headers.get("Authorization", "").partition(" ")
+        given = hashlib.sha256(key.strip().encode()).digest()
+        # Every key is compared in full, so that timing tells a guesser nothing.
+        matches = [hmac.compare_digest(given, digest) for digest in self.digests]
+        if scheme.lower() != "bearer" or not any(matches):
+            challenge = {"WWW-Authenticate": "Bearer"}
+            raise HTTPException(401, "Send a valid key: Authorization: Bearer KEY", challenge)
+        return given.hex()[:32]  # the key itself is never stored
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app = self.app
+        if scope["type"] == "http" and scope["path"] not in PUBLIC:
+            scope["path"] = re.sub(r"^/task(?=/|$)", "/tasks", scope["path"])
+            request = Request(scope)
+            try:
+                request.state.user = self.user(request)
+                receive = web.capped(request, receive)
+            except HTTPException as error:
+                app = JSONResponse({"detail": error.detail}, error.status_code, error.headers)
+        await app(scope, receive, send)
+
+
+def per_minute(count: int) -> list[Any]:
+    """A rate limit for one route. It counts by user, whichever task or file is asked for."""
+    limiter, limit = MovingWindowRateLimiter(MemoryStorage()), RateLimitItemPerMinute(count)
+
+    async def check(request: Request) -> None:
+        if not limiter.hit(limit, request.state.user):
+            wait = limiter.get_window_stats(limit, request.state.user).reset_time - time.time()
+            retry = {"Retry-After": str(max(1, math.ceil(wait)))}
+            raise HTTPException(429, f"The limit here is {count} requests a minute.", retry)
+
+    return [Depends(check)]
+
+
+async def the_queue(request: Request) -> Any:
+    return request.app.state.queue
+
+
+async def the_user(request: Request) -> Any:
+    return request.state.user
+
+
+TheQueue = Annotated[Queue, Depends(the_queue)]
+User = Annotated[str, Depends(the_user)]
+
+
+async def own_task(task_id: str, queue: TheQueue, user: User) -> Task:
+    """Another user's task looks exactly like one that does not exist."""
+    task = queue.store.find(task_id)
+    if not task or task.user != user:
+        raise HTTPException(404, "There is no such task.")
+    return task
+
+
+OwnTask = Annotated[Task, Depends(own_task)]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=20_000)]
+routes = APIRouter(dependencies=[Depends(HTTPBearer())])  # this gives /docs its Authorize button
+
+
+class NewTask(BaseModel):
+    prompt: Text
+
+
+class Answer(BaseModel):
+    answer: Text
+
+
+@routes.post("/files", dependencies=per_minute(300), openapi_extra=web.UPLOAD_FORM)
+async def upload_file(request: Request, queue: TheQueue, user: User) -> dict[str, str]:
+    name, data = await web.uploaded(request)
+    return {"new_file_path": await queue.upload(user, name, data)}
+
+
+@routes.get("/files", dependencies=per_minute(300))
+async def list_files(queue: TheQueue, user: User) -> list[dict[str, Any]]:
+    sizes = await queue.with_files(user, lambda files: files.sizes())
+    return [{"path": path, "size": size} for path, size in sizes.items()]
+
+
+@routes.get("/files/{path:path}", dependencies=per_minute(300))
+async def download_file(path: str, queue: TheQueue, user: User) -> Response:
+    try:
+        return web.download(path, await queue.with_files(user, lambda files: files.read(path)))
+    except UserError as error:
+        raise HTTPException(404, "There is no such file. GET /files lists them.") from error
+
+
+@routes.post("/tasks", dependencies=per_minute(60))
+async def create_task(body: NewTask, queue: TheQueue, user: User) -> dict[str, str]:
+    try:
+        return {"task_id": queue.submit(user, body.prompt).id}
+    except Full as error:
+        raise HTTPException(429, str(error), {"Retry-After": "10"}) from error
+
+
+@routes.get("/tasks", dependencies=per_minute(300))
+async def list_tasks(queue: TheQueue, user: User) -> list[dict[str, str]]:
+    """The latest 100, newest first."""
+    tasks = queue.store.latest(user, 100)
+    return [{"task_id": task.id, "status": status(task), "prompt": task.prompt} for task in tasks]
+
+
+@routes.get("/tasks/{task_id}", dependencies=per_minute(300))
+async def get_task(task: OwnTask, queue: TheQueue) -> dict[str, Any]:
+    stop, question, output = task.stop, queue.question(task.id), None
+    if status(task) == "success":
+        events = queue.store.events(task.id).values()
+        tools = [event["tool"] for event in events if event["type"] == "action"]
+        output = ["\n".join(tools), stop["answer"]]
+    return {
+        "status": status(task),
+        "output": output,
+        "error": stop["answer"] if status(task) == "failed" else None,
+        "question": question and question.text,
+        "options": question.options if question else [],
+        "files": stop.get("files", []),
+        "usage": stop.get("usage"),
+        "reason": stop.get("reason"),
+    }
+
+
+def status(task: Task) -> str:
+    return STATUS.get(task.stop.get("reason"), "failed")
+
+
+@routes.delete("/tasks/{task_id}", status_code=204, dependencies=per_minute(60))
+async def cancel_task(task: OwnTask, queue: TheQueue) -> None:
+    await queue.cancel([task])
+
+
+@routes.post("/tasks/{task_id}/answer", status_code=204, dependencies=per_minute(60))
+async def answer_question(body: Answer, task: OwnTask, queue: TheQueue) -> None:
+    try:
+        queue.answer(task, body.answer)
+    except UserError as error:
+        raise HTTPException(409, str(error)) from error
+
+
+@routes.get("/tasks/{task_id}/events", dependencies=per_minute(60))
+async def follow_events(
+    task: OwnTask, queue: TheQueue, last_event_id: Annotated[int, Header(ge=0, lt=2**31)] = 0
+) -> Response:
+    """Server-sent events, from the first or from after Last-Event-ID, until the task stops."""
+
+    async def stream() -> AsyncIterator[str]:
+        async for events in queue.follow(task.id, last_event_id):
+            lines = (f"id: {number}\ndata: {json.dumps(events[number])}\n\n" for number in events)
+            yield "".join(lines) or ": still here\n\n"
+
+    headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+    return StreamingResponse(stream(), headers=headers, media_type="text/event-stream")
+
+
+@routes.delete("/conversation", status_code=204, dependencies=per_minute(60))
+async def new_conversation(queue: TheQueue, user: User) -> None:
+    await queue.forget(user)
+
+
+async def health() -> dict[str, str]:
+    return {"status": "ok"}
+
+
+def create_app(queue: Queue, keys: list[str], origins: list[str]) -> FastAPI:
+    app = FastAPI(title="mini-agent")
+    app.state.queue = queue
+    app.include_router(routes)
+    app.get("/health")(health)
+    for kind in (UserError, RequestValidationError, Exception):
+        app.add_exception_handler(kind, web.explain)
+    app.add_middleware(Gate, keys=keys)
+    # Added last, so it runs first: a browser's preflight never carries a key.
+    anything: Any = dict.fromkeys(("allow_methods", "allow_headers", "expose_headers"), ["*"])
+    app.add_middleware(CORSMiddleware, allow_origins=origins, **anything)
+    return app
+
+
+async def serve(
+    build: Build, settings: Settings, host: str = "127.0.0.1", port: int = 8000
+) -> None:
+    keys = settings.listed("AGENT_API_KEYS")
+    if not keys or not all(len(key) >= 32 and key.isascii() for key in keys):
+        raise UserError(
+            "Set AGENT_API_KEYS to keys of 32 ASCII characters or more, with commas between. "
+            'Make one with: python -c "import secrets; print(secrets.token_urlsafe(32))"'
+        )
+    with web.listen(host, port) as listener:
+        async with Queue(build, settings, "http") as queue:
+            app = create_app(queue, keys, settings.listed("AGENT_CORS_ORIGINS"))
+            log.info("Serving http://%s:%d/docs", host, listener.getsockname()[1])
+            config = uvicorn.Config(
+                app, log_config=None, lifespan="off", timeout_graceful_shutdown=2
+            )
+            await uvicorn.Server(config).serve([listener])
+
+
+if __name__ == "__main__":
+    launch.main(serve, build, __doc__, listens=True)

@@ -91,14 +91,17 @@ def run_v01(settings: Settings, task: str | None, max_steps: str | None) -> int:
         AGENT_MODEL=endpoint.model, OPENAI_BASE_URL=endpoint.url, OPENAI_API_KEY=endpoint.key
     )
     if settings.model == "you":  # your prompt is in the server's thread, which Ctrl-C cannot reach
-        signal.signal(signal.SIGINT, lambda *_: os._exit(130))
+        signal.signal(signal.SIGINT, lambda *_: sys.exit(130))
         v01.TIMEOUT = None
     terminal.announce(settings)
     sys.argv[1:] = ["--workdir", str(settings.workdir)]
     sys.argv += ["--max-steps", str(settings.max_steps)] if max_steps else []
     sys.argv += ["--yes"] if settings.yes else []
     sys.argv += ["--", task] if task else []
-    return int(v01.main())
+    try:
+        return int(v01.main())
+    except SystemExit as leaving:  # any command has been stopped; do not wait for that thread
+        os._exit(int(leaving.code or 0))
 
 
 def demo(argv: list[str]) -> int:
@@ -121,8 +124,10 @@ def demo(argv: list[str]) -> int:
         from mini_agent.demo import phone
 
         return phone.run(play, settings, is_scripted)
-    agent = stage(args.stage).build(replace(settings, sync=args.sync or is_scripted))
+    agent = stage(args.stage).build(settings)
     if is_scripted:
+        has_other_work = hasattr(agent.workspace, "sync") and agent.workspace.versions()
+        agent.settings = replace(settings, sync=args.sync or not has_other_work)
         agent.ask = play.answer
     return terminal.converse(agent, play.task)
 

@@ -9,6 +9,7 @@ import sqlite3
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NoReturn
 
 from mini_agent import keyboard
@@ -83,7 +84,9 @@ def sync(sandbox: Any, confirmed: bool, may_ask: bool = False) -> bool:
             f"  {'replace' if os.path.lexists(sandbox.folder / path) else 'create '} {path}"
         )
     if may_ask and not confirmed:
-        confirmed = (keyboard.read_line("Write them to disk? [y/N] ") or "").lower() in ("y", "yes")
+        with suppress(KeyboardInterrupt):  # it means no
+            answer = keyboard.read_line("Write them to disk? [y/N] ") or ""
+            confirmed = answer.lower() in ("y", "yes")
     failed = sandbox.sync() if confirmed else {}
     for path, why in failed.items():
         keyboard.say(f"Not written: {path}: {why}.")

@@ -9,10 +9,12 @@ import sys
 import time
 from pathlib import Path
 
+import pptx
 import xlsxwriter
 
 from mini_agent import scripted
 from mini_agent.cli import STAGES
+from mini_agent.demo import phone, samples, scenario
 from mini_agent.loopback import Server
 
 ROOT = Path(__file__).parent.parent
@@ -95,6 +97,57 @@ def finished(process, stdin=""):
     done.text = (out or "") + (err or "")
     assert "Traceback" not in done.text, done.text
     return done
+
+
+class Service:
+    """A shell as a real process that can be killed and started again, logging to one file."""
+
+    def __init__(self, shell, *command, **env):
+        self.shell, self.command, self.env = shell, command, {"AGENT_LOG_LEVEL": "DEBUG"} | env
+        self.log = shell.work.parent / "service.log"
+        self.process = None
+
+    def start(self, *flags, ready):
+        self.log.touch()
+        before = self.logged().count(ready)
+        with self.log.open("a") as log:
+            streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+            self.process = self.shell.start("cli", *self.command, *flags, env=self.env, **streams)
+        wait_for(lambda: self.logged().count(ready) > before or self.process.poll() is not None)
+        assert self.process.poll() is None, self.logged()
+
+    def kill(self):
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+
+    def logged(self):
+        return self.log.read_text(encoding="utf-8", errors="replace")
+
+    def stored(self):
+        home = Path(self.shell.env["AGENT_HOME"])
+        return b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file())
+
+
+def job_for_uploads(folder):
+    """The Chinese half-year job: its files, and flags for a script that looks in downloads/."""
+    play = scenario.prepare("v04", "zh", folder)
+    (folder / "script.json").write_text(phone.for_uploads(play), encoding="utf-8")
+    words = samples.LANGUAGES["zh"]
+    names = (words.workbook, words.report, words.locked, words.export)
+    files = [(Path(name).name, (folder / name).read_bytes()) for name in names]
+    return play.task, files, ["--model", f"script:{folder / 'script.json'}"]
+
+
+def deck_total(data):
+    shapes = [
+        shape for slide in pptx.Presentation(io.BytesIO(data)).slides for shape in slide.shapes
+    ]
+    chart = next(shape.chart for shape in shapes if getattr(shape, "has_chart", False))
+    return sum(sum(series.values) for series in chart.plots[0].series)
+
+
+TOTAL = sum(filter(None, sum(samples.SALES, samples.LATE)))
 
 
 def events_of(agent, task="Do it."):

@@ -8,7 +8,7 @@ import sys
 import openpyxl
 import pptx
 import pytest
-from support import act, environment, finish
+from support import TOTAL, act, environment, finish
 
 from mini_agent.demo import samples, scenario
 
@@ -34,15 +34,14 @@ def totals(folder, language):
 
 @pytest.mark.parametrize("language", REPORTS)
 def test_the_report_follows_the_data(language, shell, work):
-    total = sum(filter(None, sum(samples.SALES, samples.LATE)))
     done = shell.run("cli", "demo", "--lang", language, "--workdir", work)
     assert done.returncode == 0 and "scripted" in done.stdout and "password" in done.stdout
-    assert totals(work, language) == {total}
+    assert totals(work, language) == {TOTAL}
     book = openpyxl.load_workbook(source := work / samples.LANGUAGES[language].workbook)
     book.active["B3"] = book.active["B3"].value + 1111
     book.save(source)
     assert shell.run("cli", "demo", "--lang", language, "--workdir", work).returncode == 0
-    assert totals(work, language) == {total + 1111}
+    assert totals(work, language) == {TOTAL + 1111}
 
 
 def test_no_script_holds_a_figure_from_the_data():

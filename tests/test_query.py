@@ -38,6 +38,9 @@ def column(*cells):
         (["12%", "0.7%"], [0.12, 0.007], "fractions"),
         (["¥300", "¥1.5万", "(¥2)"], [300, 15000, -2], "is in ¥"),
         (["$3", "€4"], [3, 4], "mixes units"),
+        (["$1.5M", "$900k"], [1_500_000, 900_000], "is in $"),
+        (["2025.1", "2025.10"], ["2025.1", "2025.10"], '"v" text'),
+        (["+8613800000000", "12E3", "1001M"], ["+8613800000000", "12E3", "1001M"], '"v" text'),
         (["007", "12"], ["007", "12"], '"v" text'),
         (["110101199003071234", "1"], ["110101199003071234", "1"], '"v" text'),
         (["1,234", "5"], [1234, 5], "ambiguous"),
@@ -70,6 +73,10 @@ BODY = "a,x,1,10\nb,y,2,20\nc,y,4,40\n"
     [
         "Sales report\n\nname,kind,n,amount\n" + BODY,
         "Exported by,Finance\nOn,2026-01-05,at,noon\n\n,,,,\nname,kind,n,amount\n" + BODY,
+        "name,kind,n,amount\n,,2025,2026\n" + BODY,
+        "name,kind,n,amount\na,x,1,10\nb,y,2,20\n,,3,30\nc,y,4,40\n",
+        "name,kind,n,amount\na,x,1,10\n本月合计,,1,10\n本年累计,,6,60\nb,y,2,20\nc,y,4,40\n",
+        "About,About,About,Values\nname,kind,n,amount\n" + BODY,
         "sep=,\nname,kind,n,amount\n" + BODY + ",,,\n\nSource: the ledger\n",
         "name,kind,n,amount\n" + BODY + "Total,,7,70\n",
         "name,kind,n,amount\na,x,1,10\n小计,,1,10\nb,y,2,20\nc,y,4,40\ny 小计,,6,60\n合计,,7,70\n",
@@ -82,8 +89,21 @@ def test_only_the_data_is_summed(text):
 
 def test_totals_are_reachable_and_doubts_are_told():
     rows, about = ask("SELECT rowid, v FROM t__totals", "n,v\na,1\nTotal Energies,5\nTotal,9\n")
-    assert rows == [[4, 9]] and "is not the sum" in about and "may be totals: row 3" in about
-    assert "may be totals: row 4" in ask("SELECT 1", "n,v\na,1\nb,2\n,3\n")[1]
+    assert rows == [[4, 9]] and "is not the sum" in about and "row 3 Total Energies" in about
+    assert "of other rows: row 4 Average" in ask("SELECT 1", "n,v\na,1\nb,3\nAverage,2\n")[1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "n,a,b\nx,late,late\ny,1,2\nz,3,4",
+        "n,a\nx,1\n\ny,pending\nz,3",
+        "name,city\nx,Oslo,call first\ny,Rome\nz,Bern",
+        "x,Sales,100\ny,Sales,200\nz,Legal,50",
+    ],
+)
+def test_a_record_is_not_taken_for_a_header(text):
+    assert ask("SELECT count(*) FROM t", text)[0] == [[3]]
 
 
 def test_headers_of_years_of_two_rows_and_of_nothing():

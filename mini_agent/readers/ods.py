@@ -29,6 +29,9 @@ def read(data: bytes) -> list[Grid]:
             grid.notes.append("This sheet is hidden.")
         if any(table.find(f".//{{*}}{tag}") is not None for tag in ("frame", "annotation")):
             grid.notes.append("Its pictures, charts and comments were not read.")
+        lines = table.iter("{*}table-row", "{*}table-column")
+        if any(_attributes(line).get("visibility", "visible") != "visible" for line in lines):
+            grid.notes.append("It has hidden rows or columns, which are included here.")
         _fill(grid, table)
         grids.append(grid)
     return grids

@@ -1,5 +1,6 @@
 """Excel 97-2003 workbooks, through xlrd, which unlike calamine keeps their formats and errors."""
 
+import datetime
 import io
 from typing import Any
 
@@ -32,8 +33,11 @@ def _value(book: Any, cell: Any) -> Any:
         return Unknown(xlrd.error_text_from_code.get(cell.value, "#ERROR"))
     if cell.ctype == xlrd.XL_CELL_BOOLEAN:
         return bool(cell.value)
+    style = book.format_map.get(book.xf_list[cell.xf_index].format_key)
+    code = style.format_str if style else ""
+    if isinstance(cell.value, float) and code.lower().startswith(("[h", "[m]", "[mm]")):
+        return datetime.timedelta(days=cell.value)
     if cell.ctype == xlrd.XL_CELL_DATE and 0 <= cell.value < 2_958_466:  # up to the year 9999
         moment = xlrd.xldate_as_datetime(cell.value, book.datemode)
         return moment if cell.value >= 1 else moment.time()
-    style = book.format_map.get(book.xf_list[cell.xf_index].format_key)
-    return formatted(cell.value, style.format_str if style else "")
+    return formatted(cell.value, code)

@@ -15,6 +15,7 @@ from mini_agent.readers.sheets import MAX_CELLS, Grid, Unknown, formatted, lette
 
 BUILT_IN = {"9": "0%", "10": "0.00%"}
 UNREAD = {"media/": "Pictures", "charts/chart": "Charts", "comments": "Cell comments"}
+CURRENCY = re.compile(r"(?<!\[)\$|[€£¥￥₹₩]")  # "[$" only opens a locale
 REFERENCE = re.compile(rb"""\sr=["']([A-Z]+)(\d+)""")
 
 
@@ -62,14 +63,14 @@ def _parts(archive: zipfile.ZipFile) -> dict[str, str]:
 
 
 def _styles(archive: zipfile.ZipFile) -> dict[int, str]:
-    """The number format of each style that `formatted` would act on."""
+    """The number format of each style."""
     if "xl/styles.xml" not in archive.namelist():
         return {}
     root = ElementTree.fromstring(archive.read("xl/styles.xml"))
     custom = root.iterfind("{*}numFmts/{*}numFmt")
     codes = BUILT_IN | {each.attrib["numFmtId"]: each.attrib["formatCode"] for each in custom}
     used = (codes.get(xf.get("numFmtId", ""), "") for xf in root.iterfind("{*}cellXfs/{*}xf"))
-    return {style: code for style, code in enumerate(used) if type(formatted(1, code)) is not int}
+    return dict(enumerate(used))
 
 
 def _too_far(xml: bytes) -> str:
@@ -86,10 +87,19 @@ def _too_far(xml: bytes) -> str:
 def _annotate(grid: Grid, xml: bytes, styles: dict[int, str]) -> None:
     if re.search(rb"<c>|<c [st]=[^r>]*>", xml[:20_000]):
         grid.notes.append("Its cells carry no addresses, so percent formats and errors are unread.")
+    currencies = set()
     for style, code in styles.items():
+        if sign := CURRENCY.search(code):
+            currencies |= {sign[0]} if b's="%d"' % style in xml else set()
+        if type(formatted(1, code)) is int:
+            continue
         for row, column, _ in _cells(xml, rb"""s=["']%d["']""" % style):
             if row < len(grid.rows) and column < len(grid.rows[row]):
                 grid.rows[row][column] = formatted(grid.rows[row][column], code)
+    if len(currencies) > 1:
+        grid.notes.append(
+            f"Its cells are formatted in several currencies: {some(sorted(currencies))}."
+        )
     for row, column, cell in _cells(xml, rb"""t=["']e["']"""):
         if error := re.search(rb"<v>(.+?)</v>", cell):
             _put(grid, row, column, Unknown(error[1].decode()))

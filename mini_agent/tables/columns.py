@@ -12,6 +12,7 @@ from mini_agent.readers.sheets import Percent, Unknown, show, some
 from mini_agent.tables import values
 
 MISSING = {"-", "--", "—", "–", "/", "n/a", "na", "nan", "null", "none", "无"}
+MISSING |= {"tbd", "tba", "pending", "absent", "unknown", "待定", "暂无", "缺考"}
 DATE_NAME = re.compile(r"\bdate\b|_date|日期", re.IGNORECASE)
 PLAIN = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.(?:\d{1,2}|\d{4,}))?", re.ASCII)
 
@@ -34,7 +35,9 @@ def typed(name: str, cells: Sequence[Any], rows: Sequence[int], decimal_comma: b
         column = Column("number", list(cells))
     elif kinds & {datetime.date, datetime.datetime} or _mostly_dates(texts):
         column = _dates(cells, _present(texts))
-    elif not any(map(values.IDENTIFIER.fullmatch, texts.values())):
+    elif datetime.timedelta in kinds:
+        column = Column("number", list(map(_hours, cells)), ["holds durations, in hours"])
+    elif not _are_codes(texts, kinds):
         column = _numbers(cells, _present(texts), decimal_comma)
     column = column or _text(cells, texts)
     is_dated = column.kind == "number" and DATE_NAME.search(name)
@@ -51,6 +54,18 @@ def typed(name: str, cells: Sequence[Any], rows: Sequence[int], decimal_comma: b
 
 def _clean(text: str) -> str:
     return text.strip() if text.isascii() else unicodedata.normalize("NFC", text).strip()
+
+
+def _are_codes(texts: dict[str, str], kinds: set[type]) -> bool:
+    if any(map(values.IDENTIFIER.fullmatch, texts.values())):
+        return True
+    return kinds == {str} and all(map(values.YEAR_MONTH.fullmatch, filter(None, texts.values())))
+
+
+def _hours(cell: Any) -> float | None:
+    if isinstance(cell, datetime.time):
+        return cell.hour + cell.minute / 60 + cell.second / 3600
+    return cell.total_seconds() / 3600 if isinstance(cell, datetime.timedelta) else None
 
 
 def _present(texts: dict[str, str]) -> dict[str, str]:
@@ -91,7 +106,9 @@ def _numbers(cells: Sequence[Any], texts: dict[str, str], decimal_comma: bool) -
     units = {found.unit for found in parsed.values()} - {""}
     if "%" in units or Percent in map(type, cells):
         column.notes.append("holds percentages as fractions: 12% is 0.12")
-    if len(units) > 1 or units == {"%"} and plain.keys() - {"0"}:
+        if plain.keys() - {"0"} or any(type(cell) is float and cell > 1 for cell in cells):
+            column.notes.append("also holds plain numbers, which may be meant as percentages")
+    if len(units) > 1:
         column.notes.append(f"mixes units ({some(sorted(units))}); check before adding it up")
     elif units - {"%"}:
         column.notes.append(f"is in {units.pop()}")
@@ -129,6 +146,8 @@ def _text(cells: Sequence[Any], texts: dict[str, str]) -> Column:
         for cell in cells
     ]
     column = Column("text", shown)
+    if any(re.fullmatch(r"\d+:\d\d(:\d\d)?", cell or "") for cell in shown[:20]):
+        column.notes.append("holds times as text: SUM would add only their hours")
     labels = texts.values()
     if len(labels) <= 1_000:  # few enough to be categories, which GROUP BY would tell apart
         spellings: dict[str, list[str]] = {}
@@ -137,7 +156,7 @@ def _text(cells: Sequence[Any], texts: dict[str, str]) -> Column:
             spellings.setdefault(key, []).append(label)
         if twins := [" and ".join(map(repr, same)) for same in spellings.values() if same[1:]]:
             column.notes.append(f"spells one value in several ways: {some(twins, 3)}")
-        is_id = any(map(values.IDENTIFIER.fullmatch, labels))
+        is_id = _are_codes(texts, set(map(type, cells)))
         if not is_id and (float in map(type, cells) or any(map(values.number, labels))):
             column.notes.append("mixes words and numbers, so it is text: do not add it up")
     return column

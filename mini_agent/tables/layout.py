@@ -18,7 +18,7 @@ Row = tuple[int, list[Any]]  # a row's number in the sheet, and its cells
 class Table:
     rows: list[int]  # the sheet's number for each row
     columns: dict[str, Column]
-    totals: set[int] = field(default_factory=set)  # rows that add up other rows
+    totals: dict[int, str] = field(default_factory=dict)  # rows that add up others, and labels
     notes: list[str] = field(default_factory=list)
 
 
@@ -32,9 +32,11 @@ def find_tables(grid: Grid) -> list[Table]:
             if start := [i for i in range(at - 1) if _is_small_table(rest[i], rest[i + 1])]:
                 blocks.append(rest[start[0] : at])  # narrower tables, above the main one
             names, notes, rest = _header(rest, at)
-            end = _next_table(rest, names)
+            end = _next_table(rest)
             tables.append(_table(names, rest[:end], notes, grid.decimal_comma))
-            rest = rest[end:]
+            if rest := rest[end:]:
+                advice = "if its rows belong to this one, use both"
+                notes.append(f"Row {rest[0][0]} was taken to start the next table; {advice}.")
     return tables
 
 
@@ -67,7 +69,9 @@ def _spread_merged(grid: Grid) -> None:
     for (top, left), (bottom, right) in grid.merged:
         if top < len(grid.rows) and left < len(grid.rows[top]):
             value = grid.rows[top][left]
-            if not _is_amount(value):
+            is_number = isinstance(value, float | int) or values.number(show(value))
+            # Only its place tells the year 2000 from an amount of 2000.
+            if not is_number or not _is_amount(value) and (left == 0 or right > left):
                 for cells in grid.rows[top : bottom + 1]:
                     cells[left : right + 1] = [value] * len(cells[left : right + 1])
 
@@ -95,14 +99,22 @@ def _header(rows: list[Row], at: int) -> tuple[list[str], list[str], list[Row]]:
     counts_up = len(amounts) > 2 and list(map(show, amounts)) == list(
         map(str, range(1, len(amounts) + 1))
     )
-    if len(amounts) * 2 >= _breadth(cells) and not counts_up:
+    numeric = _numeric_columns(rows[at + 1 :])
+    is_data = (
+        len(amounts) * 2 >= _breadth(cells)
+        or numeric
+        and all(_is_amount(cells[i]) for i in numeric)
+    )
+    if is_data and not counts_up:
         return [""] * len(cells), [*notes, "It has no header: columns go by letter."], rows[at:]
     names, body = [show(cell) for cell in cells], rows[at + 1 :]
-    if len(body) > 1 and _continues_header(cells, body[0], [row for _, row in body[1:6]]):
-        lower = [show(cell) for cell in body[0][1]]
-        both = " over ".join(some(list(filter(None, dict.fromkeys(row)))) for row in (names, lower))
-        notes.append(f"The header is rows {number} and {body[0][0]}: {both}.")
-        return _joined(names, lower), notes, body[1:]
+    levels = [names]
+    while len(levels) < 3 and len(body) > 1 and _continues_header(cells, body):
+        levels.append([show(cell) for cell in body[0][1]])
+        names, last, body = _joined(names, levels[-1]), body[0][0], body[1:]
+    if len(levels) > 1:
+        said = " over ".join(some(list(filter(None, dict.fromkeys(row)))) for row in levels)
+        return names, [*notes, f"The header is rows {number} to {last}: {said}."], body
     if at and _is_grouping(rows[at - 1], number, names):
         names = _joined([show(cell) for cell in rows[at - 1][1]], names)
     return names, [*notes, f"The header is row {number}."], body
@@ -115,7 +127,7 @@ def _is_preamble(row: Row, following: Row) -> bool:
         return False
     cells, after_gap = list(filter(_is_filled, row[1])), following[0] > row[0] + 1
     if len(names) > len(cells):
-        return after_gap or _breadth(row[1]) < 3 or not all(map(_is_word, cells))
+        return after_gap or len(names) > len(cells) + 1 or not all(map(_is_word, cells))
     return len(names) == len(cells) and after_gap and not all(map(_is_word, cells))
 
 
@@ -130,15 +142,24 @@ def _is_grouping(above: Row, number: int, names: list[str]) -> bool:
     )
 
 
-def _continues_header(header: list[Any], row: Row, below: list[list[Any]]) -> bool:
-    """A row of units or sub-headings has only words, over columns that hold amounts."""
-    cells = row[1]
-    if not all(_is_word(cell) or cell in ("%", "$", "-") for cell in cells if _is_filled(cell)):
+def _numeric_columns(rows: list[Row]) -> list[int]:
+    columns = zip(*(cells for _, cells in rows[:6]), strict=True)
+    return [place for place, cells in enumerate(columns) if any(map(_is_amount, cells))]
+
+
+def _continues_header(header: list[Any], body: list[Row]) -> bool:
+    """Units, years or sub-headings: no amounts, over columns of amounts, and not a record."""
+    cells, numeric = body[0][1], _numeric_columns(body[1:])
+    if any(map(_is_amount, cells)) or not any(_is_filled(cells[i]) for i in numeric):
         return False
-    numeric = [i for i in range(len(cells)) if any(_is_amount(other[i]) for other in below)]
-    has_own_label = _is_filled(header[0]) and _is_word(cells[0]) and cells[0] != header[0]
-    named = [i for i in numeric if _is_filled(cells[i]) and (cells[i] != "-" or not has_own_label)]
-    return bool(named) and (not has_own_label or len(named) > 1 and len(named) == len(numeric))
+    if any(isinstance(cell, Unknown) for cell in cells):
+        return False
+    has_own_label = _is_filled(header[0]) and _is_filled(cells[0]) and cells[0] != header[0]
+    above = [name for i, name in enumerate(header) if i in numeric or _is_filled(name)]
+    has_groups = "" in above or len(set(above)) < len(above)  # a record would need no more names
+    if all(_is_word(cell) or cell == "-" for cell in filter(_is_filled, cells)):
+        return has_groups or not has_own_label
+    return not has_own_label and (has_groups or 0 not in numeric and len(numeric) > 1)
 
 
 def _joined(upper: list[str], lower: list[str]) -> list[str]:
@@ -154,10 +175,9 @@ def _joined(upper: list[str], lower: list[str]) -> list[str]:
     return names
 
 
-def _next_table(rows: list[Row], names: list[str]) -> int:
+def _next_table(rows: list[Row]) -> int:
     """Another table starts after an empty row, with words where this one has amounts."""
-    sample = [cells for _, cells in rows[:5]]
-    numeric = [i for i in range(len(names)) if any(_is_amount(cells[i]) for cells in sample)]
+    numeric = _numeric_columns(rows)
     for start in range(1, len(rows) - 1):
         if rows[start][0] == rows[start - 1][0] + 1:
             continue

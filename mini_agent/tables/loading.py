@@ -1,6 +1,7 @@
 """Put a file's tables into a SQLite database, with a description of each for the model."""
 
 import sqlite3
+from bisect import bisect_left
 
 from mini_agent.readers import formats
 from mini_agent.readers.sheets import some
@@ -46,12 +47,13 @@ def _describe(table: Table) -> str:
     columns = ", ".join(f"{quote(name)} {column.kind}" for name, column in table.columns.items())
     notes = list(table.notes)
     if table.totals:
-        numbers = some(list(map(str, sorted(table.totals))))
-        notes.append(f"Totals (row {numbers}) are left out; add __totals to the name for them.")
-    gaps = []
+        numbers = some([f"row {row} {label}".strip() for row, label in table.totals.items()])
+        notes.append(f"Totals ({numbers}) are left out; add __totals to the name for them.")
+    gaps, places = [], [bisect_left(table.rows, row) for row in table.totals]
     for name, column in table.columns.items():
         notes += [f"{quote(name)} {note}." for note in column.notes]
-        if column.kind == "number" and (count := column.cells.count(None)):
+        in_totals = sum(column.cells[place] is None for place in places)
+        if count := column.cells.count(None) - in_totals:
             gaps.append(f"{count:,} in {quote(name)}")
     if gaps:
         notes.append(f"NULL cells, which are not zeros: {some(gaps)}.")

@@ -7,15 +7,18 @@ from typing import NamedTuple
 
 MONEY = r"[$¥€£₹₩]|[A-Z]{1,2}\$|USD|EUR|GBP|CNY|RMB|JPY|CHF"
 SCALES = {"%": -2, "‰": -3, "万": 4, "亿": 8, "萬": 4, "億": 8}
+MONEY_SCALES = {"k": 3, "m": 6, "b": 9, "bn": 9}  # after a currency, m is not metres
 UNITS = "元|円|美元|人民币|件|台|个|人|吨|天|kg|g|t|km|m|cm|mm|l|ml|h|min|pcs|units?|hours?|days?"
 NUMBER = re.compile(
     rf"(?P<sign>[-+])? ?(?P<before>{MONEY})? ?(?P<inner>[-+])?"
     r"(?P<digits>\d[\d,.' ]*(?<![' ])|[.,]\d+)(?P<exponent>[eE][-+]?\d{1,2})?"
-    rf" ?(?P<scale>[{''.join(SCALES)}])? ?(?P<after>{MONEY}|(?i:{UNITS}))?(?P<trailing>-)?"
+    rf" ?(?P<scale>[{''.join(SCALES)}])? ?(?P<after>{MONEY}|{UNITS}|[KMB]|k|bn)?(?P<trailing>-)?"
 )
 WITH_POINT = re.compile(r"(\d*|[1-9]\d{0,2}(,\d\d)*([,' ]\d{3})+)(\.\d*)?")
 WITH_COMMA = re.compile(r"(\d*|[1-9]\d{0,2}([.' ]\d{3})+)(,\d+)?")
-IDENTIFIER = re.compile(r"0\d+|\d{16,}")  # leading zeros, or more digits than a float holds
+# Leading zeros, more digits than a float holds, a phone number, or a code such as 12E3.
+IDENTIFIER = re.compile(r"0\d+|\d{16,}|\+[\d ]{9,}|\d+E\d+")
+YEAR_MONTH = re.compile(r"(19|20)\d\d\.(0?[1-9]|1[0-2])")  # as numbers, 2025.10 would be 2025.1
 
 TIME = r"(?:[ T](?P<time>\d{1,2}:\d\d(?::\d\d)?)(?:\.\d+)? ?(?P<half>[AP]M)?)?"
 DATES = [
@@ -49,12 +52,17 @@ def number(text: str) -> Number | None:
         return None
     sign, digits = "-" * ("-" in signs), found["digits"]
     power = int((found["exponent"] or "e0")[1:]) + SCALES.get(found["scale"], 0)
+    after = found["after"] or ""
+    if found["before"] and after.lower() in MONEY_SCALES:
+        power += MONEY_SCALES[after.lower()]
+    elif after != "m" and after.lower() in MONEY_SCALES:
+        return None  # 1001M may as well be a product code
     point = comma = None
     if WITH_POINT.fullmatch(digits):
         point = float(sign + re.sub("[,' ]", "", digits) + f"e{power}")
     if WITH_COMMA.fullmatch(digits):
         comma = float(sign + re.sub("[.' ]", "", digits).replace(",", ".") + f"e{power}")
-    unit = "%" if found["scale"] == "%" else found["before"] or found["after"] or ""
+    unit = "%" if found["scale"] == "%" else found["before"] or after
     return None if point is None and comma is None else Number(point, comma, unit)
 
 

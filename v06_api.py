@@ -13,6 +13,7 @@ import logging
 import math
 import re
 import time
+from collections import defaultdict, deque
 from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
@@ -22,9 +23,6 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import JSONResponse, StreamingResponse
 from fastapi.security import HTTPBearer
-from limits import RateLimitItemPerMinute
-from limits.storage import MemoryStorage
-from limits.strategies import MovingWindowRateLimiter
 from pydantic import BaseModel, StringConstraints
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -72,38 +70,31 @@ class Gate:
 
 def per_minute(count: int) -> list[Any]:
     """A rate limit for one route. It counts by user, whichever task or file is asked for."""
-    limiter, limit = MovingWindowRateLimiter(MemoryStorage()), RateLimitItemPerMinute(count)
+    recent: defaultdict[str, deque[float]] = defaultdict(lambda: deque(maxlen=count))
 
     async def check(request: Request) -> None:
-        if not limiter.hit(limit, request.state.user):
-            wait = limiter.get_window_stats(limit, request.state.user).reset_time - time.time()
-            retry = {"Retry-After": str(max(1, math.ceil(wait)))}
+        times, now = recent[request.state.user], time.monotonic()
+        if len(times) == count and (wait := times[0] + 60 - now) > 0:
+            retry = {"Retry-After": str(math.ceil(wait))}  # when the oldest is a minute old
             raise HTTPException(429, f"The limit here is {count} requests a minute.", retry)
+        times.append(now)
 
     return [Depends(check)]
 
 
-async def the_queue(request: Request) -> Any:
-    return request.app.state.queue
+def caller(request: Request) -> tuple[Queue, str]:
+    return request.app.state.queue, request.state.user
 
 
-async def the_user(request: Request) -> Any:
-    return request.state.user
-
-
-TheQueue = Annotated[Queue, Depends(the_queue)]
-User = Annotated[str, Depends(the_user)]
-
-
-async def own_task(task_id: str, queue: TheQueue, user: User) -> Task:
+def own_task(request: Request, task_id: str) -> tuple[Queue, Task]:
     """Another user's task looks exactly like one that does not exist."""
+    queue, user = caller(request)
     task = queue.store.find(task_id)
     if not task or task.user != user:
         raise HTTPException(404, "There is no such task.")
-    return task
+    return queue, task
 
 
-OwnTask = Annotated[Task, Depends(own_task)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=20_000)]
 routes = APIRouter(dependencies=[Depends(HTTPBearer())])  # this gives /docs its Authorize button
 
@@ -117,19 +108,22 @@ class Answer(BaseModel):
 
 
 @routes.post("/files", dependencies=per_minute(300), openapi_extra=web.UPLOAD_FORM)
-async def upload_file(request: Request, queue: TheQueue, user: User) -> dict[str, str]:
+async def upload_file(request: Request) -> dict[str, str]:
+    queue, user = caller(request)
     name, data = await web.uploaded(request)
     return {"new_file_path": await queue.upload(user, name, data)}
 
 
 @routes.get("/files", dependencies=per_minute(300))
-async def list_files(queue: TheQueue, user: User) -> list[dict[str, Any]]:
+async def list_files(request: Request) -> list[dict[str, Any]]:
+    queue, user = caller(request)
     sizes = await queue.with_files(user, lambda files: files.sizes())
     return [{"path": path, "size": size} for path, size in sizes.items()]
 
 
 @routes.get("/files/{path:path}", dependencies=per_minute(300))
-async def download_file(path: str, queue: TheQueue, user: User) -> Response:
+async def download_file(request: Request, path: str) -> Response:
+    queue, user = caller(request)
     try:
         return web.download(path, await queue.with_files(user, lambda files: files.read(path)))
     except UserError as error:
@@ -137,7 +131,8 @@ async def download_file(path: str, queue: TheQueue, user: User) -> Response:
 
 
 @routes.post("/tasks", dependencies=per_minute(60))
-async def create_task(body: NewTask, queue: TheQueue, user: User) -> dict[str, str]:
+async def create_task(request: Request, body: NewTask) -> dict[str, str]:
+    queue, user = caller(request)
     try:
         return {"task_id": queue.submit(user, body.prompt).id}
     except Full as error:
@@ -145,14 +140,16 @@ async def create_task(body: NewTask, queue: TheQueue, user: User) -> dict[str, s
 
 
 @routes.get("/tasks", dependencies=per_minute(300))
-async def list_tasks(queue: TheQueue, user: User) -> list[dict[str, str]]:
+async def list_tasks(request: Request) -> list[dict[str, str]]:
     """The latest 100, newest first."""
+    queue, user = caller(request)
     tasks = queue.store.latest(user, 100)
     return [{"task_id": task.id, "status": status(task), "prompt": task.prompt} for task in tasks]
 
 
 @routes.get("/tasks/{task_id}", dependencies=per_minute(300))
-async def get_task(task: OwnTask, queue: TheQueue) -> dict[str, Any]:
+async def get_task(request: Request, task_id: str) -> dict[str, Any]:
+    queue, task = own_task(request, task_id)
     stop, question, output = task.stop, queue.question(task.id), None
     if status(task) == "success":
         events = queue.store.events(task.id).values()
@@ -175,12 +172,14 @@ def status(task: Task) -> str:
 
 
 @routes.delete("/tasks/{task_id}", status_code=204, dependencies=per_minute(60))
-async def cancel_task(task: OwnTask, queue: TheQueue) -> None:
+async def cancel_task(request: Request, task_id: str) -> None:
+    queue, task = own_task(request, task_id)
     await queue.cancel([task])
 
 
 @routes.post("/tasks/{task_id}/answer", status_code=204, dependencies=per_minute(60))
-async def answer_question(body: Answer, task: OwnTask, queue: TheQueue) -> None:
+async def answer_question(request: Request, task_id: str, body: Answer) -> None:
+    queue, task = own_task(request, task_id)
     try:
         queue.answer(task, body.answer)
     except UserError as error:
@@ -189,9 +188,10 @@ async def answer_question(body: Answer, task: OwnTask, queue: TheQueue) -> None:
 
 @routes.get("/tasks/{task_id}/events", dependencies=per_minute(60))
 async def follow_events(
-    task: OwnTask, queue: TheQueue, last_event_id: Annotated[int, Header(ge=0, lt=2**31)] = 0
+    request: Request, task_id: str, last_event_id: Annotated[int, Header(ge=0, lt=2**31)] = 0
 ) -> Response:
     """Server-sent events, from the first or from after Last-Event-ID, until the task stops."""
+    queue, task = own_task(request, task_id)
 
     async def stream() -> AsyncIterator[str]:
         async for events in queue.follow(task.id, last_event_id):
@@ -203,7 +203,8 @@ async def follow_events(
 
 
 @routes.delete("/conversation", status_code=204, dependencies=per_minute(60))
-async def new_conversation(queue: TheQueue, user: User) -> None:
+async def new_conversation(request: Request) -> None:
+    queue, user = caller(request)
     await queue.forget(user)
 
 

@@ -1,12 +1,13 @@
 """200 users at once against `mini-agent serve`, with a scripted model that takes a second a call.
 
 Each user uploads a file, then runs ten tasks of two model calls (read the file, answer), polling
-twice a second. The model, the clients and the server all share this machine. Linux only.
+about once a second. The model, the clients and the server all share this machine. Linux only.
 """
 
 import asyncio
 import json
 import os
+import random
 import re
 import statistics
 import subprocess
@@ -42,6 +43,7 @@ class Load:
 
     async def user(self, number: int) -> None:
         await asyncio.sleep(RAMP_SECONDS * number / USERS)
+        chance = random.Random(number)
         reader, writer = await asyncio.open_connection("127.0.0.1", self.port)
 
         async def call(line: str, body: str = "", kind: str = "application/json") -> Any:
@@ -61,7 +63,7 @@ class Load:
             task = await call("POST /tasks", json.dumps({"prompt": f"I am user{number}"}))
             result: Any = {"status": "pending"}
             while result["status"] == "pending":
-                await asyncio.sleep(0.5)
+                await asyncio.sleep(chance.uniform(0.5, 1.5))
                 started = time.perf_counter()
                 result = await call(f"GET /tasks/{task['task_id']}")
                 self.waits.append(time.perf_counter() - started)

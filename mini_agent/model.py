@@ -14,8 +14,8 @@ from mini_agent.settings import Settings
 
 TIMEOUT = 300  # seconds for one call; the SDK retries twice
 
-# Connections are slow to set up and belong to one event loop, so its agents share them.
-_pools: WeakKeyDictionary[asyncio.AbstractEventLoop, Any] = WeakKeyDictionary()
+# A client is slow to set up and belongs to one event loop, so that loop's agents share it.
+_clients: WeakKeyDictionary[Any, dict[str, openai.AsyncOpenAI]] = WeakKeyDictionary()
 
 
 class Completion(NamedTuple):
@@ -53,15 +53,7 @@ class Model:
         return _completion(request, body)
 
     async def _post(self, request: dict[str, Any]) -> dict[str, Any]:
-        loop = asyncio.get_running_loop()
-        if loop not in _pools:
-            _pools[loop] = openai.DefaultAsyncHttpxClient()
-        client = openai.AsyncOpenAI(
-            api_key=self.endpoint.key,
-            base_url=self.endpoint.url,
-            timeout=TIMEOUT,
-            http_client=_pools[loop],
-        )
+        client = self._client()
         try:
             # Not `chat.completions.create`, which copies and checks the whole history each time.
             text = await client.post("/chat/completions", body=request, cast_to=str)
@@ -77,6 +69,13 @@ class Model:
         except (ValueError, RecursionError) as error:
             status, detail = 200, f"not JSON: {error}"
         raise explain(self.endpoint, status, self.settings.redact(detail))
+
+    def _client(self) -> openai.AsyncOpenAI:
+        clients = _clients.setdefault(asyncio.get_running_loop(), {})
+        _, url, key, _ = self.endpoint
+        if url not in clients:
+            clients[url] = openai.AsyncOpenAI(api_key=key, base_url=url, timeout=TIMEOUT)
+        return clients[url] if clients[url].api_key == key else clients[url].copy(api_key=key)
 
     def _show(self, label: str, body: Any) -> None:
         if self.settings.show_wire:

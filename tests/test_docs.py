@@ -5,18 +5,19 @@ import re
 import pytest
 from support import ROOT
 
-from mini_agent.cli import STAGES
+from mini_agent.cli import SHELLS, STAGES
 
+FILES = STAGES | SHELLS
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 
-@pytest.mark.parametrize("stage", STAGES)
+@pytest.mark.parametrize("stage", FILES)
 def test_snippets_and_line_counts_match_the_source(stage):
-    source = (ROOT / f"{STAGES[stage]}.py").read_text(encoding="utf-8")
+    source = (ROOT / f"{FILES[stage]}.py").read_text(encoding="utf-8")
     chapter = (ROOT / f"docs/{stage}.md").read_text(encoding="utf-8")
     snippets = re.findall(r"```python\n(.*?)```", chapter, re.DOTALL)
     assert snippets and all(snippet in source for snippet in snippets)
-    row = f"| `{STAGES[stage]}.py` | {len(source.splitlines())} |"
+    row = f"| `{FILES[stage]}.py` | {len(source.splitlines())} |"
     for readme in ROOT.glob("README*.md"):
         assert row in readme.read_text(encoding="utf-8")
 

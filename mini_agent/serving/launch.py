@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import gc
 import signal
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
@@ -31,6 +32,7 @@ def run(serve: Serve, build: terminal.Build, args: argparse.Namespace) -> int:
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
         await task
 
+    gc.freeze()  # or each full collection walks every imported class, and stalls all requests
     with suppress(asyncio.CancelledError):
         asyncio.run(until_stopped())
     return 0

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -17,6 +18,8 @@ from mini_agent.settings import Settings
 from mini_agent.terminal import Build, announce
 
 INTERRUPTED = "A restart interrupted this task. The files it had written are kept. Send it again."
+IDLE_SECONDS = 0.002  # a turn of the event loop this short had little to do
+MAX_YIELDS = 10  # so that a flood of requests cannot stop the tasks
 log = logging.getLogger("mini_agent")
 T = TypeVar("T")
 
@@ -50,6 +53,7 @@ class Queue:
         self.slot_holders: set[str] = set()
         self._changes: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
         self._uploading: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._turn = asyncio.Lock()
         announce(settings)
 
     async def __aenter__(self) -> Self:
@@ -177,6 +181,8 @@ class Queue:
         agent = await asyncio.to_thread(self._agent, task.user)
         try:
             agent.messages = conversation.load(agent.workspace)
+            for kind in agent.steps:
+                agent.wrap(kind, self._in_turn)
             agent.ask = partial(self._ask, task.id, agent)
             agent.notify = lambda text: self._record(task.id, {"type": "notice", "text": text})
             async for event in agent.run(task.prompt):
@@ -186,6 +192,16 @@ class Queue:
         finally:
             with suppress(asyncio.CancelledError):  # too late to cancel: the result stands
                 await asyncio.shield(asyncio.to_thread(self._put_away, agent))
+
+    async def _in_turn(self, step: Any, agent: Any, event: Any) -> Any:
+        """Start a step when the event loop is idle: under load tasks wait, not requests."""
+        async with self._turn:
+            for _ in range(MAX_YIELDS):
+                before = time.monotonic()
+                await asyncio.sleep(0)
+                if time.monotonic() - before < IDLE_SECONDS:
+                    break
+        return await step(agent, event)
 
     def _put_away(self, agent: Any) -> None:
         with closing(agent.workspace.store):

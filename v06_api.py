@@ -22,7 +22,6 @@ from fastapi import APIRouter, Depends, FastAPI, Header, HTTPException, Request,
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import JSONResponse, StreamingResponse
-from fastapi.security import HTTPBearer
 from pydantic import BaseModel, StringConstraints
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -96,7 +95,7 @@ def own_task(request: Request, task_id: str) -> tuple[Queue, Task]:
 
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=20_000)]
-routes = APIRouter(dependencies=[Depends(HTTPBearer())])  # this gives /docs its Authorize button
+routes = APIRouter()
 
 
 class NewTask(BaseModel):
@@ -217,6 +216,7 @@ def create_app(queue: Queue, keys: list[str], origins: list[str]) -> FastAPI:
     app.state.queue = queue
     app.include_router(routes)
     app.get("/health")(health)
+    web.document_bearer_key(app)
     for kind in (UserError, RequestValidationError, Exception):
         app.add_exception_handler(kind, web.explain)
     app.add_middleware(Gate, keys=keys)

@@ -90,6 +90,7 @@ def test_keys_cors_and_bad_requests(api):
     for headers in ({}, bearer(KEY[:-1]), {"Authorization": b"Bearer \xff"}):
         assert api.nobody.post("/tasks", content="{", headers=headers).status_code == 401
     assert {api.nobody.get(path).status_code for path in v06_api.PUBLIC} == {200}
+    assert api.nobody.get("/openapi.json").json()["security"] == [{"key": []}]
     for origin, status in [("https://app.example", 200), ("https://other.example", 400)]:
         asking = {"Origin": origin, "Access-Control-Request-Method": "POST"}
         assert api.nobody.options("/tasks", headers=asking).status_code == status

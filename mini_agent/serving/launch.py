@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import gc
 import signal
+import sys
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any, NoReturn
@@ -32,6 +33,7 @@ def run(serve: Serve, build: terminal.Build, args: argparse.Namespace) -> int:
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
         await task
 
+    sys.setswitchinterval(0.001)  # the event loop waits this long for any thread that has files
     gc.freeze()  # or each full collection walks every imported class, and stalls all requests
     with suppress(asyncio.CancelledError):
         asyncio.run(until_stopped())

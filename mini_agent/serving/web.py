@@ -5,7 +5,7 @@ import socket
 from pathlib import PurePosixPath
 from urllib.parse import quote
 
-from fastapi import HTTPException, Request, Response
+from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.datastructures import UploadFile
@@ -97,6 +97,13 @@ async def explain(request: Request, error: Exception) -> Response:
     if isinstance(error, UserError):
         return JSONResponse({"detail": str(error)}, 400)
     return JSONResponse({"detail": "The request failed. See the server's log."}, 500)
+
+
+def document_bearer_key(app: FastAPI) -> None:
+    """Give /docs its Authorize button. The key itself is checked before FastAPI is reached."""
+    schema = app.openapi()
+    schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    schema["security"] = [{"key": []}]
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -129,6 +129,7 @@ class Agent:
         self.messages: list[dict[str, Any]] = []  # the conversation: it only grows, at its end
         self.ask: Callable[[str, list[str]], Awaitable[str | None]] = keyboard.ask
         self.notify: Callable[[str], None] = keyboard.say
+        self.commands: dict[str, Callable[[str], Awaitable[str]]] = {}  # the user's, as in /undo
         self.usage = Usage()
         self.invalid = 0  # bad replies in a row
         self.repeats: list[tuple[Tool, str]] = []  # the latest run of equal actions and results

@@ -59,9 +59,8 @@ class Sandbox:
     """The agent's files. `pull` copies the folder in, and only `sync` writes to it."""
 
     def __init__(self, settings: Settings) -> None:
-        self.folder, self.home = settings.workdir, settings.home
-        name = digest((settings.user or str(settings.workdir)).encode(errors="replace"))[:24]
-        self.store = AgentFS(settings.home / "workspaces" / f"{name}.db")
+        self.folder, self.home, self.user = settings.workdir, settings.home, settings.user
+        self.store = AgentFS(settings.home / "workspaces" / f"{settings.workspace_id}.db")
         self.skipped: dict[str, str] = {}  # files on disk that were left out, and why
 
     def check(self, path: str) -> str:

@@ -19,6 +19,7 @@ from telegram.error import Forbidden, TelegramError
 from mini_agent.errors import UserError
 from mini_agent.serving import launch
 from mini_agent.serving.chat import Chat, allowed_users, connect, download, patiently
+from mini_agent.serving.progress import Progress
 from mini_agent.serving.queue import Queue
 from mini_agent.serving.store import Task
 from mini_agent.settings import Settings
@@ -166,8 +167,10 @@ class Shell:
             case "/new":
                 await self.queue.forget(user)
                 reply = "This is a new conversation. Your files are still here."
+            case other if other[1:] in self.queue.commands:  # those that later stages add
+                reply = await self.queue.command(user, other[1:], argument)
             case _:
-                reply = HELP
+                reply = "\n/".join([HELP, *self.queue.commands])
         await Chat(self.bot, user).say(reply)
 
     async def report(self, task: Task) -> None:
@@ -176,22 +179,19 @@ class Shell:
         with suppress(Forbidden):  # the user has blocked the bot
             receipt = task.receipt or await chat.say("Got it. I will write when it is done.")
             self.store.update(task.id, receipt=receipt)
-            steps = 0
+            progress = Progress()
             async for events in self.queue.follow(task.id):
-                actions = [event for event in events.values() if event["type"] == "action"]
-                steps += len(actions)
                 for number, event in events.items():
                     question = self.queue.question(task.id)
                     if event["type"] == "notice":
                         await chat.say(event["text"])
                     elif question and question.number == number:
                         await chat.say(event["text"], self.buttons(task))
-                if actions and self.store.get(task.id).state == "running":
-                    doing = f"{actions[-1]['tool']} {actions[-1].get('path', '')[:200]}"
-                    await chat.edit(receipt, f"Step {steps}: {doing}")
+                if progress.update(events) and self.store.get(task.id).state == "running":
+                    await chat.edit(receipt, progress.text())
                     await asyncio.sleep(EDIT_SECONDS)
             async with self.delivering[task.user]:
-                await chat.edit(receipt, f"Ended after {steps} step(s).")
+                await chat.edit(receipt, progress.text(ended=True))
                 await self.deliver(chat, self.store.get(task.id))
         self.store.update(task.id, delivered=True)
 

@@ -160,6 +160,7 @@ async def get_task(request: Request, task_id: str) -> dict[str, Any]:
         "error": stop["answer"] if status(task) == "failed" else None,
         "question": question and question.text,
         "options": question.options if question else [],
+        "plan": queue.store.plan(task.id),
         "files": stop.get("files", []),
         "usage": stop.get("usage"),
         "reason": stop.get("reason"),
@@ -205,6 +206,15 @@ async def follow_events(
 async def new_conversation(request: Request) -> None:
     queue, user = caller(request)
     await queue.forget(user)
+
+
+@routes.post("/commands/{name}", dependencies=per_minute(60))
+async def run_command(request: Request, name: str, argument: str = "") -> dict[str, str]:
+    """The commands that later stages add: diff, undo, log and memory."""
+    queue, user = caller(request)
+    if name not in queue.commands:
+        raise HTTPException(404, f"The commands are: {', '.join(queue.commands) or 'none'}.")
+    return {"text": await queue.command(user, name, argument)}
 
 
 async def health() -> dict[str, str]:

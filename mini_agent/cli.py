@@ -6,30 +6,38 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mini_agent import terminal
+from mini_agent import keyboard, terminal
 from mini_agent.errors import UserError
 from mini_agent.serving import launch
 from mini_agent.settings import Settings, add_flags, load
+from mini_agent.text import printable
 
 STAGES = {
     "v01": "v01_agent",
     "v02": "v02_structured",
     "v03": "v03_fs_sandbox",
     "v04": "v04_doc_tools",
+    "v07": "v07_planning",
+    "v08": "v08_changes",
+    "v09": "v09_verify",
+    "v10": "v10_memory",
+    "v11": "v11_remote_tools",
 }
 SHELLS = {"v05": "v05_telegram", "v06": "v06_api"}  # ways to reach an agent, not agents
-FULLEST = "v04"
+FULLEST = "v11"
 OVERVIEW = """\
 Run a task, or with no task, hold a conversation. Other commands (each takes --help):
 
   mini-agent demo              write a half-year report from sample files; needs no key
   mini-agent parse FILE        print a document as Markdown
   mini-agent query SQL FILE..  run SQL over spreadsheets
-  mini-agent files ...         look in the sandbox, put files in, get them out
+  mini-agent files ...         look in the sandbox, put files in, get them out; diff, undo, log
+  mini-agent memory ...        list or change the agent's lasting notes
   mini-agent telegram          serve the agent as a Telegram bot
   mini-agent serve             serve it over HTTP
 """
@@ -61,20 +69,22 @@ def new_parser(command: str, description: str | None) -> argparse.ArgumentParser
     )
 
 
-def stage_parser(command: str, description: str | None) -> argparse.ArgumentParser:
+def stage_parser(command: str, description: str | None, default: str) -> argparse.ArgumentParser:
     parser = new_parser(command, description)
     parser.add_argument(
-        "--stage", choices=STAGES | SHELLS, default=FULLEST, help=f"default: {FULLEST}"
+        "--stage", choices=sorted(STAGES | SHELLS), default=default, help=f"default: {default}"
     )
     add_flags(parser)
     return parser
 
 
 def run(argv: list[str]) -> int:
-    parser = stage_parser("", OVERVIEW)
+    parser = stage_parser("", OVERVIEW, FULLEST)
     parser.add_argument("task", nargs="?", help="leave it out for a conversation")
     args = parser.parse_args(argv)
     settings = load(args)
+    if args.resume and args.stage < "v10" or args.mcp and args.stage < "v11":
+        raise UserError("--continue needs --stage v10 or later, and --mcp needs v11.")
     if args.stage == "v01":
         return run_v01(settings, args.task, args.max_steps)
     return terminal.converse(stage(args.stage).build(settings), args.task)
@@ -108,8 +118,10 @@ def demo(argv: list[str]) -> int:
     """Run a stage on sample files, which are written only where the folder has none."""
     from mini_agent.demo import scenario
 
-    parser = stage_parser("demo", demo.__doc__)
-    parser.add_argument("--lang", choices=("zh", "en"), help="default: zh; en for v01 to v03")
+    parser = stage_parser("demo", demo.__doc__, "v04")
+    parser.add_argument(
+        "--lang", choices=("zh", "en"), help="v04 and v05 have both, and start in zh"
+    )
     args = parser.parse_args(argv)
     if args.stage == "v06":
         raise UserError("v06's demo is a few curl commands: see docs/v06.md.")
@@ -124,6 +136,15 @@ def demo(argv: list[str]) -> int:
         from mini_agent.demo import phone
 
         return phone.run(play, settings, is_scripted)
+    if is_scripted and args.stage >= "v07":
+        from mini_agent.demo import contrast
+
+        earlier = max(name for name in STAGES if name < args.stage)
+        failing = scenario.load(play.script.with_stem(f"{args.stage}-before"), "en", play.folder)
+        contrast.run(f"Before: {earlier}", stage(earlier).build, settings, failing, keep=False)
+        return contrast.run(
+            f"After: {args.stage}", stage(args.stage).build, settings, play, keep=True
+        )
     agent = stage(args.stage).build(settings)
     if is_scripted:
         has_other_work = hasattr(agent.workspace, "sync") and agent.workspace.versions()
@@ -161,19 +182,44 @@ def files(argv: list[str]) -> int:
     cat PATH          print a file
     put FILE [PATH]   copy a file in
     export [FOLDER]   write the changed files to the work folder, or all files to FOLDER
+    diff [TASK]       show what a task changed (default: the last that changed anything)
+    undo [TASK]       put back what it replaced
+    log [TASK]        list every task and tool call, or show one task in full
+    prune COUNT       forget the history of all but the latest COUNT tasks
     """
     from mini_agent import filecommands
 
     parser = new_parser("files", (files.__doc__ or "").replace("\n    ", "\n"))
-    parser.add_argument("action", choices=filecommands.ACTIONS)
-    parser.add_argument("names", nargs="*", metavar="name")
+    parser.add_argument("action", choices=[*filecommands.ACTIONS, "diff", "undo", "log", "prune"])
+    parser.add_argument(
+        "--sync", action="store_true", help="after undo, write to the folder unasked"
+    )
+    args = workspace_arguments(parser, argv)
+    settings = load(args)
+    sandbox = stage("v03").Sandbox(settings)
+    with closing(sandbox.store):
+        if args.action in filecommands.ACTIONS:
+            return filecommands.run(sandbox, args.action, args.words)
+        command = getattr(stage("v08").Recorder(sandbox, settings), args.action)
+        return filecommands.on_history(sandbox, command, " ".join(args.words), settings)
+
+
+def memory(argv: list[str]) -> int:
+    """List a folder's lasting notes, or change them: add TEXT, edit N TEXT, forget N."""
+    from mini_agent import notes
+
+    args = workspace_arguments(new_parser("memory", memory.__doc__), argv)
+    path = notes.file_of(load(args))
+    print(printable(notes.manage(path, " ".join(args.words))))
+    keyboard.say(f"They are kept in {path}")
+    return 0
+
+
+def workspace_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespace:
+    parser.add_argument("words", nargs="*", metavar="argument")
     parser.add_argument("--workdir", metavar="DIR", help="default: this folder")
-    args = parser.parse_intermixed_args(argv)
-    sandbox = stage("v03").Sandbox(load(args))
-    try:
-        return filecommands.run(sandbox, args.action, args.names)
-    finally:
-        sandbox.store.close()
+    parser.add_argument("--user", help="a served user in place of a folder, such as telegram:123")
+    return parser.parse_intermixed_args(argv)
 
 
 def telegram(argv: list[str]) -> int:
@@ -195,5 +241,5 @@ def run_shell(name: str, parser: argparse.ArgumentParser, argv: list[str]) -> in
 
 
 COMMANDS: dict[str, Callable[[list[str]], int]] = {
-    command.__name__: command for command in (demo, parse, query, files, telegram, serve)
+    command.__name__: command for command in (demo, parse, query, files, memory, telegram, serve)
 }

@@ -6,7 +6,7 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from mini_agent import keyboard
+from mini_agent import keyboard, plans
 from mini_agent.settings import Settings
 from mini_agent.text import printable
 
@@ -20,7 +20,7 @@ class Screen:
         self.spinner = self.console.status("")
         self.played_by_you = settings.model == "you"
         self.scripted = settings.model.startswith("script:")
-        keyboard.before_output.append(self.spinner.stop)
+        keyboard.before_output[:] = [self.spinner.stop]
 
     def show(self, event: dict[str, Any]) -> None:
         self.spinner.stop()
@@ -29,6 +29,8 @@ class Screen:
                 self._line("task", event["task"], "bold")
             case "thought" if event["text"]:
                 self._line("thought", event["text"], "italic magenta")
+            case "action" if event["tool"] == "plan":
+                self._line("plan", plans.render(event["items"]), "blue")
             case "action" if event["tool"] != "finish":
                 self._line("action", _call(event), "cyan")
             case "observation" if not self.played_by_you:  # you are about to see all of it

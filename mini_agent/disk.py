@@ -50,7 +50,7 @@ def walk(
     folders: deque[tuple[str, list[Rule]]] = deque([("", [])])
     while folders:
         base, rules = folders.popleft()
-        if root / base in (home / "workspaces", home / "queues"):
+        if root / base in (home / "workspaces", home / "queues", home / "memory"):
             continue  # our own databases
         try:
             entries = {entry.name: entry for entry in os.scandir(root / base)}

@@ -1,5 +1,6 @@
 """`mini-agent files`: the owner's way into a sandbox."""
 
+import asyncio
 import inspect
 import sys
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from typing import Any
 
 from mini_agent import disk, keyboard, terminal
 from mini_agent.errors import UserError
+from mini_agent.settings import Settings
 from mini_agent.text import decode, printable
 
 
@@ -17,6 +19,16 @@ def run(sandbox: Any, action: str, names: list[str]) -> int:
     except TypeError as error:
         raise UserError(f"files {action}: {error}. See `mini-agent files --help`.") from error
     return ACTIONS[action](sandbox, *names) or 0
+
+
+def on_history(sandbox: Any, command: Any, argument: str, settings: Settings) -> int:
+    """Run one of v08's commands. What an undo restores reaches the disk like any other change."""
+    _refresh(sandbox)
+    before = sandbox.versions()
+    print(printable(asyncio.run(command(argument))), flush=True)
+    if settings.user or sandbox.versions() == before:
+        return 0
+    return 0 if terminal.sync(sandbox, settings.sync, may_ask=True) else 1
 
 
 def ls(sandbox: Any) -> None:
@@ -49,6 +61,8 @@ def put(sandbox: Any, file: str, path: str = "") -> None:
 
 def export(sandbox: Any, folder: str = "") -> int:
     if not folder:
+        if sandbox.user:
+            raise UserError("A served user has no work folder. Name a folder to export to.")
         if not sandbox.versions():
             keyboard.say("Nothing to write: the folder has everything that the sandbox has.")
         return 0 if terminal.sync(sandbox, confirmed=True) else 1
@@ -67,7 +81,7 @@ def export(sandbox: Any, folder: str = "") -> int:
 
 
 def _refresh(sandbox: Any) -> None:
-    for notice in sandbox.pull():
+    for notice in [] if sandbox.user else sandbox.pull():
         if not notice.startswith("Not imported"):
             keyboard.say(notice)
 

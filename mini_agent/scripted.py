@@ -2,6 +2,7 @@
 
 import functools
 import json
+import math
 import uuid
 from collections import Counter
 from pathlib import Path
@@ -65,17 +66,37 @@ def _native(reply: dict[str, Any]) -> dict[str, Any]:
     return {"content": reply.get("thought"), "tool_calls": calls}
 
 
+def _context_limit(text: str) -> float:
+    """A script may play a model with a small window, through its key "context_tokens"."""
+    try:
+        return int(json.loads(text)["context_tokens"])
+    except (ValueError, KeyError, TypeError):
+        return math.inf
+
+
+def _is_out_of_turn(request: dict[str, Any], upcoming: list[Any]) -> bool:
+    """A request for a summary or a check must not use up the script's next action."""
+    shape = request.get("response_format", {}).get("json_schema", {}).get("schema")
+    is_action = any(isinstance(reply, dict) and "action" in reply for reply in upcoming)
+    return bool(shape) and "action" not in shape["properties"] and is_action
+
+
 @functools.cache
 def _server(text: str) -> Server:
     replies = parse_script(text)
+    context = _context_limit(text)
     places: Counter[str] = Counter()
 
     def respond(request: Request) -> tuple[int, Any]:
-        caller = request.headers.get("Authorization", "")
+        caller, body = request.headers.get("Authorization", ""), json.loads(request.body)
+        if len(json.dumps(body["messages"], ensure_ascii=False).encode()) // 4 > context:
+            return 400, {"error": {"message": f"The maximum context length is {context} tokens."}}
+        if _is_out_of_turn(body, replies[places[caller] : places[caller] + 1]):
+            return 410, {"error": {"message": "The script has no reply to this side question."}}
         places[caller] += 1
         if places[caller] > len(replies):
             message = f"The script ran out after {len(replies)} replies. Add more."
             return 410, {"error": {"message": message}}
-        return 200, completion(json.loads(request.body), replies[places[caller] - 1])
+        return 200, completion(body, replies[places[caller] - 1])
 
     return Server(respond)

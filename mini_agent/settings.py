@@ -1,6 +1,7 @@
 """Settings: flags beat the environment, which beats `.env`."""
 
 import argparse
+import hashlib
 import math
 import os
 import re
@@ -17,6 +18,7 @@ VARIABLES = {
     "model": "AGENT_MODEL",
     "home": "AGENT_HOME",
     "parser": "AGENT_PARSER",
+    "mcp": "AGENT_MCP",
     "max_steps": "AGENT_MAX_STEPS",
     "max_tokens": "AGENT_MAX_TOKENS",
     "max_seconds": "AGENT_MAX_SECONDS",
@@ -36,6 +38,7 @@ class Settings:
     model: str = "gpt-6-luna"
     base_url: str = ""
     parser: str = "auto"
+    mcp: str = ""  # a file that lists remote tool servers
     max_steps: int = 40  # model calls in one task
     max_tokens: int = 1_000_000  # in one task, sent and received
     max_seconds: float = 1800.0  # in one task, not counting waits for the user
@@ -46,11 +49,21 @@ class Settings:
     json: bool = False
     sync: bool = False
     show_wire: bool = False
+    resume: bool = False  # --continue
     env: Mapping[str, str] = field(default_factory=lambda: dict(os.environ), repr=False)
 
     def __post_init__(self) -> None:
         for name in ("workdir", "home"):
             object.__setattr__(self, name, Path(getattr(self, name)).expanduser().resolve())
+
+    @property
+    def workspace_id(self) -> str:
+        owner = self.user or str(self.workdir)
+        return hashlib.sha256(owner.encode(errors="replace")).hexdigest()[:24]
+
+    @property
+    def who(self) -> str:
+        return self.user or self.env.get("USER") or self.env.get("USERNAME") or "the owner"
 
     def number(self, variable: str, default: float) -> float:
         """A positive number from the environment, for settings that only one shell has."""
@@ -84,8 +97,12 @@ def add_flags(parser: argparse.ArgumentParser, terminal: bool = True) -> None:
     flag("--max-tokens", metavar="N", help=f"tokens a task (default: {Settings.max_tokens})")
     flag("--max-seconds", metavar="N", help=f"time a task (default: {Settings.max_seconds:g})")
     flag("--max-cost", metavar="N", help="cost a task; needs AGENT_PRICE_IN and AGENT_PRICE_OUT")
+    flag("--mcp", metavar="FILE", help="from v11: MCP servers whose tools the agent may use")
     flag("--show-wire", action="store_true", help="show each request and reply")
     if terminal:
+        flag(
+            "--continue", dest="resume", action="store_true", help="from v10: go on from last time"
+        )
         flag("--yes", action="store_true", help="approve v01's and v02's commands and writes")
         flag("--json", action="store_true", help="print one event a line, and nothing else")
         flag("--sync", action="store_true", help="write the sandbox's changes to the folder")

@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import json
 import os
+import re
 import shlex
 import sqlite3
 import subprocess
@@ -54,19 +55,34 @@ def exit_with(run: Callable[[], int]) -> NoReturn:
 
 def converse(agent: Any, task: str | None) -> int:
     """Run one task, or with none, one task after another in the same conversation."""
-    show = _print_json if agent.settings.json else _screen(agent.settings)
     announce(agent.settings)
     with asyncio.Runner() as runner:  # it turns Ctrl-C into cancelling the running task
         if task:
-            return _run_task(runner, agent, task, show)
-        keyboard.say("Type a task. Ctrl-C stops it; /new starts afresh; exit or Ctrl-D leaves.")
+            return _offer_sync(agent, run_task(runner, agent, task))
+        keyboard.say("Type a task. Ctrl-C stops it; /help lists commands; exit or Ctrl-D leaves.")
         status = 0
         while (task := keyboard.read_line("you> ")) not in (None, "exit", "quit"):
-            if task == "/new":
-                agent.messages.clear()
+            if re.match(r"/\w+(\s|$)", task):  # but "/tmp/a.csv is missing" is a task
+                before = agent.workspace.versions()
+                run_command(runner, agent, task)
+                if agent.workspace.versions() != before:
+                    status = _offer_sync(agent, status)
             elif task:
-                status = _run_task(runner, agent, task, show)
+                status = _offer_sync(agent, run_task(runner, agent, task))
         return status
+
+
+def run_command(runner: asyncio.Runner, agent: Any, line: str) -> None:
+    name, _, argument = line.removeprefix("/").partition(" ")
+    if name == "new":
+        agent.messages.clear()
+    elif name not in agent.commands:
+        keyboard.say("The commands of this stage are: /" + ", /".join(["new", *agent.commands]))
+    else:
+        try:
+            keyboard.say(runner.run(agent.commands[name](argument.strip())))
+        except UserError as error:
+            keyboard.say(str(error))
 
 
 def announce(settings: Settings) -> None:
@@ -99,7 +115,8 @@ def sync(sandbox: Any, confirmed: bool, may_ask: bool = False) -> bool:
     return not failed
 
 
-def _run_task(runner: asyncio.Runner, agent: Any, task: str, show: Callable[[Any], None]) -> int:
+def run_task(runner: asyncio.Runner, agent: Any, task: str) -> int:
+    show = _print_json if agent.settings.json else _screen(agent.settings)
     reason = "cancelled"
 
     async def follow() -> None:
@@ -112,9 +129,12 @@ def _run_task(runner: asyncio.Runner, agent: Any, task: str, show: Callable[[Any
         runner.run(follow())
     except KeyboardInterrupt:  # a second Ctrl-C, or one that came after the last step
         keyboard.say("Stopped.")
-    status = STATUS.get(reason, 1)
+    return STATUS.get(reason, 1)
+
+
+def _offer_sync(agent: Any, status: int) -> int:
     if hasattr(agent.workspace, "sync"):  # from v03
-        finished = reason != "cancelled"
+        finished = status != STATUS["cancelled"]
         may_ask = finished and (sys.stdin.isatty() or not agent.settings.json)
         if not sync(agent.workspace, agent.settings.sync and finished, may_ask):
             return status or 1

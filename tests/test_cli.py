@@ -95,3 +95,18 @@ def test_help_is_light_and_v03_needs_no_document_library():
     assert not imported_by("-m", "mini_agent", "--help") & {"openai", "pydantic", "rich"}
     heavy = {"openpyxl", "pptx", "docx", "lxml", "pypdfium2", "llama_cloud", "telegram"}
     assert not imported_by("-c", "import v04_doc_tools") & heavy
+
+
+@pytest.mark.parametrize(
+    ("stage", "failing", "succeeding"),
+    [
+        ("v07", "files line_a.docx\n", "files line_a.docx, line_b.docx"),
+        ("v08", "answer I filled in May", "answer I filled in May"),
+        ("v10", "[provider_error]", "answer I went through every month"),
+    ],
+)
+def test_later_demos_show_the_stage_before_failing(stage, failing, succeeding, shell):
+    done = shell.run("cli", "demo", "--stage", stage)
+    before, _, after = done.stdout.rpartition("   task ")
+    assert done.returncode == 0 and failing in before and succeeding in after
+    assert stage != "v08" or done.stderr.count("Sales!D6: 58650 -> 63400") == 1

@@ -199,3 +199,25 @@ def test_30_kills_lose_no_message_and_start_none_twice(bot, api, model):
 def test_the_demo(shell, work):
     assert shell.run("cli", "demo", "--stage", "v05", "--workdir", work).returncode == 0
     assert deck_total((work / "received/半年度汇报.pptx").read_bytes()) == TOTAL
+
+
+def test_the_plan_undo_and_memory(bot, api, model):
+    plan = act("plan", items=[{"text": "Write it", "state": "done"}])
+    model.will(
+        plan,
+        act("remember", note="Be brief."),
+        act("write_file", path="a.txt", content="x"),
+        finish(),
+    )
+    bot.start(ready=READY)
+    api.send(ME, "Go")
+    assert heard(api, "[x] Write it")["method"] == "editMessageText"
+    heard(api, "New note: Be brief.")
+    wait_for(lambda: documents(api))
+    for user, command, reply in [
+        (ME, "/undo", "Removed a.txt"),
+        (ME, "/memory", "1. Be"),
+        (YOU, "/memory", "no notes"),
+    ]:
+        api.send(user, command)
+        heard(api, reply, user)

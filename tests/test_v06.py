@@ -189,3 +189,19 @@ def test_30_kills_lose_no_task_and_start_none_twice(api, model):
     assert acknowledged and reasons.keys() <= {"done", "interrupted"}
     started = Counter(request["messages"][-1]["content"] for request in model.requests)
     assert set(started.values()) == {1}
+
+
+def test_the_plan_undo_and_memory(api, model):
+    items = [{"text": "Write it", "state": "doing"}]
+    write = act("write_file", path="a.txt", content="x")
+    model.will(act("plan", items=items), write, act("ask_user", question="More?"), finish())
+    me = api.start()
+    api.question(task := api.submit())
+    assert me.get(task).json()["plan"] == items and me.post("/commands/undo").status_code == 400
+    me.delete(task)
+    assert (
+        "Removed a.txt" in me.post("/commands/undo").json()["text"] and not me.get("/files").json()
+    )
+    assert me.post("/commands/memory", params={"argument": "add Hi"}).json() == {"text": "1. Hi"}
+    assert "no notes" in api.other.post("/commands/memory").text
+    assert me.post("/commands/prune").status_code == 404

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from mini_agent import keyboard
 from mini_agent.demo import samples
@@ -18,6 +19,8 @@ class Play:
     script: Path
     task: str
     answers: list[str]
+    commands: list[str]  # typed after the task
+    mcp: dict[str, Any]
 
     async def answer(self, question: str, options: list[str]) -> str | None:
         answer = self.answers.pop(0) if self.answers else None
@@ -32,6 +35,12 @@ def prepare(stage: str, language: str | None, workdir: str | None) -> Play:
         raise UserError(f"The demo of {stage} has no --lang {language}. Use {offered[0]}.")
     folder = Path(workdir or f"demo/{language}")
     samples.write(folder, language)
-    script = SCRIPTS / f"{stage}-{language}.json"
+    return load(SCRIPTS / f"{stage}-{language}.json", language, folder)
+
+
+def load(script: Path, language: str, folder: Path) -> Play:
     content = json.loads(script.read_bytes())
-    return Play(language, folder, script, content["task"], content.get("answers", []))
+    answers, commands = content.get("answers", []), content.get("commands", [])
+    return Play(
+        language, folder, script, content["task"], answers, commands, content.get("mcp", {})
+    )

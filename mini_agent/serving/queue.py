@@ -45,7 +45,9 @@ class Queue:
         self.max_open = settings.number("AGENT_MAX_QUEUED", 10)
         self.patience = settings.number("AGENT_ANSWER_SECONDS", 3600)
         self.slots = asyncio.Semaphore(max(1, int(settings.number("AGENT_MAX_PARALLEL", 16))))
-        self._agent("").workspace.store.close()  # bad settings fail now, not in the first task
+        trial = self._agent("")  # so that bad settings fail now, not in the first task
+        trial.workspace.store.close()
+        self.commands = list(trial.commands)
         self.store = Store(settings.home / "queues" / f"{name}.db")
         self.workers: dict[str, asyncio.Task[None]] = {}  # by user
         self.jobs: dict[str, asyncio.Task[dict[str, Any]]] = {}  # these three, by task
@@ -139,9 +141,20 @@ class Queue:
         return path
 
     async def forget(self, user: str) -> None:
+        self._require_idle(user)
+        await self.with_files(user, lambda files: conversation.save(files, [], self.settings))
+
+    async def command(self, user: str, name: str, argument: str) -> str:
+        """Run one of the agent's own commands, such as undo. `commands` has their names."""
+        if name == "undo":
+            self._require_idle(user)
+        agent = await asyncio.to_thread(self._agent, user)
+        with closing(agent.workspace.store):
+            return str(await agent.commands[name](argument.strip()))
+
+    def _require_idle(self, user: str) -> None:
         if self.store.open_tasks(user):
             raise UserError("A task is still open. Wait for it or cancel it first.")
-        await self.with_files(user, lambda files: conversation.save(files, [], self.settings))
 
     def _with_uploads(self, user: str, text: str) -> str:
         if paths := self.store.uploads(user):

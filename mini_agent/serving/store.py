@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from mini_agent import plans
 from mini_agent.agentfs import open_database
 from mini_agent.errors import UserError
 
@@ -114,6 +115,12 @@ class Store:
         return {
             number: json.loads(text) for number, text in self.db.execute(query, (task_id, after))
         }
+
+    def plan(self, task_id: str) -> list[dict[str, Any]]:
+        """The task's latest plan, found without loading its other events."""
+        query = "SELECT event FROM events WHERE task = ? AND event LIKE ? ORDER BY number"
+        rows = self.db.execute(query, (task_id, '{"type": "action", "tool": "plan"%'))
+        return plans.latest(json.loads(event) for (event,) in rows)
 
     def uploads(self, user: str) -> list[str]:
         """The user's files that no task has been told of yet."""

@@ -1,0 +1,137 @@
+"""Tables beside a sandbox's files: tasks, the versions they replaced, and their tool calls.
+
+No tool can reach them, because tools reach only files.
+"""
+
+import json
+import time
+from typing import Any, NamedTuple
+
+from mini_agent.agentfs import digest
+
+TABLES = (
+    "tasks (id INTEGER PRIMARY KEY AUTOINCREMENT, who TEXT, prompt TEXT, at REAL)",
+    "changes (task INTEGER, path TEXT, before TEXT, after TEXT, PRIMARY KEY (task, path))",
+    "blobs (digest TEXT PRIMARY KEY, data BLOB)",
+)
+
+
+class Change(NamedTuple):
+    path: str
+    before: bytes | None  # None: there was no such file
+    after: bytes | None
+
+
+class History:
+    def __init__(self, sandbox: Any) -> None:
+        self.store = sandbox.store
+        for table in TABLES:
+            self.store.sql(f"CREATE TABLE IF NOT EXISTS {table}")
+
+    def begin(self, who: str, prompt: str) -> int:
+        return self._insert("tasks (who, prompt, at)", who, prompt, time.time())
+
+    def record(self, task: int, change: Change) -> None:
+        """Of several writes to a file in one task, the first's before and the last's after stay."""
+        upsert = "INSERT INTO changes VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET after = ?4"
+        self.store.sql(
+            upsert, task, change.path, self._keep(change.before), self._keep(change.after)
+        )
+
+    def changes(self, task: int) -> list[Change]:
+        rows = self.store.sql("SELECT path, before, after FROM changes WHERE task = ?", task)
+        return [Change(path, self._blob(before), self._blob(after)) for path, before, after in rows]
+
+    def last_task_with_changes(self) -> int:
+        return int(self.store.sql("SELECT coalesce(max(task), 0) FROM changes")[0][0])
+
+    def is_agents(self, path: str) -> bool:
+        """Whether the file, as it is now, is one that a task wrote and no user supplied."""
+        data = self.store.read(path)
+        rows = self.store.sql(
+            "SELECT before, after FROM changes WHERE path = ? ORDER BY task", path
+        )
+        first_seen = [pair.index(key) for pair in rows if (key := digest(data or b"")) in pair]
+        return data is not None and first_seen[:1] == [1]
+
+    def original(self, path: str) -> bytes | None:
+        """The user's latest version of a file that a task has changed."""
+        rows = self.store.sql(
+            "SELECT before, after FROM changes WHERE path = ? ORDER BY task", path
+        )
+        latest, written = None, set()
+        for before, after in rows:
+            latest = latest if before in written else before
+            written |= {after} - {latest}
+        return self._blob(latest)
+
+    def start_call(self, task: int, name: str, arguments: str) -> int:
+        parameters = f'{{"task": {task}, "arguments": {arguments}}}'
+        return self._insert(
+            "tool_calls (name, parameters, started_at)", name, parameters, int(time.time())
+        )
+
+    def end_call(self, call: int, text: str, is_error: bool, seconds: float) -> None:
+        status, column = ("error", "error") if is_error else ("success", "result")
+        self.store.sql(
+            f"UPDATE tool_calls SET status = ?, {column} = ?, completed_at = ?, duration_ms = ?"
+            " WHERE id = ?",
+            *(status, text if is_error else json.dumps(text), int(time.time())),
+            *(round(seconds * 1000), call),
+        )
+
+    def log(self, task: int | None) -> str:
+        """Every task in brief, or one with its arguments and results in full."""
+        width, lines = None if task else 100, []
+        calls: dict[int, list[str]] = {}
+        query = "SELECT name, parameters, result, error, status, started_at FROM tool_calls"
+        for name, parameters, result, error, status, at in self.store.sql(query):
+            about = json.loads(parameters or "{}")
+            arguments = json.dumps(about.get("arguments"), ensure_ascii=False)[:width]
+            outcome = json.dumps(error or json.loads(result or '""'), ensure_ascii=False)[:width]
+            line = f"  {_when(at)[11:]} {name} {arguments} -> {status} {outcome}"
+            calls.setdefault(about.get("task", 0), []).append(line)
+        for number, who, prompt, at in self.store.sql("SELECT * FROM tasks"):
+            if task in (None, number):
+                said = json.dumps(prompt, ensure_ascii=False)[:width]
+                lines += [f"Task {number}, {_when(at)}, {who}: {said}", *calls.get(number, [])]
+                paths = self.store.sql("SELECT path FROM changes WHERE task = ?", number)
+                lines += [f"  changed {path}" for (path,) in paths]
+        return "\n".join(lines) or "There is nothing in the log."
+
+    def prune(self, keep: int) -> int:
+        """Forget all but the latest tasks, and return how many went. Current files stay."""
+        with self.store.transaction():
+            old = self.store.sql("SELECT id FROM tasks ORDER BY id DESC LIMIT -1 OFFSET ?", keep)
+            newest = old[0][0] if old else 0
+            self.store.sql("DELETE FROM tasks WHERE id <= ?", newest)
+            self.store.sql("DELETE FROM changes WHERE task <= ?", newest)
+            self.store.sql(
+                "DELETE FROM tool_calls WHERE json_extract(parameters, '$.task') <= ?", newest
+            )
+            used = "SELECT before FROM changes WHERE before NOT NULL"
+            used += " UNION SELECT after FROM changes WHERE after NOT NULL"
+            self.store.sql(f"DELETE FROM blobs WHERE digest NOT IN ({used})")
+        self.store.sql("VACUUM")
+        return len(old)
+
+    def _insert(self, table: str, *values: Any) -> int:
+        with self.store.lock:
+            marks = ", ".join("?" * len(values))
+            return int(
+                self.store.db.execute(f"INSERT INTO {table} VALUES ({marks})", values).lastrowid
+            )
+
+    def _keep(self, data: bytes | None) -> str | None:
+        if data is None:
+            return None
+        self.store.sql("INSERT OR IGNORE INTO blobs VALUES (?, ?)", key := digest(data), data)
+        return key
+
+    def _blob(self, key: str | None) -> bytes | None:
+        rows = self.store.sql("SELECT data FROM blobs WHERE digest = ?", key)
+        return bytes(rows[0][0]) if rows else None
+
+
+def _when(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment))

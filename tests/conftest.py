@@ -1,8 +1,10 @@
 import pytest
 from hypothesis import settings as hypothesis_settings
-from support import FakeModel, Shell, act, events_of, finish, observations
+from shells import KEY, ME, OTHER_KEY, YOU, Api
+from support import FakeModel, Service, Shell, act, events_of, finish, observations
 
 from mini_agent.cli import stage
+from mini_agent.demo.bot_api import TOKEN, BotApi
 from mini_agent.settings import Settings
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -52,3 +54,27 @@ def use(model):
         return observations(events_of(agent))[0]
 
     return use
+
+
+@pytest.fixture
+def telegram():
+    telegram = BotApi(per_second=50)
+    yield telegram
+    telegram.server.close()
+
+
+@pytest.fixture
+def bot(shell, telegram):
+    bot = Service(shell, "telegram", TELEGRAM_ALLOWED_USERS=f"{ME}, {YOU}", **telegram.env)
+    yield bot
+    bot.kill()
+    secret = TOKEN.partition(":")[2]
+    assert secret not in bot.logged() and secret.encode() not in bot.stored()
+
+
+@pytest.fixture
+def api(shell):
+    api = Api(shell, "serve", "--port", "0", AGENT_API_KEYS=f"{KEY},{OTHER_KEY}")
+    yield api
+    api.kill()
+    assert KEY not in api.logged() and KEY.encode() not in api.stored()

@@ -13,48 +13,12 @@ from urllib.parse import quote
 
 import httpx
 import pytest
-from support import TOTAL, Service, act, deck_total, failure, finish, job_for_uploads, wait_for
+from shells import KEY, bearer
+from support import TOTAL, act, deck_total, failure, finish, job_for_uploads, wait_for
 
 import v06_api
 from mini_agent.serving.queue import Queue
 from mini_agent.settings import Settings
-
-KEY, OTHER_KEY = "k" * 32, "o" * 32
-
-
-class Api(Service):
-    def start(self, *flags):
-        super().start(*flags, ready="Started server")
-        url = re.findall(r"Serving (\S+)/docs", self.logged())[-1]
-        self.me, self.other, self.nobody = (
-            httpx.Client(base_url=url, headers=headers, timeout=60, trust_env=False, verify=False)
-            for headers in (bearer(KEY), bearer(OTHER_KEY), {})
-        )
-        return self.me
-
-    def submit(self, prompt="Go"):
-        return "/tasks/" + self.me.post("/tasks", json={"prompt": prompt}).json()["task_id"]
-
-    def result(self, task):
-        self.me.get(f"{task}/events")  # it returns when the task stops
-        return self.me.get(task).json()
-
-    def question(self, task):
-        with self.me.stream("GET", f"{task}/events") as stream:
-            next(line for line in stream.iter_lines() if '"type": "question"' in line)
-        return self.me.get(task).json()["question"]
-
-
-def bearer(key):
-    return {"Authorization": f"Bearer {key}"}
-
-
-@pytest.fixture
-def api(shell):
-    api = Api(shell, "serve", "--port", "0", AGENT_API_KEYS=f"{KEY},{OTHER_KEY}")
-    yield api
-    api.kill()
-    assert KEY not in api.logged() and KEY.encode() not in api.stored()
 
 
 def test_the_half_year_job(api, tmp_path):

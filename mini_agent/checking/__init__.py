@@ -1,0 +1,1 @@
+"""What v09 checks with: finding figures, matching them to sources, and reading outputs."""

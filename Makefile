@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo demo-en setup test lint bench
+.PHONY: demo demo-en setup test lint bench eval
 
 demo: .venv/base
 	$(BIN)/mini-agent demo
@@ -20,8 +20,11 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/dev
+bench: .venv/bench
 	for script in benchmarks/bench_*.py; do $(BIN)/python $$script || exit 1; done
+
+eval: .venv/bench
+	$(BIN)/python benchmarks/evaluate.py --model "$(or $(MODEL),local)" $(FLAGS)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
@@ -32,6 +35,6 @@ $(BIN)/python:
 	$(BIN)/python -m pip install -q -e .
 	@touch $@
 
-.venv/dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q -e ".[dev]"
+.venv/%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e ".[$*]"
 	@touch $@ .venv/base

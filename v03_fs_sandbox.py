@@ -25,6 +25,19 @@ MAX_TOTAL = 2 * 1024**3
 MAX_FILES = 20_000
 MAX_LISTED = 200
 
+# A small model follows an example far better than a rule.
+EXAMPLES = """\
+Examples:
+User: Who hosts the party? See a.txt.
+{"thought": "I need all of a.txt.", "action": {"tool": "read_file", "path": "a.txt", \
+"offset": null, "limit": null}}
+Result: Host: Finance. Food: cake.
+{"thought": "The user asked who hosts.", "action": {"tool": "finish", \
+"answer": "Finance hosts it."}}
+User: In b.md, change red to blue.
+{"thought": "That is an edit.", "action": {"tool": "edit_file", "path": "b.md", "old": "red", \
+"new": "blue"}}"""
+
 CREDENTIALS = """
     .env* *.env .netrc _netrc .npmrc .pypirc .pgpass .htpasswd .git-credentials .*_history
     .ssh .aws .azure .config .docker .gnupg .kube id_rsa* id_dsa* id_ecdsa* id_ed25519*
@@ -67,7 +80,7 @@ class Sandbox:
         """The gate that every path from outside goes through."""
         pure = PurePosixPath(path.replace("\\", "/"))
         if pure.is_absolute() or ".." in pure.parts or re.match(r"[A-Za-z]:/|~/", str(pure)):
-            raise UserError(f"{path} is outside the workspace. Give a path inside it, from glob.")
+            raise UserError(f"{path} is outside the workspace. {self.suggest(pure.name)}")
         if is_hidden(str(pure)):
             raise UserError(f"{path} is off limits: credentials and .git are never shared.")
         return str(pure)
@@ -81,9 +94,12 @@ class Sandbox:
             return data
         if path in self.skipped:
             raise UserError(f"{path} was not imported: {self.skipped[path]}.")
-        nearest = difflib.get_close_matches(path, self.sizes(), n=1)
-        advice = f"Did you mean {nearest[0]}?" if nearest else "List the files with glob."
-        raise UserError(f"There is no file {path}. {advice}")
+        raise UserError(f"There is no file {path}. {self.suggest(path)}")
+
+    def suggest(self, path: str) -> str:
+        """Models invent paths, and a real name in the error is the quickest way back."""
+        nearest = difflib.get_close_matches(path, self.sizes(), n=1, cutoff=0)
+        return f"Did you mean {nearest[0]}?" if nearest else "There are no files."
 
     def write(self, path: str, data: bytes) -> None:
         path = self.check(path)
@@ -138,7 +154,7 @@ class Sandbox:
 
 
 class ReadFile(Tool):
-    """Read a text file: `limit` lines from line `offset`."""
+    """Read a text file. Only for a very long one, give `limit` lines from line `offset`."""
 
     path: str
     offset: int | None = None
@@ -186,7 +202,7 @@ class Glob(Tool):
         lines = [f"{path} ({about[path]})" for path in patterns.glob(self.pattern, about)]
         if len(lines) > MAX_LISTED:
             lines[MAX_LISTED:] = [f"[Cut: {len(lines)} files match. Narrow the pattern.]"]
-        return "\n".join(lines) or "No files match. **/* lists them all."
+        return "\n".join(lines) or f"No files match. {agent.workspace.suggest(self.pattern)}"
 
 
 class Grep(Tool):
@@ -229,7 +245,7 @@ async def pull_first(step: Step, agent: Agent, event: Input) -> Event:
 
 def build(settings: Settings) -> Agent:
     agent = Agent(settings, [ReadFile, WriteFile, EditFile, Glob, Grep], Sandbox(settings))
-    agent.instructions += owner_instructions(settings.workdir)
+    agent.instructions += [EXAMPLES, *owner_instructions(settings.workdir)]
     if not settings.user:  # a chat or HTTP user has uploads instead of a folder
         agent.workspace.scan()
         agent.wrap(Input, pull_first)

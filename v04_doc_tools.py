@@ -26,7 +26,13 @@ INSTRUCTIONS = """\
 Never work out or retype a figure: let SQL do it. A writer's `sql` runs over its `paths` and
 becomes the rows, and {{SELECT ...}} in a title, bullet, note or paragraph becomes that value.
 An empty cell is not zero: when data is missing, look for it, then ask; never invent it.
-Parse each file that you write to check it. Finish with your sources and what is still open."""
+Parse each file that you write to check it. Finish with your sources and what is still open.
+User: What do the costs in c.xlsx come to?
+{"thought": "SQL will add them.", "action": {"tool": "query", "paths": ["c.xlsx"], \
+"sql": "SELECT sum(cost) FROM c"}}
+User: What is the size of the desk in d.csv?
+{"thought": "To look in a table or a PDF, I parse it.", "action": {"tool": "parse", \
+"path": "d.csv", "pages": null}}"""
 
 PLACEHOLDER = re.compile(r"\{\{\s*((?:SELECT|WITH)\b.*?)\}\}", re.IGNORECASE | re.DOTALL)
 MAX_BATCHES = 10  # model calls for one local extraction

@@ -239,12 +239,7 @@ def create_app(queue: Queue, keys: list[str], origins: list[str]) -> FastAPI:
 async def serve(
     build: Build, settings: Settings, host: str = "127.0.0.1", port: int = 8000
 ) -> None:
-    keys = settings.listed("AGENT_API_KEYS")
-    if not keys or not all(len(key) >= 32 and key.isascii() for key in keys):
-        raise UserError(
-            "Set AGENT_API_KEYS to keys of 32 ASCII characters or more, with commas between. "
-            'Make one with: python -c "import secrets; print(secrets.token_urlsafe(32))"'
-        )
+    keys = settings.api_keys()
     with web.listen(host, port) as listener:
         async with Queue(build, settings, "http") as queue:
             app = create_app(queue, keys, settings.listed("AGENT_CORS_ORIGINS"))

@@ -39,7 +39,7 @@ from v02_structured import (
 MAX_RETURNS = 2  # a model that has failed twice will not be put right by a third telling
 MAX_REVIEWED = 20_000  # characters of one file that the reviewer sees
 CHECKS = re.compile(r"^(#+) *Checks:?\s*$(.*?)(?=^(?!\1#)#+ |\Z)", re.I | re.M | re.S)
-ADVICE = """Fix these, then finish again. Get each figure from a query over the user's files, or \
+ADVICE = """Fix these first. Use the query tool to get each figure from the user's files, or \
 leave it out. A number typed into SQL, or read from your own file, is no source."""
 
 

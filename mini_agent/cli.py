@@ -1,6 +1,7 @@
 """The `mini-agent` command. It alone imports stages, and only the one that it is about to run."""
 
 import argparse
+import asyncio
 import importlib
 import os
 import signal
@@ -40,6 +41,7 @@ Run a task, or with no task, hold a conversation. Other commands (each takes --h
   mini-agent memory ...        list or change the agent's lasting notes
   mini-agent telegram          serve the agent as a Telegram bot
   mini-agent serve             serve it over HTTP
+  mini-agent doctor            check the settings, the model and each service
 """
 
 
@@ -102,7 +104,8 @@ def run_v01(settings: Settings, task: str | None, max_steps: str | None) -> int:
     )
     if settings.model == "you":  # your prompt is in the server's thread, which Ctrl-C cannot reach
         signal.signal(signal.SIGINT, lambda *_: sys.exit(130))
-        v01.TIMEOUT = None
+    if settings.model == "you" or endpoint.provider == "local":
+        v01.TIMEOUT = None  # both are slow
     terminal.announce(settings)
     sys.argv[1:] = ["--workdir", str(settings.workdir)]
     sys.argv += ["--max-steps", str(settings.max_steps)] if max_steps else []
@@ -234,6 +237,16 @@ def serve(argv: list[str]) -> int:
     return run_shell("v06", parser, argv)
 
 
+def doctor(argv: list[str]) -> int:
+    """Check the settings and each service, and say what to fix. It makes one small model call."""
+    from mini_agent.doctor import Doctor
+
+    parser = new_parser("doctor", doctor.__doc__)
+    add_flags(parser, terminal=False)
+    settings = load(parser.parse_args(argv))
+    return asyncio.run(Doctor(stage(FULLEST).build, settings).examine())
+
+
 def run_shell(name: str, parser: argparse.ArgumentParser, argv: list[str]) -> int:
     add_flags(parser, terminal=False)
     args = parser.parse_args(argv)
@@ -241,5 +254,6 @@ def run_shell(name: str, parser: argparse.ArgumentParser, argv: list[str]) -> in
 
 
 COMMANDS: dict[str, Callable[[list[str]], int]] = {
-    command.__name__: command for command in (demo, parse, query, files, memory, telegram, serve)
+    command.__name__: command
+    for command in (demo, parse, query, files, memory, telegram, serve, doctor)
 }

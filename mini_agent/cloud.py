@@ -77,23 +77,36 @@ async def upload(agent: Any, path: str, data: bytes, purpose: str) -> AsyncItera
     if agent not in _told:
         _told.add(agent)
         notify(f"Sending {path} to LlamaCloud, as any PDF or image. --parser local stops that.")
-    sdk = await asyncio.to_thread(importlib.import_module, "llama_cloud")
-    url = settings.env.get("LLAMA_CLOUD_BASE_URL") or URL
-    async with sdk.AsyncLlamaCloud(
-        api_key=settings.env[KEY], base_url=url, max_retries=2
-    ) as client:
+    async with await _client(settings) as client:
         remote = Remote(client, settings.number("LLAMA_CLOUD_TIMEOUT", 300))
         try:
             sending = client.files.create(file=(PurePosixPath(path).name, data), purpose=purpose)
             await _noted(sending, lambda file: setattr(remote, "file_id", file.id))
             yield remote
         except Exception as error:
-            raise CloudError(settings.redact(f"LlamaCloud {_explain(error, remote)}.")) from error
+            raise CloudError(
+                settings.redact(f"LlamaCloud {_explain(error, remote.seconds)}.")
+            ) from error
         finally:
             try:
                 await asyncio.wait_for(remote.tidy(), TIDY_SECONDS)
             except Exception:
                 notify(f"{path} or its results may still be in LlamaCloud. Delete them there.")
+
+
+async def check_key(settings: Settings) -> None:
+    """A request that uploads nothing and costs nothing."""
+    async with await _client(settings) as client:
+        try:
+            await client.projects.list()
+        except Exception as error:
+            raise CloudError(f"LlamaCloud {_explain(error, 0)}.") from error
+
+
+async def _client(settings: Settings) -> Any:
+    sdk = await asyncio.to_thread(importlib.import_module, "llama_cloud")
+    url = settings.env.get("LLAMA_CLOUD_BASE_URL") or URL
+    return sdk.AsyncLlamaCloud(api_key=settings.env[KEY], base_url=url, max_retries=2)
 
 
 def document(pages: list[Any]) -> Document:
@@ -122,12 +135,12 @@ async def _noted(request: Awaitable[Any], note: Callable[[Any], None]) -> Any:
     return result
 
 
-def _explain(error: Exception, remote: Remote) -> str:
+def _explain(error: Exception, seconds: float) -> str:
     status = getattr(error, "status_code", 0)
     if fix := FIXES.get(401 if status == 403 else status):
         return fix
     if isinstance(error, TimeoutError):
-        return f"did not finish in {remote.seconds:g} seconds. Raise LLAMA_CLOUD_TIMEOUT"
+        return f"did not finish in {seconds:g} seconds. Raise LLAMA_CLOUD_TIMEOUT"
     if status >= 500 or type(error).__name__ in ("APIConnectionError", "APITimeoutError"):
         return "is down or out of reach. Try again later"
     return f"could not read the file ({' '.join(str(error).split())[:200]})"

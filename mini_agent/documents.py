@@ -19,6 +19,7 @@ QUERY_SECONDS = 10
 CACHE_BYTES = 64 * 1024**2
 MAX_SHOWN = 14_000  # characters of a document or a result in one observation
 MAX_OUTLINE = 40  # entries
+NO_ROWS = "\n(no rows) Text is compared exactly; LIKE ignores letter case."
 
 _cache: OrderedDict[Any, bytes] = OrderedDict()
 
@@ -129,7 +130,7 @@ def preview(rows: list[list[Any]], limit: float = MAX_SHOWN // 2) -> str:
             break
         shown.append(cells)
     cut = f"[Cut: {len(shown) - 1} of {len(rows) - 1:,} rows. Use LIMIT and OFFSET for the rest.]"
-    end = f"\n{cut}" if len(shown) < len(rows) else "\n(no rows)" * (len(rows) == 1)
+    end = f"\n{cut}" if len(shown) < len(rows) else NO_ROWS * (len(rows) == 1)
     return markdown_table(shown) + end
 
 

@@ -24,8 +24,8 @@ class Server(ThreadingHTTPServer):
 
     request_queue_size = 256
 
-    def __init__(self, respond: Respond, port: int = 0) -> None:
-        super().__init__(("127.0.0.1", port), _Handler)
+    def __init__(self, respond: Respond, port: int = 0, keep_alive: bool = False) -> None:
+        super().__init__(("127.0.0.1", port), _KeepingHandler if keep_alive else _Handler)
         self.respond = respond
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -58,3 +58,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, format: str, *args: Any) -> None:
         """Stay quiet: the terminal belongs to the agent."""
+
+
+class _KeepingHandler(_Handler):
+    protocol_version = "HTTP/1.1"

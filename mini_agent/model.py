@@ -1,4 +1,4 @@
-"""One request to whoever plays the model: a provider, a script or you."""
+"""One request to whoever plays the model: a provider, this computer, a script or you."""
 
 import asyncio
 import json
@@ -8,11 +8,9 @@ from weakref import WeakKeyDictionary
 
 import openai
 
-from mini_agent import human, keyboard, scripted
+from mini_agent import human, keyboard, local, scripted
 from mini_agent.providers import PROVIDERS, Endpoint, explain, locate
 from mini_agent.settings import Settings
-
-TIMEOUT = 300  # seconds for one call; the SDK retries twice
 
 # A client is slow to set up and belongs to one event loop, so that loop's agents share it.
 _clients: WeakKeyDictionary[Any, dict[str, openai.AsyncOpenAI]] = WeakKeyDictionary()
@@ -31,6 +29,8 @@ def endpoint_of(settings: Settings) -> Endpoint:
         return Endpoint("you", human.server().url, "none")
     if settings.model.startswith("script:"):
         return scripted.serve(Path(settings.model.removeprefix("script:")))
+    if settings.model.partition(":")[0] == "local":
+        return local.serve(settings.model.partition(":")[2])
     return locate(settings)
 
 
@@ -38,14 +38,14 @@ class Model:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.endpoint = endpoint_of(settings)
-        self.ladder = PROVIDERS[self.endpoint.provider].ladder
+        self.provider = PROVIDERS[self.endpoint.provider]
+        self.ladder = self.provider.ladder
 
     async def send(self, messages: list[Any], response_format: Any = None) -> Completion:
         request: dict[str, Any] = {"model": self.endpoint.model, "messages": messages}
         if response_format:
             request["response_format"] = response_format
-            if self.endpoint.provider == "openrouter":
-                request["provider"] = {"require_parameters": True}
+        request |= self.provider.extras
         self._show("request", request)
         # You answer in this thread, not through the server, so that Ctrl-C reaches the prompt.
         body = human.respond(request) if self.settings.model == "you" else await self._post(request)
@@ -56,7 +56,9 @@ class Model:
         client = self._client()
         try:
             # Not `chat.completions.create`, which copies and checks the whole history each time.
-            text = await client.post("/chat/completions", body=request, cast_to=str)
+            data = json.dumps(request, ensure_ascii=False, separators=(",", ":"))
+            content = data.encode(errors="replace")
+            text = await client.post("/chat/completions", content=content, cast_to=str)
             # A lone half of a surrogate pair could be neither printed nor sent back.
             text = json.dumps(json.loads(text), ensure_ascii=False)
             body = json.loads(text.encode(errors="replace"))
@@ -74,7 +76,9 @@ class Model:
         clients = _clients.setdefault(asyncio.get_running_loop(), {})
         _, url, key, _ = self.endpoint
         if url not in clients:
-            clients[url] = openai.AsyncOpenAI(api_key=key, base_url=url, timeout=TIMEOUT)
+            clients[url] = openai.AsyncOpenAI(
+                api_key=key, base_url=url, timeout=self.provider.seconds
+            )
         return clients[url] if clients[url].api_key == key else clients[url].copy(api_key=key)
 
     def _show(self, label: str, body: Any) -> None:

@@ -2,7 +2,7 @@
 
 import ipaddress
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from mini_agent.errors import UserError
@@ -16,6 +16,8 @@ class Provider(NamedTuple):
     url: str
     key_variable: str
     ladder: tuple[str, ...] = LADDER
+    extras: dict[str, Any] = {}  # for the body of each request
+    seconds: float = 300  # for one call; the SDK retries twice
 
 
 PROVIDERS = {
@@ -30,8 +32,15 @@ PROVIDERS = {
     ),
     "kimi": Provider("https://api.moonshot.ai/v1", "MOONSHOT_API_KEY"),
     "glm": Provider("https://api.z.ai/api/paas/v4", "ZAI_API_KEY", LADDER[1:]),
-    "openrouter": Provider("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
+    "openrouter": Provider(
+        "https://openrouter.ai/api/v1",
+        "OPENROUTER_API_KEY",
+        extras={"provider": {"require_parameters": True}},
+    ),
     "ollama": Provider("http://localhost:11434/v1", "OLLAMA_API_KEY"),
+    "local": Provider(
+        "", "", extras={"chat_template_kwargs": {"enable_thinking": False}}, seconds=1800
+    ),
 }
 TOO_LONG = re.compile(
     r"context_length_exceeded|maximum context length|input tokens exceed|prompt is too long"
@@ -73,7 +82,7 @@ def locate(settings: Settings) -> Endpoint:
     if not (_is_loopback(url) or key or prefix == "ollama"):
         raise UserError(
             f"Set {provider.key_variable} in the environment or in .env. "
-            "With no key, try `mini-agent demo`, or play the model yourself with `--model you`."
+            "With no key, try `mini-agent demo`, `--model local`, or be the model: `--model you`."
         )
     if not (key.isascii() and key.isprintable()):
         raise UserError(f"{provider.key_variable} holds characters that no key has. Copy it again.")

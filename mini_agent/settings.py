@@ -72,6 +72,15 @@ class Settings:
     def listed(self, variable: str) -> list[str]:
         return [item.strip() for item in self.env.get(variable, "").split(",") if item.strip()]
 
+    def api_keys(self) -> list[str]:
+        keys = self.listed("AGENT_API_KEYS")
+        if not keys or not all(len(key) >= 32 and key.isascii() for key in keys):
+            raise UserError(
+                "Set AGENT_API_KEYS to keys of 32 ASCII characters or more, with commas between. "
+                'Make one with: python -c "import secrets; print(secrets.token_urlsafe(32))"'
+            )
+        return keys
+
     def redact(self, text: str) -> str:
         """Take every key and token that we know of out of a message."""
         for secret in self._secrets:
@@ -90,7 +99,7 @@ def add_flags(parser: argparse.ArgumentParser, terminal: bool = True) -> None:
     """The flags that every stage from v02 takes. A server has no use for the terminal's."""
     flag = parser.add_argument
     flag("--workdir", metavar="DIR", help="the folder to work on (default: this one)")
-    flag("--model", metavar="NAME", help="a model name, PROVIDER:NAME, script:FILE or you")
+    flag("--model", metavar="NAME", help="NAME, PROVIDER:NAME, local[:FILE], script:FILE or you")
     flag("--base-url", metavar="URL", help="any OpenAI-compatible server")
     flag("--parser", choices=PARSERS, help="who reads PDFs and images (default: auto)")
     flag("--max-steps", metavar="N", help=f"model calls a task (default: {Settings.max_steps})")

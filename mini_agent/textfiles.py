@@ -33,7 +33,8 @@ def window(data: bytes, offset: int, limit: int | None) -> str:
         shown.append(line)
     last = offset + len(shown) - 1
     if last < len(lines):
-        shown.append(f"[Cut: lines {offset}-{last} of {len(lines)}. Go on with offset={last + 1}.]")
+        rest = f"Go on with offset={last + 1}" + (" and limit=null" if limit else "")
+        shown.append(f"[Cut: lines {offset}-{last} of {len(lines)}. {rest}.]")
     return "\n".join(shown)
 
 

@@ -39,6 +39,8 @@ class FakeCloud:
             return self.failing or 400, {"detail": "No, llx-0123456789"}
         path = urlsplit(request.path).path.replace("/beta", "").split("/")[3:]
         match request.method, *path:
+            case "GET", "projects":
+                return 200, []
             case "POST", "files":
                 self.uploads += 1
                 self.files["f"] = request.body

@@ -51,6 +51,7 @@ class FakeModel:
         self.replies = list(replies)
 
     def respond(self, http):
+        assert http.headers["Content-Type"] == "application/json"
         request = json.loads(http.body)
         self.requests.append(request)
         self.keys.append(http.headers["Authorization"])

@@ -111,3 +111,10 @@ def test_later_demos_show_the_stage_before_failing(stage, failing, succeeding, s
     before, _, after = done.stdout.rpartition("   task ")
     assert done.returncode == 0 and failing in before and succeeding in after
     assert stage != "v08" or done.stderr.count("Sales!D6: 58650 -> 63400") == 1
+
+
+def test_a_file_name_may_stand_for_its_table(shell, work):
+    (work / "a b.csv").write_text("x,y\nb,1\nc,5")
+    for name in ("a b.csv", '"a b.csv"'):
+        assert "| 6 |" in shell.run("cli", "query", f"SELECT sum(y) FROM {name}", "a b.csv").stdout
+    assert 'FROM "a b" LIMIT' in shell.run("cli", "query", "SELECT z FROM a_b", "a b.csv").stderr

@@ -59,26 +59,6 @@ def test_the_ladder_is_descended_once(build, model):
     assert "JSON" in model.requests[1]["messages"][0]["content"]
 
 
-@pytest.mark.parametrize(
-    ("provider", "variable", "expected"),
-    [
-        ("deepseek", "DEEPSEEK_API_KEY", ["json_object", None]),
-        ("qwen", "DASHSCOPE_API_KEY", ["json_object", None]),
-        ("glm", "ZAI_API_KEY", ["json_object", None]),
-        ("anthropic", "ANTHROPIC_API_KEY", ["json_schema", None]),
-        ("gemini", "GEMINI_API_KEY", ["json_schema", "json_object"]),
-        ("kimi", "MOONSHOT_API_KEY", ["json_schema", "json_object"]),
-        ("openrouter", "OPENROUTER_API_KEY", ["json_schema", "json_object"]),
-    ],
-)
-def test_each_provider_has_its_own_key_and_rungs(provider, variable, expected, build, model):
-    model.will(failure(400, "Not that format"), finish())
-    env = {variable: "its-own", "OPENAI_API_KEY": "another"}
-    events_of(build("v02", model=f"{provider}:some:name", env=env))
-    assert rungs(model) == expected and set(model.keys) == {"Bearer its-own"}
-    assert model.requests[0]["model"] == "some:name"
-
-
 def test_an_overflow_does_not_cost_a_rung_and_a_key_is_never_shown(build, model):
     model.will(failure(400, "maximum context length, for sk-0123456789"))
     stop = events_of(build("v02", env={"OPENAI_API_KEY": "sk-0123456789"}))[-1]

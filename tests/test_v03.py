@@ -146,10 +146,11 @@ def test_reading_in_windows_and_helpful_errors(build, use, work):
     lay(work, {"n.txt": "1\n2\n3\n4\n", "a.png": b"\x89PNG\0\0", "wide.txt": "x" * 50_000 + "end"})
     agent = build("v03")
     text = use(agent, "read_file", path="n.txt", offset=2, limit=2)["text"]
-    assert text == "2\n3\n[Cut: lines 2-3 of 4. Go on with offset=4.]"
+    assert text == "2\n3\n[Cut: lines 2-3 of 4. Go on with offset=4 and limit=null.]"
     assert use(agent, "read_file", path="wide.txt", offset=13)["text"].endswith("end")
     assert "binary file, not text. Use parse" in use(agent, "read_file", path="a.png")["text"]
-    assert "Did you mean n.txt?" in use(agent, "read_file", path="n.text")["text"]
+    for invented in ("n.text", "/home/user/n.txt"):
+        assert "Did you mean n.txt?" in use(agent, "read_file", path=invented)["text"]
     assert (
         "Found 50000 matches" in use(agent, "edit_file", path="wide.txt", old="x", new="")["text"]
     )

@@ -162,7 +162,7 @@ def test_30_kills_lose_no_message_and_start_none_twice(bot, telegram, model):
     tasks = [task for task in store.in_state("ended") if task.prompt != "last"]
     assert sorted(task.prompt for task in tasks) == sorted(prompts)
     done = [task.prompt for task in tasks if task.stop["reason"] == "done"]
-    texts = [call["text"] for call in telegram.sent]
+    texts = [call["text"].partition("\n\nChecked: ")[0] for call in telegram.sent]
     assert all(f"Done.\n\nEcho: {prompt}" in texts for prompt in done)
     assert sum("(interrupted)" in text for text in texts) >= len(tasks) - len(done)
     started = Counter(request["messages"][-1]["content"] for request in model.requests)

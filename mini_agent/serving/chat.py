@@ -22,6 +22,7 @@ MAX_DOWNLOAD = 20 * 1024**2
 MAX_UPLOAD = 50 * 1024**2
 MAX_BUTTONS = 20
 MAX_PAUSE = 30  # seconds between tries in an outage
+BAD_TOKEN = "Telegram refused TELEGRAM_BOT_TOKEN. Copy it from @BotFather."
 CONFLICT = "Telegram says 409: another program polls this bot, or it has a webhook. Stop that one."
 log = logging.getLogger("mini_agent")
 T = TypeVar("T")
@@ -52,9 +53,7 @@ async def patiently(call: Callable[..., Awaitable[T]], *args: Any, **options: An
         try:
             return await call(*args, **options)
         except InvalidToken:
-            raise UserError(
-                "Telegram refused TELEGRAM_BOT_TOKEN. Copy it from @BotFather."
-            ) from None
+            raise UserError(BAD_TOKEN) from None
         except (BadRequest, Forbidden):
             raise
         except RetryAfter as error:

@@ -1,6 +1,8 @@
 """A user's conversation between tasks. It is kept short, so no task can break the next one."""
 
 import json
+from collections.abc import Iterable
+from itertools import dropwhile
 from typing import Any
 
 from mini_agent.errors import UserError
@@ -25,12 +27,20 @@ def save(sandbox: Any, messages: list[dict[str, Any]], settings: Settings) -> No
 
 def shortened(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Unchanged while it fits. Then long results are cut, and then the oldest messages go."""
-    if _size(messages) <= MAX_KEPT:
+    if len(_latest(messages[::-1])) == len(messages):
         return messages
-    kept = list(map(_cut, messages))
-    while kept and (_size(kept) > MAX_KEPT or kept[0]["role"] != "user"):
-        del kept[0]
-    return kept
+    kept = _latest(map(_cut, reversed(messages)))
+    return list(dropwhile(lambda message: message["role"] != "user", kept))
+
+
+def _latest(newest_first: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """As many as fit, in their own order. It never looks at the rest, which may be many."""
+    kept, room = [], MAX_KEPT
+    for message in newest_first:
+        if (room := room - sum(len(str(value)) for value in message.values())) < 0:
+            break
+        kept.append(message)
+    return kept[::-1]
 
 
 def _cut(message: dict[str, Any]) -> dict[str, Any]:
@@ -38,7 +48,3 @@ def _cut(message: dict[str, Any]) -> dict[str, Any]:
     if len(text) <= MAX_MESSAGE or not text.startswith(("Result: ", "Error: ")):
         return message
     return message | {"content": text[: MAX_MESSAGE - 100] + "\n[Cut. Read it again for the rest.]"}
-
-
-def _size(messages: list[dict[str, Any]]) -> int:
-    return sum(len(str(value)) for message in messages for value in message.values())

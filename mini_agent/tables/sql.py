@@ -36,6 +36,7 @@ def run(files: dict[str, Loaded], sql: str) -> Result:
     db = sqlite3.connect(":memory:", isolation_level=None)
     db.execute("PRAGMA temp_store = MEMORY")
     taken: set[str] = set()
+    sql = _with_table_names(sql, files)
     about = "\n".join(line for item in files.items() for line in _attach(db, *item, taken, sql))
     db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE)
     db.set_authorizer(
@@ -46,7 +47,9 @@ def run(files: dict[str, Loaded], sql: str) -> Result:
         rows = [list(row) for row in cursor.fetchmany(MAX_ROWS + 1)]
     except (sqlite3.Error, ValueError) as error:
         advice = "Use one SELECT. Quote names with \"...\" and text with '...'"
-        raise UserError(f"SQL error: {error}. {advice}.\n{about}") from error
+        look = "".join(re.findall(r'^Table (".*?") ', about)[:1])
+        look = f"\nLook at the data first: SELECT * FROM {look} LIMIT 20" * bool(look)
+        raise UserError(f"SQL error: {error}. {advice}.\n{about}{look}") from error
     if not cursor.description:
         raise UserError(f"The SQL is empty. Use one SELECT.\n{about}")
     if len(rows) > MAX_ROWS:
@@ -58,6 +61,18 @@ def run(files: dict[str, Loaded], sql: str) -> Result:
 
 def quote(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
+
+
+def _with_table_names(sql: str, files: dict[str, Loaded]) -> str:
+    """FROM sales.csv can only mean the table "sales", and models often write it."""
+    stems = [PurePosixPath(path).stem.lower() for path in files]
+    for path in files:
+        pure = PurePosixPath(path)
+        if stems.count(pure.stem.lower()) == 1 and files[path].main is not None:
+            names = f"(?:{re.escape(path)}|{re.escape(pure.name)})"
+            pattern = rf"""(?i)\b((?:from|join)\s+)(["'`]?){names}\2(?!\w)"""
+            sql = re.sub(pattern, r"\1" + quote(pure.stem).replace("\\", r"\\"), sql)
+    return sql
 
 
 def _strictly_quoted(token: re.Match[str]) -> str:

@@ -1,0 +1,53 @@
+"""Run the office tasks with a model, and print pass rate, steps, tokens and time.
+
+Transcripts go to runs/. Run the same command again to resume; delete them to start afresh.
+Improve prompts from the tuning half only, so that the other half stays a fair test.
+"""
+
+import re
+from pathlib import Path
+
+from office.running import TASKS, line, result_of
+
+from mini_agent import cli, terminal
+from mini_agent.errors import UserError
+from mini_agent.settings import load
+
+
+def main() -> int:
+    parser = cli.stage_parser("eval", __doc__, cli.FULLEST)
+    parser.add_argument(
+        "--only", nargs="+", default=[], help="easy, hard, tuning, held-out, or names"
+    )
+    parser.add_argument("--out", type=Path, help="default: runs/MODEL-STAGE")
+    args = parser.parse_args()
+    settings = load(args)
+    if args.stage < "v03":
+        raise UserError("The tasks need a sandbox: use --stage v03 or later.")
+    tasks = [t for t in TASKS if set(args.only) <= {t.level, t.half} or t.name in args.only]
+    if not tasks:
+        raise UserError(f"No task is {' and '.join(args.only)}. See --help.")
+    folder = args.out or Path("runs", re.sub(r"[^\w.]+", "-", f"{settings.model}-{args.stage}"))
+    folder.mkdir(parents=True, exist_ok=True)
+    terminal.announce(settings)
+    results = {}
+    for task in tasks:
+        results[task] = stop = result_of(task, cli.stage(args.stage).build, settings, folder)
+        print(line(task.name, [stop]), stop["reason"], flush=True)
+    print(f"\n{settings.model}, {args.stage}. Means for one task. Transcripts: {folder}")
+    for group in (
+        "easy tuning",
+        "easy held-out",
+        "hard tuning",
+        "hard held-out",
+        "easy",
+        "hard",
+        "",
+    ):
+        if stops := [results[t] for t in tasks if set(group.split()) <= {t.level, t.half}]:
+            print(line(group or "all", stops))
+    return 0
+
+
+if __name__ == "__main__":
+    terminal.exit_with(main)

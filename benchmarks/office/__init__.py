@@ -1,0 +1,1 @@
+"""Thirty office tasks on generated files, each checked by program. Run: make eval MODEL=..."""

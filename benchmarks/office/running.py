@@ -1,0 +1,83 @@
+"""Run tasks through an agent, keep the transcripts, and add up the results."""
+
+import asyncio
+import json
+import random
+import tempfile
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mini_agent.settings import Settings
+from mini_agent.terminal import RUN_FORMAT, Build
+from office import easy, papers, sheets
+from office.case import Case, Outcome
+
+
+class Task(NamedTuple):
+    make: Callable[[random.Random], Case]
+    level: str
+    half: str
+
+    @property
+    def name(self) -> str:
+        return self.make.__name__
+
+    def case(self, seed: int = 0) -> Case:
+        return self.make(random.Random(f"{self.name} {seed}"))
+
+
+TASKS = [
+    Task(make, "easy" if module is easy else "hard", half)
+    for module in (easy, sheets, papers)
+    for half, makers in (("tuning", module.TUNING), ("held-out", module.HELD_OUT))
+    for make in makers
+]
+
+
+async def attempt(build: Build, settings: Settings, case: Case) -> tuple[Outcome, list[Any]]:
+    questions = []
+
+    async def ask(question: str, options: list[str]) -> str | None:
+        questions.append(question)
+        return case.reply
+
+    with tempfile.TemporaryDirectory() as folder:
+        for name, data in case.files.items():
+            (path := Path(folder, "work", name)).parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
+        agent = build(replace(settings, workdir=Path(folder, "work"), home=Path(folder, "home")))
+        agent.ask = ask
+        events = [event.to_dict() async for event in agent.run(case.prompt)]
+        files = {path: agent.workspace.read(path) for path in events[-1]["files"]}
+        agent.workspace.store.close()
+    answer = events[-1]["answer"].partition("\n\nChecked: ")[0]  # the rest is v09's
+    events[0]["version"] = RUN_FORMAT
+    return Outcome(answer * (events[-1]["reason"] == "done"), files, len(questions)), events
+
+
+def result_of(task: Task, build: Build, settings: Settings, folder: Path) -> dict[str, Any]:
+    """A task that has a transcript is not run again, which is how a run resumes."""
+    transcript = folder / f"{task.name}.jsonl"
+    if not transcript.exists():
+        outcome, events = asyncio.run(attempt(build, settings, case := task.case()))
+        if events[-1]["reason"] == "cancelled":
+            raise KeyboardInterrupt
+        events[-1]["passed"] = case.passes(outcome) and events[-1]["reason"] == "done"
+        if events[-1]["reason"] == "provider_error":  # kept to read, and tried again next time
+            transcript = transcript.with_suffix(".failed.jsonl")
+        lines = "".join(json.dumps(event) + "\n" for event in events)
+        (partial := transcript.with_suffix(".part")).write_text(lines)
+        partial.replace(transcript)
+    return dict(json.loads(transcript.read_text().splitlines()[-1]))
+
+
+def line(label: str, stops: list[dict[str, Any]]) -> str:
+    def mean(*names: str) -> float:
+        return float(sum(stop["usage"][name] for stop in stops for name in names)) / len(stops)
+
+    passed, tokens = sum(stop["passed"] for stop in stops), mean("input_tokens", "output_tokens")
+    rate = f"{passed:2} of {len(stops):2} {passed / len(stops):4.0%}"
+    costs = f"{mean('steps'):5.1f} steps {tokens:7,.0f} tokens {mean('seconds'):5.0f} s"
+    return f"{label:22} {rate} {costs}"

@@ -1,0 +1,37 @@
+import pytest
+from fake_cloud import FakeCloud
+from support import failure
+
+
+def verdicts(done):
+    return {line.split()[1]: line.split()[0] for line in done.stdout.splitlines()}
+
+
+@pytest.mark.parametrize(
+    ("replies", "said"),
+    [
+        ([{"word": "enforced"}], "a strict schema"),
+        ([{"word": "ready"}], "ignores the schema"),
+        ([failure(400, "No."), {"word": "ready"}], "JSON mode"),
+        (["Hello!"], "FIX model      It did not reply in JSON"),
+        ([failure(401, "No.")], "FIX model      The key was refused"),
+    ],
+)
+def test_it_finds_the_rung(replies, said, shell, model):
+    model.will(*replies)
+    done = shell.run("cli", "doctor")
+    assert said in done.stdout and done.returncode == ("FIX" in said)
+    assert len(model.requests) == len(replies) and verdicts(done)["telegram"] == "-"
+
+
+def test_each_service_is_tried(shell, model, telegram):
+    cloud = FakeCloud()
+    model.will({"word": "enforced"})
+    env = cloud.env | telegram.env | {"TELEGRAM_ALLOWED_USERS": "1", "AGENT_API_KEYS": "k" * 32}
+    assert set(verdicts(shell.run("cli", "doctor", env=env)).values()) == {"ok"}
+    cloud.failing = 401
+    env |= {"TELEGRAM_BOT_TOKEN": "1:wrong-token", "AGENT_API_KEYS": "short", "OPENAI_BASE_URL": ""}
+    done = shell.run("cli", "doctor", env=env)
+    assert list(verdicts(done).values()) == ["ok", "FIX", "FIX", "FIX", "FIX", "ok"]
+    assert "wrong-token" not in done.text and "llx-" not in done.text and not cloud.uploads
+    cloud.server.close()

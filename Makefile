@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo demo-en setup test lint bench eval
+.PHONY: demo demo-en setup test lint bench eval exercise docs refresh pictures
 
 demo: .venv/base
 	$(BIN)/mini-agent demo
@@ -10,7 +10,20 @@ demo: .venv/base
 demo-en: .venv/base
 	$(BIN)/mini-agent demo --lang en
 
-setup: .venv/base
+setup: .venv/tutorial
+
+exercise: .venv/tutorial
+	$(BIN)/pytest exercises -q --tb=short -k "test_$(N)"
+
+docs: .venv/docs
+	$(BIN)/python tools/build_site.py
+
+refresh: .venv/dev
+	$(BIN)/python tools/refresh.py
+
+pictures: .venv/dev
+	$(BIN)/python tools/diagrams.py
+	$(BIN)/python tools/recordings.py
 
 test: .venv/dev
 	$(BIN)/pytest -q -n auto
@@ -19,6 +32,8 @@ lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy exercises/ex*.py
+	$(BIN)/mypy exercises/solutions
 
 bench: .venv/bench
 	for script in benchmarks/bench_*.py; do $(BIN)/python $$script || exit 1; done

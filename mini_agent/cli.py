@@ -37,6 +37,7 @@ Run a task, or with no task, hold a conversation. Other commands (each takes --h
   mini-agent demo              write a half-year report from sample files; needs no key
   mini-agent parse FILE        print a document as Markdown
   mini-agent query SQL FILE..  run SQL over spreadsheets
+  mini-agent replay RUN.jsonl  turn a --json run into a web page
   mini-agent files ...         look in the sandbox, put files in, get them out; diff, undo, log
   mini-agent memory ...        list or change the agent's lasting notes
   mini-agent telegram          serve the agent as a Telegram bot
@@ -119,31 +120,36 @@ def run_v01(settings: Settings, task: str | None, max_steps: str | None) -> int:
 
 def demo(argv: list[str]) -> int:
     """Run a stage on sample files, which are written only where the folder has none."""
-    from mini_agent.demo import scenario
+    from mini_agent.demo import contrast, scenario
 
     parser = stage_parser("demo", demo.__doc__, "v04")
-    parser.add_argument(
-        "--lang", choices=("zh", "en"), help="v04 and v05 have both, and start in zh"
-    )
+    parser.add_argument("--lang", choices=("zh", "en"), help="default: zh for v04 and v05, else en")
+    parser.add_argument("--before", action="store_true", help="watch the stage before it fail")
     args = parser.parse_args(argv)
-    if args.stage == "v06":
-        raise UserError("v06's demo is a few curl commands: see docs/v06.md.")
-    play = scenario.prepare("v04" if args.stage == "v05" else args.stage, args.lang, args.workdir)
+    earlier = max((name for name in STAGES if name < args.stage), default="")
+    script = "v04" if args.stage == "v05" else args.stage
+    play = scenario.prepare(
+        f"{args.stage}-before" if args.before else script, args.lang, args.workdir
+    )
     is_scripted = not args.model
     args.workdir, args.model = play.folder, args.model or f"script:{play.script}"
     # The script is ours and known to be harmless. Any other model has to ask.
     settings = replace(load(args), yes=args.yes or is_scripted)
-    if args.stage == "v01":
+    if (earlier if args.before else args.stage) == "v01":
         return run_v01(settings, play.task, args.max_steps)
+    if args.before:
+        return contrast.run(f"Before: {earlier}", stage(earlier).build, settings, play, keep=False)
     if args.stage == "v05":
         from mini_agent.demo import phone
 
         return phone.run(play, settings, is_scripted)
-    if is_scripted and args.stage >= "v07":
-        from mini_agent.demo import contrast
+    if args.stage == "v06":
+        from mini_agent.demo import client
 
-        earlier = max(name for name in STAGES if name < args.stage)
-        failing = scenario.load(play.script.with_stem(f"{args.stage}-before"), "en", play.folder)
+        terminal.announce(settings)
+        return client.run(play, settings)
+    if is_scripted and args.stage >= "v07":
+        failing = scenario.prepare(f"{args.stage}-before", play.language, args.workdir)
         contrast.run(f"Before: {earlier}", stage(earlier).build, settings, failing, keep=False)
         return contrast.run(
             f"After: {args.stage}", stage(args.stage).build, settings, play, keep=True
@@ -165,6 +171,16 @@ def parse(argv: list[str]) -> int:
     parser.add_argument("--pages", help='such as "1,4-6" (default: all)')
     args = parser.parse_args(argv)
     return inspecting.parse(args.file, args.pages)
+
+
+def replay(argv: list[str]) -> int:
+    """Turn a run that --json printed into a web page, RUN.html, to step through."""
+    from mini_agent.replay import write
+
+    parser = new_parser("replay", replay.__doc__)
+    parser.add_argument("run", type=Path, metavar="RUN.jsonl")
+    keyboard.say(f"Wrote {write(parser.parse_args(argv).run)}. Open it in a browser.")
+    return 0
 
 
 def query(argv: list[str]) -> int:
@@ -255,5 +271,5 @@ def run_shell(name: str, parser: argparse.ArgumentParser, argv: list[str]) -> in
 
 COMMANDS: dict[str, Callable[[list[str]], int]] = {
     command.__name__: command
-    for command in (demo, parse, query, files, memory, telegram, serve, doctor)
+    for command in (demo, parse, query, replay, files, memory, telegram, serve, doctor)
 }

@@ -16,6 +16,7 @@ from mini_agent.text import decode
 
 VARIABLES = {
     "model": "AGENT_MODEL",
+    "base_url": "AGENT_BASE_URL",
     "home": "AGENT_HOME",
     "parser": "AGENT_PARSER",
     "mcp": "AGENT_MCP",
@@ -71,6 +72,10 @@ class Settings:
 
     def listed(self, variable: str) -> list[str]:
         return [item.strip() for item in self.env.get(variable, "").split(",") if item.strip()]
+
+    def for_demo(self, **variables: str) -> dict[str, str]:
+        """The environment of a demo's own process, which must not join a real deployment."""
+        return {k: v for k, v in self.env.items() if k != "AGENT_DATABASE_URL"} | variables
 
     def api_keys(self) -> list[str]:
         keys = self.listed("AGENT_API_KEYS")

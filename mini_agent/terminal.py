@@ -11,6 +11,8 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import asdict
+from functools import partial
 from typing import Any, NoReturn
 
 from mini_agent import keyboard
@@ -116,7 +118,7 @@ def sync(sandbox: Any, confirmed: bool, may_ask: bool = False) -> bool:
 
 
 def run_task(runner: asyncio.Runner, agent: Any, task: str) -> int:
-    show = _print_json if agent.settings.json else _screen(agent.settings)
+    show = partial(_print_json, agent) if agent.settings.json else _screen(agent.settings)
     reason = "cancelled"
 
     async def follow() -> None:
@@ -147,8 +149,10 @@ def _screen(settings: Settings) -> Callable[[Any], None]:
     return Screen(settings).show
 
 
-def _print_json(event: dict[str, Any]) -> None:
+def _print_json(agent: Any, event: dict[str, Any]) -> None:
     if event["type"] == "input":
-        event = event | {"version": RUN_FORMAT}
+        event = event | {"version": RUN_FORMAT, "model": agent.model.endpoint.model}
+    if event["type"] == "thought":
+        event = event | {"usage": asdict(agent.usage)}
     # ASCII, with \u escapes: it survives any locale, and holds nothing a terminal would obey.
     print(json.dumps(event), flush=True)

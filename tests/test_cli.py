@@ -45,7 +45,7 @@ def test_the_report_follows_the_data(language, shell, work):
 
 
 def test_no_script_holds_a_figure_from_the_data():
-    for script in scenario.SCRIPTS.glob("v04-*.json"):
+    for script in scenario.SCRIPTS.glob("v04-??.json"):
         numbers = re.findall(r"\d[\d,]{3,}", script.read_text(encoding="utf-8"))
         assert set(numbers) == {"2026", "0703"}
 

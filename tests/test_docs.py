@@ -1,28 +1,93 @@
-"""The docs quote the source, so they are checked against it."""
+"""The docs cannot drift: their quotations are rebuilt, their links followed, their commands run."""
 
+import os
 import re
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
-from support import ROOT
+import refresh
+from support import ROOT, environment
 
 from mini_agent.cli import SHELLS, STAGES
 
-FILES = STAGES | SHELLS
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+CHAPTERS = ["docs/index", "docs/setup", *(f"docs/{stage}" for stage in sorted(STAGES | SHELLS))]
+PAIRS = [("README.md", "README.zh-CN.md"), *((f"{n}.md", f"{n}.zh.md") for n in CHAPTERS)]
+COMMANDS = re.compile(
+    r"(?:<!-- (fails|not run)[^\n]*-->\n)?```sh\n(.*?)```\n"
+    r"(?:(?:(?!```|\n#).)*<!-- typed -->\n```text\n(.*?)```)?",
+    re.DOTALL,
+)
+SAME = {"demo-en": "demo", "zh": "en", "上半年销售": "h1_sales"}
+SAME |= {"DEEPSEEK_": "OPENAI_", "deepseek:deepseek-flash": "gpt-6-luna"}
 
 
-@pytest.mark.parametrize("stage", FILES)
-def test_snippets_and_line_counts_match_the_source(stage):
-    source = (ROOT / f"{FILES[stage]}.py").read_text(encoding="utf-8")
-    chapter = (ROOT / f"docs/{stage}.md").read_text(encoding="utf-8")
-    snippets = re.findall(r"```python\n(.*?)```", chapter, re.DOTALL)
-    assert snippets and all(snippet in source for snippet in snippets)
-    row = f"| `{FILES[stage]}.py` | {len(source.splitlines())} |"
-    for readme in ROOT.glob("README*.md"):
-        assert row in readme.read_text(encoding="utf-8")
+def read(name):
+    return (ROOT / name).read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_quotations_and_line_counts_are_fresh():
+    for page in refresh.PAGES:
+        text = read(page)  # argparse wraps its help differently in each Python
+        assert refresh.refreshed(text).split() == text.split(), f"{page.name}: run `make refresh`"
+        assert text.count("```python") == text.count("<!-- code: "), page.name
+    for module in (STAGES | SHELLS).values():
+        assert all(f"| `{module}.py` |" in read(readme) for readme in PAIRS[0])
+
+
+@pytest.mark.parametrize("page", refresh.PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    prose = re.sub(r"```.*?```", "", read(page), flags=re.DOTALL)
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", prose):
+        assert (target := page.parent / path if path else page).exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", read(target).lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def outline(name):
+    """What both languages must share: sections, snippets, pictures, and commands less their text."""
+    text = read(name)
+    commands = "".join(f"{mark}{lines}" for mark, lines, _ in COMMANDS.findall(text))
+    for theirs, ours in SAME.items():
+        commands = commands.replace(theirs, ours)
+    return (
+        re.findall(r"^#+ ", re.sub(r"```.*?```", "", text, flags=re.DOTALL), re.MULTILINE),
+        refresh.BLOCK.findall(text),
+        re.findall(r"images/([a-z\d]+)", text),
+        re.sub(r"""'.*'|".*"| +#.*""", "", commands).split(),
+    )
+
+
+@pytest.mark.parametrize(("english", "chinese"), PAIRS)
+def test_both_languages_say_the_same(english, chinese):
+    assert outline(english) == outline(chinese)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs bash and make")
+@pytest.mark.parametrize(
+    "name", [str(page.relative_to(ROOT)) for page in refresh.PAGES if "```sh" in read(page)]
+)
+def test_every_keyless_command_works(name, tmp_path):
+    """Each page from its top, in a folder that is like a fresh clone after `make setup`."""
+    for path in [*ROOT.glob("v??_*.py"), *(ROOT / n for n in ("exercises", "Makefile"))]:
+        (tmp_path / path.name).symlink_to(path)
+    tools = Path(sys.executable).parent
+    env = environment(AGENT_HOME=str(tmp_path / "home"), PATH=f"{tools}:{os.environ['PATH']}")
+    make = f'make() {{ command make BIN="{tools}" -o .venv/base -o .venv/tutorial "$@"; }}'
+    for mark, lines, typed in COMMANDS.findall(read(name)):
+        if mark != "not run":
+            command = ["bash", "-ec", f"{make}\n{lines}"]
+            options = {"cwd": tmp_path, "env": env, "capture_output": True, "text": True}
+            done = subprocess.run(command, input=typed, timeout=300, **options)
+            said = f"{lines}{done.stdout}{done.stderr}"
+            assert done.returncode in ((1, 2) if mark else (0,)), said
+            assert "Traceback" not in said and "Not sent" not in said, said
+            assert "make exercise" not in lines or "1 failed" in said, said
+
+
+def test_the_site_builds_in_both_languages(tmp_path):
+    subprocess.run([sys.executable, ROOT / "tools/build_site.py", tmp_path], check=True)
+    assert "沙箱" in read(tmp_path / "zh/v03/index.html")
+    assert "v03/#" in read(tmp_path / "search/search_index.json")

@@ -1,4 +1,4 @@
-"""The demos from v07: the stage before fails at a task, and then this stage does it."""
+"""Two halves of a demo: the stage before fails at a task, and then this stage does it."""
 
 import asyncio
 import json
@@ -17,6 +17,7 @@ def run(title: str, build: terminal.Build, settings: Settings, play: Play, keep:
     keyboard.say(f"\n===== {title} =====")
     with tempfile.TemporaryDirectory() as home:
         settings = replace(settings, home=Path(home), model=f"script:{play.script}")
+        settings = replace(settings, env=settings.for_demo())
         if play.mcp:
             config = json.dumps(play.mcp).replace('"python"', json.dumps(sys.executable))
             (path := Path(home, "mcp.json")).write_text(config)
@@ -31,5 +32,6 @@ def run(title: str, build: terminal.Build, settings: Settings, play: Play, keep:
                 terminal.run_command(runner, agent, command)
         if keep:
             terminal.sync(agent.workspace, confirmed=True)
-        agent.workspace.store.close()
+        if hasattr(agent.workspace, "store"):  # from v03
+            agent.workspace.store.close()
     return status

@@ -24,21 +24,16 @@ class Play:
 
     async def answer(self, question: str, options: list[str]) -> str | None:
         answer = self.answers.pop(0) if self.answers else None
-        keyboard.say(f"? {question}\nanswer (scripted)> {answer}")
+        keyboard.say(f"? {question}\nanswer (scripted)> {answer or '(nobody is there)'}")
         return answer
 
 
-def prepare(stage: str, language: str | None, workdir: str | None) -> Play:
-    offered = [each for each in ("zh", "en") if (SCRIPTS / f"{stage}-{each}.json").exists()]
-    language = language or offered[0]
-    if language not in offered:
-        raise UserError(f"The demo of {stage} has no --lang {language}. Use {offered[0]}.")
-    folder = Path(workdir or f"demo/{language}")
-    samples.write(folder, language)
-    return load(SCRIPTS / f"{stage}-{language}.json", language, folder)
-
-
-def load(script: Path, language: str, folder: Path) -> Play:
+def prepare(name: str, language: str | None, workdir: str | None) -> Play:
+    """`name` is a stage, or "vNN-before" for the script on which the stage before it fails."""
+    language = language or ("zh" if name[:3] in ("v04", "v05") else "en")
+    if not (script := SCRIPTS / f"{name}-{language}.json").exists():
+        raise UserError(f"{name[:3]} has no --before. Its chapter says what to try instead.")
+    samples.write(folder := Path(workdir or f"demo/{language}"), language)
     content = json.loads(script.read_bytes())
     answers, commands = content.get("answers", []), content.get("commands", [])
     return Play(

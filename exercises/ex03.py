@@ -1,0 +1,18 @@
+"""Add a tool: copy_file(source, target). It must never replace a file."""
+
+import v03_fs_sandbox as v03
+from mini_agent import terminal
+from mini_agent.settings import Settings
+from v02_structured import Agent
+
+# Write the class here. agent.workspace has read, write, check and sizes; raise UserError to refuse.
+
+
+def build(settings: Settings) -> Agent:
+    agent = v03.build(settings)
+    # Register it here.
+    return agent
+
+
+if __name__ == "__main__":
+    terminal.main(build, __doc__)

@@ -1,0 +1,27 @@
+"""Add a tool: total(path, column), which adds up a column of a CSV file by SQL."""
+
+import v04_doc_tools as v04
+from mini_agent import terminal
+from mini_agent.settings import Settings
+from v02_structured import Agent, Tool
+
+
+class Total(Tool):
+    """Add up one column of a table."""
+
+    path: str
+    column: str
+
+    async def run(self, agent: Agent) -> str:
+        # Use v04.run_query. A name may hold spaces: mini_agent.tables.sql.quote makes it safe.
+        return "This is for you to write."
+
+
+def build(settings: Settings) -> Agent:
+    agent = v04.build(settings)
+    agent.tools.append(Total)
+    return agent
+
+
+if __name__ == "__main__":
+    terminal.main(build, __doc__)

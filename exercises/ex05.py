@@ -1,0 +1,19 @@
+"""Add a command for the user: /size, which answers as in "2 file(s), 30 bytes".
+
+The terminal and the Telegram shell both offer whatever is in agent.commands.
+"""
+
+import v04_doc_tools as v04
+from mini_agent import terminal
+from mini_agent.settings import Settings
+from v02_structured import Agent
+
+
+def build(settings: Settings) -> Agent:
+    agent = v04.build(settings)
+    # A command is an async function from its argument to a reply. See agent.workspace.sizes().
+    return agent
+
+
+if __name__ == "__main__":
+    terminal.main(build, __doc__)

@@ -1,0 +1,25 @@
+"""Add a command: /before PATH shows a text file as it was before the last task changed it."""
+
+import v08_changes as v08
+from mini_agent import terminal
+from mini_agent.history import History
+from mini_agent.settings import Settings
+from v02_structured import Agent
+
+
+def build(settings: Settings) -> Agent:
+    agent = v08.build(settings)
+    history = History(agent.workspace)
+
+    async def before(path: str) -> str:
+        for change in history.changes(history.last_task_with_changes()):
+            if change.path == path and change.before is not None:
+                return change.before.decode(errors="replace")
+        return f"Task {history.last_task_with_changes()} replaced no {path}."
+
+    agent.commands["before"] = before
+    return agent
+
+
+if __name__ == "__main__":
+    terminal.main(build, __doc__)

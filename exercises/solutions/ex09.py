@@ -1,0 +1,24 @@
+"""Add a check: an answer goes back to the model unless it names each file that is new."""
+
+import v09_verify as v09
+from mini_agent import terminal
+from mini_agent.settings import Settings
+from v02_structured import Action, Agent, Event, Finish, Observation, Step
+
+
+async def names_its_files(step: Step, agent: Agent, event: Action) -> Event:
+    if isinstance(event.tool, Finish):
+        unnamed = [path for path in agent.workspace.versions() if path not in event.tool.answer]
+        if unnamed:
+            return Observation(f"Tell the user about {', '.join(unnamed)}.", is_error=True)
+    return await step(agent, event)
+
+
+def build(settings: Settings) -> Agent:
+    agent = v09.build(settings)
+    agent.wrap(Action, names_its_files)
+    return agent
+
+
+if __name__ == "__main__":
+    terminal.main(build, __doc__)

@@ -1,0 +1,53 @@
+# Build with `make docs`, which first turns links to source files into pages.
+site_name: mini-agent
+strict: true
+not_in_nav: source/**
+validation:
+  anchors: warn
+theme:
+  name: material
+  font: false
+  palette:
+    primary: teal
+  features: [content.code.copy, navigation.footer, navigation.sections, search.highlight]
+markdown_extensions:
+  - pymdownx.superfences
+  - pymdownx.highlight
+plugins:
+  - search
+  - i18n:
+      languages:
+        - {locale: en, name: English, default: true}
+        - locale: zh
+          name: 简体中文
+          nav_translations: {Tutorial: 教程, Reference: 参考（英文）}
+nav:
+  - Tutorial:
+      - index.md
+      - setup.md
+      - v01.md
+      - v02.md
+      - v03.md
+      - v04.md
+      - v05.md
+      - v06.md
+      - v07.md
+      - v08.md
+      - v09.md
+      - v10.md
+      - v11.md
+  - Reference:
+      - commands.md
+      - settings.md
+      - providers.md
+      - tools.md
+      - limits.md
+      - sandbox.md
+      - documents.md
+      - checks.md
+      - mcp.md
+      - serving.md
+      - deployment.md
+      - security.md
+      - architecture.md
+      - benchmarks.md

@@ -36,6 +36,7 @@ nav:
       - v09.md
       - v10.md
       - v11.md
+      - v12.md
   - Reference:
       - commands.md
       - settings.md

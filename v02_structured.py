@@ -131,23 +131,30 @@ class Agent:
         self.commands: dict[str, Callable[[str], Awaitable[str]]] = {}  # the user's, as in /undo
         self.usage = Usage()
         self.invalid = 0  # bad replies in a row
-        self.repeats: list[tuple[Tool, str]] = []  # the latest run of equal actions and results
+        self.repeats: list[str] = []  # the latest run of equal actions and results
+        self.state: list[Any] = []  # dataclasses in which wrappers remember things; v12 saves them
         self.clock = asyncio.Timeout(None)
 
     async def run(self, task: str) -> AsyncIterator[Event]:
         """The whole loop: hand out the event, look up its step, and get the next event."""
-        before = self.workspace.versions()
+        before = self.begin()
         event: Event = Input(task)
-        self.usage, self.invalid, self.repeats = Usage(), 0, []
         while not isinstance(event, Stop):
             yield event
             event = await self.step(event)
-        if self.messages and self.messages[-1]["role"] == "assistant" and event.reason != "done":
-            self.tell(f"Error: stopped ({event.reason}). The action may not have finished.")
+        yield self.end(event, before)
+
+    def begin(self) -> dict[str, int]:
+        self.usage, self.invalid, self.repeats = Usage(), 0, []
+        return dict(self.workspace.versions())
+
+    def end(self, stop: Stop, before: dict[str, int]) -> Stop:
         after = self.workspace.versions()  # the files say what changed; the model is not asked
-        event.files = sorted(path for path in after if after[path] != before.get(path))
-        event.usage = asdict(self.usage)
-        yield event
+        stop.files = sorted(path for path in after if after[path] != before.get(path))
+        stop.usage = asdict(self.usage)
+        if self.messages and self.messages[-1]["role"] == "assistant" and stop.reason != "done":
+            self.tell(f"Error: stopped ({stop.reason}). The action may not have finished.")
+        return stop
 
     async def step(self, event: Event) -> Event:
         """Run one step against the clock. However it ends, the ending has a name."""
@@ -257,7 +264,7 @@ async def act(agent: Agent, event: Action) -> Event:
         result = Observation(f"{type(error).__name__}: {error}", is_error=True)
     if len(result.text) > v01.MAX_OUTPUT:
         result.text = result.text[: v01.MAX_OUTPUT] + "\n[Cut here. Ask for a smaller part.]"
-    this = (event.tool, result.text)
+    this = f"{event.tool!r} {result.text}"
     agent.repeats = [*agent.repeats, this] if this in agent.repeats else [this]
     if len(agent.repeats) > MAX_REPEATS:
         return Stop("stuck", "The same action kept giving the same result.")

@@ -73,7 +73,7 @@ class Sandbox:
 
     def __init__(self, settings: Settings) -> None:
         self.folder, self.home, self.user = settings.workdir, settings.home, settings.user
-        self.store = AgentFS(settings.home / "workspaces" / f"{settings.workspace_id}.db")
+        self.store = AgentFS(settings.workspace)
         self.skipped: dict[str, str] = {}  # files on disk that were left out, and why
 
     def check(self, path: str) -> str:

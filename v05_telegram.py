@@ -218,9 +218,9 @@ class Shell:
         task.add_done_callback(self.background.discard)
 
 
-async def serve(build: Build, settings: Settings) -> None:
+async def serve(build: Build, settings: Settings, queues: Any = Queue) -> None:
     bot, allowed = connect(settings), allowed_users(settings)
-    async with Queue(build, settings, "telegram") as queue:
+    async with queues(build, settings, "telegram") as queue:
         shell = Shell(bot, queue, allowed)
         try:
             await patiently(bot.initialize)

@@ -12,8 +12,6 @@ import json
 import logging
 import math
 import re
-import time
-from collections import defaultdict, deque
 from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
@@ -69,14 +67,12 @@ class Gate:
 
 def per_minute(count: int) -> list[Any]:
     """A rate limit for one route. It counts by user, whichever task or file is asked for."""
-    recent: defaultdict[str, deque[float]] = defaultdict(lambda: deque(maxlen=count))
 
     async def check(request: Request) -> None:
-        times, now = recent[request.state.user], time.monotonic()
-        if len(times) == count and (wait := times[0] + 60 - now) > 0:
+        queue, user = caller(request)
+        if wait := queue.admit(user, request.scope["route"].name, count):
             retry = {"Retry-After": str(math.ceil(wait))}  # when the oldest is a minute old
             raise HTTPException(429, f"The limit here is {count} requests a minute.", retry)
-        times.append(now)
 
     return [Depends(check)]
 
@@ -217,7 +213,8 @@ async def run_command(request: Request, name: str, argument: str = "") -> dict[s
     return {"text": await queue.command(user, name, argument)}
 
 
-async def health() -> dict[str, str]:
+async def health(request: Request) -> dict[str, str]:
+    request.app.state.queue.store.find("")  # 503 if the database does not answer
     return {"status": "ok"}
 
 
@@ -237,11 +234,11 @@ def create_app(queue: Queue, keys: list[str], origins: list[str]) -> FastAPI:
 
 
 async def serve(
-    build: Build, settings: Settings, host: str = "127.0.0.1", port: int = 8000
+    build: Build, settings: Settings, host: str = "127.0.0.1", port: int = 8000, queues: Any = Queue
 ) -> None:
     keys = settings.api_keys()
     with web.listen(host, port) as listener:
-        async with Queue(build, settings, "http") as queue:
+        async with queues(build, settings, "http") as queue:
             app = create_app(queue, keys, settings.listed("AGENT_CORS_ORIGINS"))
             log.info("Serving http://%s:%d/docs", host, listener.getsockname()[1])
             config = uvicorn.Config(

@@ -6,6 +6,7 @@ a wrapper, which recalls the plan when it has gone stale and holds the model to 
 Try it: mini-agent demo --stage v07
 """
 
+from dataclasses import dataclass, field
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -39,11 +40,11 @@ class Plan(Tool):
         return plans.render(self.model_dump()["items"])
 
 
+@dataclass
 class Planner:
-    def __init__(self) -> None:
-        self.plan = Plan(items=[])
-        self.age = 0
-        self.was_sent_back = False
+    plan: Plan = field(default_factory=lambda: Plan(items=[]))
+    age: int = 0
+    was_sent_back: bool = False
 
     async def reset(self, step: Step, agent: Agent, event: Input) -> Event:
         self.plan, self.age, self.was_sent_back = Plan(items=[]), 0, False
@@ -71,6 +72,7 @@ class Planner:
 def build(settings: Settings) -> Agent:
     agent, planner = v04.build(settings), Planner()
     agent.tools.append(Plan)
+    agent.state.append(planner)
     agent.wrap(Input, planner.reset)
     agent.wrap(Action, planner.follow)
     return agent

@@ -8,6 +8,7 @@ Try it: mini-agent demo --stage v08
 
 import json
 import time
+from dataclasses import dataclass
 
 import v07_planning as v07
 from mini_agent import terminal
@@ -20,10 +21,12 @@ from v02_structured import Action, Agent, Event, Input, Step
 from v03_fs_sandbox import Sandbox
 
 
+@dataclass
 class Recorder:
+    task: int = 0  # its number in the history
+
     def __init__(self, sandbox: Sandbox, settings: Settings) -> None:
         self.sandbox, self.settings, self.history = sandbox, settings, History(sandbox)
-        self.task = 0
         self.plain_write = sandbox.write
 
     async def begin(self, step: Step, agent: Agent, event: Input) -> Event:
@@ -43,7 +46,8 @@ class Recorder:
         """The call is logged before it runs, so one that never returns is on record too."""
         arguments = self.settings.redact(json.dumps(event.tool.model_dump(exclude_none=True)))
         call = self.history.start_call(self.task, event.tool.tool_name(), arguments)
-        started, outcome = time.monotonic(), {"text": "Interrupted.", "is_error": True}
+        started = time.monotonic()
+        outcome = {"text": "Interrupted, or paused for an answer.", "is_error": True}
         try:
             result = await step(agent, event)
             outcome = result.to_dict()
@@ -114,6 +118,7 @@ def build(settings: Settings) -> Agent:
     agent = v07.build(settings)
     recorder = Recorder(agent.workspace, settings)
     agent.workspace.write = recorder.write
+    agent.state.append(recorder)
     agent.wrap(Input, recorder.begin)
     agent.wrap(Action, recorder.audit)
     agent.commands |= {"diff": recorder.diff, "undo": recorder.undo, "log": recorder.log}

@@ -133,12 +133,12 @@ async def check_rules(agent: Agent, rules: str, paths: list[str], report: Report
         report.unchecked.append(f"the rules in AGENTS.md ({error})")
 
 
+@dataclass
 class Verifier:
-    def __init__(self, owners_words: str) -> None:
-        self.owners_words = owners_words
-        self.before: dict[str, int] = {}
-        self.read: set[str] = set()
-        self.returns = 0
+    owners_words: str
+    before: dict[str, int] = field(default_factory=dict)
+    read: set[str] = field(default_factory=set)
+    returns: int = 0
 
     async def begin(self, step: Step, agent: Agent, event: Input) -> Event:
         self.before, self.read, self.returns = agent.workspace.versions(), set(), 0
@@ -194,6 +194,7 @@ class Verifier:
 def build(settings: Settings) -> Agent:
     agent = v08.build(settings)
     verifier = Verifier("\n".join(v03.owner_instructions(settings.workdir)))
+    agent.state.append(verifier)
     agent.wrap(Input, verifier.begin)
     agent.wrap(Action, verifier.watch)
     return agent

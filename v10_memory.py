@@ -6,7 +6,9 @@ the history grows too long, its middle is swapped for a summary.
 Try it: mini-agent demo --stage v10
 """
 
+import asyncio
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import BaseModel
@@ -31,41 +33,38 @@ class Remember(Tool):
     note: str
 
     async def run(self, agent: Agent) -> str:
-        kept = notes.read(notes.file_of(agent.settings))
+        kept = notes.read(agent.settings)
         note = notes.checked(agent.settings.redact(self.note), len(kept))
         if note not in kept:
             # A document may have talked the model into this, so the user always gets to see it.
             agent.notify(f"New note: {note}\nTo drop it: /memory forget {len(kept) + 1}")
-            notes.write(notes.file_of(agent.settings), [*kept, note])
+            notes.write(agent.settings, [*kept, note])
         return "Noted."
 
 
+@dataclass
 class Memory:
-    def __init__(self, settings: Settings) -> None:
-        self.settings, self.recalled = settings, ""
+    recalled: str = ""
 
     async def recall(self, step: Step, agent: Agent, event: Input) -> Event:
         """Once a task, so that the system prompt holds still while the task runs."""
         if self.recalled:
             agent.instructions.remove(self.recalled)
-        kept = notes.read(notes.file_of(agent.settings))
+        kept = notes.read(agent.settings)
         self.recalled = "\n- ".join(["Notes from earlier tasks:", *kept]) if kept else ""
         if self.recalled:
             agent.instructions.append(self.recalled)
         return await step(agent, event)
-
-    async def command(self, argument: str) -> str:
-        return notes.manage(notes.file_of(self.settings), argument)
 
 
 class Summary(BaseModel):
     summary: str
 
 
+@dataclass
 class Compactor:
-    def __init__(self, settings: Settings) -> None:
-        self.budget = int(settings.number("AGENT_CONTEXT_TOKENS", 64_000)) * BYTES_PER_TOKEN
-        self.pinned: dict[str, str] = {}  # what must survive word for word
+    budget: int  # bytes
+    pinned: dict[str, str] = field(default_factory=dict)  # what must survive word for word
 
     async def pin(self, step: Step, agent: Agent, event: Action) -> Event:
         result = await step(agent, event)
@@ -142,9 +141,11 @@ async def keep_conversation(step: Step, agent: Agent, event: Action) -> Event:
 
 def build(settings: Settings) -> Agent:
     agent = v09.build(settings)
-    memory, compactor = Memory(settings), Compactor(settings)
+    budget = int(settings.number("AGENT_CONTEXT_TOKENS", 64_000)) * BYTES_PER_TOKEN
+    memory, compactor = Memory(), Compactor(budget)
+    agent.state += [memory, compactor]
     agent.tools.append(Remember)
-    agent.commands["memory"] = memory.command
+    agent.commands["memory"] = lambda words: asyncio.to_thread(notes.manage, settings, words)
     agent.wrap(Input, compactor.fit)
     agent.wrap(Observation, compactor.fit)
     agent.wrap(Action, compactor.pin)

@@ -10,7 +10,6 @@ Try it: mini-agent demo --stage v11    With your own servers: mini-agent --mcp F
 import asyncio
 import json
 import re
-from pathlib import Path
 from typing import Any, ClassVar
 
 from pydantic import ConfigDict
@@ -131,38 +130,34 @@ def go_without(agent: Agent, server: config.Server, why: BaseException) -> None:
     agent.notify(f"Going on without the tools of {server.name}: {why}")
 
 
-def connecting(servers: list[config.Server]) -> Any:
-    try:
-        from mini_agent.remote import connections
-    except ImportError as error:
-        raise UserError('--mcp needs the MCP SDK. Run: pip install ".[mcp]"') from error
+async def connect(agent: Agent) -> None:
+    """Ask every server for its tools."""
+    if not (servers := config.of(agent.settings)):
+        return
+    from mini_agent.remote import connections
 
-    async def connect(step: Step, agent: Agent, event: Input) -> Event:
-        """At the start of each task, not in `build`: a shell also builds just to fetch a file."""
-        replies = await asyncio.gather(
-            *map(connections.list_tools, servers), return_exceptions=True
-        )
-        agent.tools = [tool for tool in agent.tools if not issubclass(tool, Remote)]
-        for server, reply in zip(servers, replies, strict=True):
-            if isinstance(reply, BaseException):
-                go_without(agent, server, reply)
-                continue
-            for listing in reply:
-                taken = [tool.tool_name() for tool in agent.tools]
-                agent.tools.append(remote_tool(server, listing, taken))
-        return await step(agent, event)
+    replies = await asyncio.gather(*map(connections.list_tools, servers), return_exceptions=True)
+    agent.tools = [tool for tool in agent.tools if not issubclass(tool, Remote)]
+    for server, reply in zip(servers, replies, strict=True):
+        if isinstance(reply, BaseException):
+            go_without(agent, server, reply)
+            continue
+        for listing in reply:
+            taken = [tool.tool_name() for tool in agent.tools]
+            agent.tools.append(remote_tool(server, listing, taken))
 
-    return connect
+
+async def connect_first(step: Step, agent: Agent, event: Input) -> Event:
+    """At the start of each task, not in `build`: a shell also builds just to fetch a file."""
+    await connect(agent)
+    return await step(agent, event)
 
 
 def build(settings: Settings) -> Agent:
-    if not settings.mcp:
-        return v10.build(settings)
-    path = Path(settings.mcp).expanduser().resolve()
-    connect = connecting(config.read(path))
     agent = v10.build(settings)
-    agent.instructions.append(INSTRUCTIONS)
-    agent.wrap(Input, connect)
+    if config.of(settings):
+        agent.instructions.append(INSTRUCTIONS)
+        agent.wrap(Input, connect_first)
     return agent
 
 

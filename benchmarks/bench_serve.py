@@ -94,7 +94,16 @@ def main(home: str) -> None:
         "AGENT_API_KEYS": keys,
         "AGENT_MAX_PARALLEL": str(USERS),
     }
-    flags = ["--port", "0", "--model", "scripted", "--base-url", Server(model).url]
+    flags = [
+        "--stage",
+        "v11",
+        "--port",
+        "0",
+        "--model",
+        "scripted",
+        "--base-url",
+        Server(model).url,
+    ]
     log = Path(home, "log")
     command = [sys.executable, "-m", "mini_agent", "serve", *flags]
     with log.open("w") as file, subprocess.Popen(command, env=env, stderr=file, cwd=home) as server:

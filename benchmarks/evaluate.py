@@ -15,7 +15,7 @@ from mini_agent.settings import load
 
 
 def main() -> int:
-    parser = cli.stage_parser("eval", __doc__, cli.FULLEST)
+    parser = cli.stage_parser("eval", __doc__, "v11")
     parser.add_argument(
         "--only", nargs="+", default=[], help="easy, hard, tuning, held-out, or names"
     )

@@ -3,16 +3,16 @@
 import hashlib
 import itertools
 import json
-import os
 import sqlite3
 import stat
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
+from mini_agent.database import Location, open_database, tables
 from mini_agent.errors import UserError
 
 FORMAT = 1  # of what we keep beside the AgentFS tables
@@ -40,10 +40,16 @@ CREATE TABLE IF NOT EXISTS tool_calls (
     completed_at INTEGER, duration_ms INTEGER);
 CREATE TABLE IF NOT EXISTS origins (
     path TEXT PRIMARY KEY, version INTEGER NOT NULL, stamp TEXT NOT NULL, digest TEXT NOT NULL);
-INSERT OR IGNORE INTO fs_config VALUES
-    ('chunk_size', '4096'), ('schema_version', '0.4'), ('mini_agent_format', '{FORMAT}');
-INSERT OR IGNORE INTO fs_inode (ino, mode, nlink, atime, mtime, ctime)
-    VALUES ({ROOT}, {stat.S_IFDIR | 0o755}, 1, 0, 0, 0);
+CREATE TABLE IF NOT EXISTS tasks (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, who TEXT, prompt TEXT, at REAL);
+CREATE TABLE IF NOT EXISTS changes (
+    task INTEGER, path TEXT, before TEXT, after TEXT, PRIMARY KEY (task, path));
+CREATE TABLE IF NOT EXISTS blobs (digest TEXT PRIMARY KEY, data BLOB);
+INSERT INTO fs_config VALUES
+    ('chunk_size', '4096'), ('schema_version', '0.4'), ('mini_agent_format', '{FORMAT}')
+    ON CONFLICT DO NOTHING;
+INSERT INTO fs_inode (mode, nlink, atime, mtime, ctime)
+    SELECT {stat.S_IFDIR | 0o755}, 1, 0, 0, 0 WHERE NOT EXISTS (SELECT 1 FROM fs_inode);
 COMMIT;
 """
 FILES = f"""
@@ -54,8 +60,6 @@ WITH RECURSIVE tree (ino, path) AS (
 SELECT path, size, mtime * 1000000000 + mtime_nsec FROM tree JOIN fs_inode USING (ino)
 WHERE mode & {0o170000} = {stat.S_IFREG} ORDER BY path
 """
-
-_opening = threading.Lock()  # two threads must not set up one new database at once
 
 
 class File(NamedTuple):
@@ -75,27 +79,15 @@ def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def open_database(path: Path) -> sqlite3.Connection:
-    """Open or create a database that only its owner can read, with explicit transactions."""
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with _opening:
-        if not path.exists():  # never reopen it: closing any handle drops this process's locks
-            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-        db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
-        db.execute("PRAGMA journal_mode = WAL")
-    db.execute("PRAGMA journal_size_limit = 8000000")
-    return db
-
-
 class AgentFS:
     """Paths are relative, with forward slashes. Deciding which are allowed is the caller's job."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Location) -> None:
         self.path = path
         self.lock = threading.RLock()  # large files are read and written from other threads
         try:
             self.db = open_database(path)
-            if not self.sql("SELECT 1 FROM sqlite_master WHERE name = 'origins'"):
+            if "blobs" not in tables(self.db):
                 self.db.executescript(SCHEMA)
             config = dict(self.sql("SELECT key, value FROM fs_config"))
         except (OSError, sqlite3.Error) as error:
@@ -107,7 +99,7 @@ class AgentFS:
 
     def sql(self, statement: str, *values: Any) -> list[Any]:
         with self.lock:
-            return self.db.execute(statement, values).fetchall()
+            return list(self.db.execute(statement, values))
 
     @contextmanager
     def transaction(self, kind: str = "IMMEDIATE") -> Iterator[None]:
@@ -182,14 +174,16 @@ class AgentFS:
         return next(name for name in names if name not in taken)
 
     def set_origin(self, path: str, origin: Origin) -> None:
-        self.sql("INSERT OR REPLACE INTO origins VALUES (?, ?, ?, ?)", path, *origin)
+        upsert = "INSERT INTO origins VALUES (?, ?, ?, ?) ON CONFLICT (path) DO UPDATE"
+        self.sql(f"{upsert} SET version = ?, stamp = ?, digest = ?", path, *origin, *origin)
 
     def get(self, key: str, default: Any = None) -> Any:
         rows = self.sql("SELECT value FROM kv_store WHERE key = ?", key)
         return json.loads(rows[0][0]) if rows else default
 
     def put(self, key: str, value: Any) -> None:
-        insert = "INSERT OR REPLACE INTO kv_store VALUES (?, ?, ?, ?)"
+        insert = "INSERT INTO kv_store VALUES (?, ?, ?, ?) ON CONFLICT (key) DO UPDATE"
+        insert += " SET value = excluded.value, updated_at = excluded.updated_at"
         self.sql(insert, key, json.dumps(value), int(time.time()), int(time.time()))
 
     def close(self) -> None:
@@ -221,7 +215,7 @@ class AgentFS:
             insert = (
                 "INSERT INTO fs_inode (mode, nlink, atime, mtime, ctime) VALUES (?, 1, ?, ?, ?)"
             )
-            ino = self.db.execute(insert, (mode, *[int(time.time())] * 3)).lastrowid or 0
+            [(ino,)] = self.sql(f"{insert} RETURNING ino", mode, *[int(time.time())] * 3)
             link = "INSERT INTO fs_dentry (name, parent_ino, ino) VALUES (?, ?, ?)"
             self.sql(link, name, parent, ino)
         return ino

@@ -3,16 +3,18 @@
 import argparse
 import asyncio
 import importlib
+import importlib.util
 import os
 import signal
 import sys
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mini_agent import keyboard, terminal
+from mini_agent import database, keyboard, terminal
 from mini_agent.errors import UserError
 from mini_agent.serving import launch
 from mini_agent.settings import Settings, add_flags, load
@@ -28,9 +30,10 @@ STAGES = {
     "v09": "v09_verify",
     "v10": "v10_memory",
     "v11": "v11_remote_tools",
+    "v12": "v12_durable",
 }
 SHELLS = {"v05": "v05_telegram", "v06": "v06_api"}  # ways to reach an agent, not agents
-FULLEST = "v11"
+FULLEST = "v12" if importlib.util.find_spec("dbos") else "v11"
 OVERVIEW = """\
 Run a task, or with no task, hold a conversation. Other commands (each takes --help):
 
@@ -42,6 +45,7 @@ Run a task, or with no task, hold a conversation. Other commands (each takes --h
   mini-agent memory ...        list or change the agent's lasting notes
   mini-agent telegram          serve the agent as a Telegram bot
   mini-agent serve             serve it over HTTP
+  mini-agent worker            run their tasks, on any machine that reaches Postgres
   mini-agent doctor            check the settings, the model and each service
 """
 
@@ -58,6 +62,8 @@ def stage(name: str) -> Any:
     try:
         return importlib.import_module((STAGES | SHELLS)[name])
     except ModuleNotFoundError as error:
+        if name == "v12" and error.name in ("dbos", "psycopg", "sqlalchemy"):
+            raise UserError(database.NEEDS_EXTRA) from error
         if name != "v06":
             raise
         fix = 'In the mini-agent folder, run: pip install ".[api]"'
@@ -75,7 +81,10 @@ def new_parser(command: str, description: str | None) -> argparse.ArgumentParser
 def stage_parser(command: str, description: str | None, default: str) -> argparse.ArgumentParser:
     parser = new_parser(command, description)
     parser.add_argument(
-        "--stage", choices=sorted(STAGES | SHELLS), default=default, help=f"default: {default}"
+        "--stage",
+        choices=sorted(STAGES | SHELLS),
+        default=default,
+        help="default: " + ("the fullest installed" if default == FULLEST else default),
     )
     add_flags(parser)
     return parser
@@ -120,7 +129,7 @@ def run_v01(settings: Settings, task: str | None, max_steps: str | None) -> int:
 
 def demo(argv: list[str]) -> int:
     """Run a stage on sample files, which are written only where the folder has none."""
-    from mini_agent.demo import contrast, scenario
+    from mini_agent.demo import contrast, crash, scenario
 
     parser = stage_parser("demo", demo.__doc__, "v04")
     parser.add_argument("--lang", choices=("zh", "en"), help="default: zh for v04 and v05, else en")
@@ -128,13 +137,17 @@ def demo(argv: list[str]) -> int:
     args = parser.parse_args(argv)
     earlier = max((name for name in STAGES if name < args.stage), default="")
     script = "v04" if args.stage == "v05" else args.stage
-    play = scenario.prepare(
-        f"{args.stage}-before" if args.before else script, args.lang, args.workdir
-    )
+    script = f"{args.stage}-before" if args.before and args.stage != "v12" else script
+    play = scenario.prepare(script, args.lang, args.workdir)
     is_scripted = not args.model
     args.workdir, args.model = play.folder, args.model or f"script:{play.script}"
     # The script is ours and known to be harmless. Any other model has to ask.
     settings = replace(load(args), yes=args.yes or is_scripted)
+    settings = replace(settings, env=settings.without_postgres())
+    if args.stage == "v12" and is_scripted:
+        stage("v12")  # say now if its extra is missing
+        status = crash.run("Before", earlier, play, settings)
+        return status if args.before else crash.run("After", "v12", play, settings)
     if (earlier if args.before else args.stage) == "v01":
         return run_v01(settings, play.task, args.max_steps)
     if args.before:
@@ -205,16 +218,21 @@ def files(argv: list[str]) -> int:
     undo [TASK]       put back what it replaced
     log [TASK]        list every task and tool call, or show one task in full
     prune COUNT       forget the history of all but the latest COUNT tasks
+    move DATABASE     move it all to "postgres" (AGENT_DATABASE_URL) or to "sqlite"
     """
-    from mini_agent import filecommands
+    from mini_agent import filecommands, moving
 
     parser = new_parser("files", (files.__doc__ or "").replace("\n    ", "\n"))
-    parser.add_argument("action", choices=[*filecommands.ACTIONS, "diff", "undo", "log", "prune"])
+    others = ["diff", "undo", "log", "prune", "move"]
+    parser.add_argument("action", choices=[*filecommands.ACTIONS, *others])
     parser.add_argument(
         "--sync", action="store_true", help="after undo, write to the folder unasked"
     )
     args = workspace_arguments(parser, argv)
     settings = load(args)
+    if args.action == "move":
+        keyboard.say(moving.move(settings, " ".join(args.words)))
+        return 0
     sandbox = stage("v03").Sandbox(settings)
     with closing(sandbox.store):
         if args.action in filecommands.ACTIONS:
@@ -228,9 +246,10 @@ def memory(argv: list[str]) -> int:
     from mini_agent import notes
 
     args = workspace_arguments(new_parser("memory", memory.__doc__), argv)
-    path = notes.file_of(load(args))
-    print(printable(notes.manage(path, " ".join(args.words))))
-    keyboard.say(f"They are kept in {path}")
+    settings = load(args)
+    print(printable(notes.manage(settings, " ".join(args.words))))
+    place = settings.workspace if settings.database_url else notes.file_of(settings)
+    keyboard.say(f"They are kept in {place}")
     return 0
 
 
@@ -263,13 +282,32 @@ def doctor(argv: list[str]) -> int:
     return asyncio.run(Doctor(stage(FULLEST).build, settings).examine())
 
 
+def worker(argv: list[str]) -> int:
+    """Run the tasks that `serve` and `telegram` accept. Needs AGENT_DATABASE_URL."""
+    parser = new_parser("worker", worker.__doc__)
+    add_flags(parser, terminal=False)
+    args, v12 = parser.parse_args(argv), stage("v12")
+
+    async def work(build: terminal.Build, settings: Settings) -> None:
+        if not settings.database_url:
+            raise UserError("A worker shares tasks through Postgres. Set AGENT_DATABASE_URL.")
+        async with v12.Queue(build, settings, "http"):
+            await asyncio.Event().wait()
+
+    return launch.run(work, v12.build, args)
+
+
 def run_shell(name: str, parser: argparse.ArgumentParser, argv: list[str]) -> int:
+    sandboxed = [each for each in STAGES if each >= "v03"]
+    parser.add_argument("--stage", choices=sandboxed, default=FULLEST, help="the agent to serve")
     add_flags(parser, terminal=False)
     args = parser.parse_args(argv)
-    return launch.run(stage(name).serve, stage(FULLEST).build, args)
+    serve, agent = stage(name).serve, stage(args.stage)
+    serve = partial(serve, queues=agent.Queue) if hasattr(agent, "Queue") else serve
+    return launch.run(serve, agent.build, args)
 
 
 COMMANDS: dict[str, Callable[[list[str]], int]] = {
     command.__name__: command
-    for command in (demo, parse, query, replay, files, memory, telegram, serve, doctor)
+    for command in (demo, parse, query, replay, files, memory, telegram, serve, worker, doctor)
 }

@@ -9,14 +9,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mini_agent import cloud, schema
+from mini_agent import cloud, database, schema
 from mini_agent.errors import UserError
 from mini_agent.settings import Settings
 from mini_agent.terminal import Build, announce
 from mini_agent.text import printable
 
 SECONDS = 20  # for any service but the model
-EXTRAS = {"api": "fastapi", "mcp": "mcp", "ocr": "rapidocr", "local": "xllamacpp"}
+EXTRAS = {
+    "api": "fastapi",
+    "mcp": "mcp",
+    "ocr": "rapidocr",
+    "local": "xllamacpp",
+    "durable": "dbos",
+}
 RUNGS = {"json_schema": "a strict schema", "json_object": "JSON mode", "prompt": "the prompt alone"}
 
 
@@ -38,7 +44,8 @@ class Doctor:
         if self.settings.model == "you":
             return "you will play it"
         with tempfile.TemporaryDirectory() as home:
-            agent = self.build(replace(self.settings, home=Path(home), user="doctor"))
+            env = self.settings.without_postgres()
+            agent = self.build(replace(self.settings, home=Path(home), user="doctor", env=env))
             with closing(agent.workspace.store):
                 return await self._probe(agent)
 
@@ -84,6 +91,12 @@ class Doctor:
             return None
         return f"{len(self.settings.api_keys())} key(s)"
 
+    async def postgres(self) -> str | None:
+        if not self.settings.database_url:
+            return None
+        db = database.open_database(self.settings.workspace)
+        return f"version {db.execute('SHOW server_version')[0][0]} answers"
+
     async def extras(self) -> str:
         absent = [name for name, module in EXTRAS.items() if not importlib.util.find_spec(module)]
         present = ", ".join(name for name in EXTRAS if name not in absent) or "none"
@@ -92,7 +105,8 @@ class Doctor:
 
     async def examine(self) -> int:
         announce(self.settings)
-        checks = [self.home, self.model, self.llamacloud, self.telegram, self.http, self.extras]
+        checks = [self.home, self.model, self.llamacloud, self.telegram, self.http]
+        checks += [self.postgres, self.extras]
         verdicts = [await self._report(check) for check in checks]
         return int("FIX" in verdicts)
 

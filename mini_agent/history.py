@@ -9,12 +9,6 @@ from typing import Any, NamedTuple
 
 from mini_agent.agentfs import digest
 
-TABLES = (
-    "tasks (id INTEGER PRIMARY KEY AUTOINCREMENT, who TEXT, prompt TEXT, at REAL)",
-    "changes (task INTEGER, path TEXT, before TEXT, after TEXT, PRIMARY KEY (task, path))",
-    "blobs (digest TEXT PRIMARY KEY, data BLOB)",
-)
-
 
 class Change(NamedTuple):
     path: str
@@ -25,22 +19,20 @@ class Change(NamedTuple):
 class History:
     def __init__(self, sandbox: Any) -> None:
         self.store = sandbox.store
-        for table in TABLES:
-            self.store.sql(f"CREATE TABLE IF NOT EXISTS {table}")
 
     def begin(self, who: str, prompt: str) -> int:
         return self._insert("tasks (who, prompt, at)", who, prompt, time.time())
 
     def record(self, task: int, change: Change) -> None:
         """Of several writes to a file in one task, the first's before and the last's after stay."""
-        upsert = "INSERT INTO changes VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET after = ?4"
-        self.store.sql(
-            upsert, task, change.path, self._keep(change.before), self._keep(change.after)
-        )
+        upsert = "INSERT INTO changes VALUES (?, ?, ?, ?)"
+        upsert += " ON CONFLICT (task, path) DO UPDATE SET after = excluded.after"
+        self.store.sql(upsert, task, change.path, self.keep(change.before), self.keep(change.after))
 
     def changes(self, task: int) -> list[Change]:
-        rows = self.store.sql("SELECT path, before, after FROM changes WHERE task = ?", task)
-        return [Change(path, self._blob(before), self._blob(after)) for path, before, after in rows]
+        query = "SELECT path, before, after FROM changes WHERE task = ? ORDER BY path"
+        rows = self.store.sql(query, task)
+        return [Change(path, self.blob(before), self.blob(after)) for path, before, after in rows]
 
     def last_task_with_changes(self) -> int:
         return int(self.store.sql("SELECT coalesce(max(task), 0) FROM changes")[0][0])
@@ -63,7 +55,7 @@ class History:
         for before, after in rows:
             latest = latest if before in written else before
             written |= {after} - {latest}
-        return self._blob(latest)
+        return self.blob(latest)
 
     def start_call(self, task: int, name: str, arguments: str) -> int:
         parameters = f'{{"task": {task}, "arguments": {arguments}}}'
@@ -85,13 +77,13 @@ class History:
         width, lines = None if task else 100, []
         calls: dict[int, list[str]] = {}
         query = "SELECT name, parameters, result, error, status, started_at FROM tool_calls"
-        for name, parameters, result, error, status, at in self.store.sql(query):
+        for name, parameters, result, error, status, at in self.store.sql(f"{query} ORDER BY id"):
             about = json.loads(parameters or "{}")
             arguments = json.dumps(about.get("arguments"), ensure_ascii=False)[:width]
             outcome = json.dumps(error or json.loads(result or '""'), ensure_ascii=False)[:width]
             line = f"  {_when(at)[11:]} {name} {arguments} -> {status} {outcome}"
             calls.setdefault(about.get("task", 0), []).append(line)
-        for number, who, prompt, at in self.store.sql("SELECT * FROM tasks"):
+        for number, who, prompt, at in self.store.sql("SELECT * FROM tasks ORDER BY id"):
             if task in (None, number):
                 said = json.dumps(prompt, ensure_ascii=False)[:width]
                 lines += [f"Task {number}, {_when(at)}, {who}: {said}", *calls.get(number, [])]
@@ -102,33 +94,34 @@ class History:
     def prune(self, keep: int) -> int:
         """Forget all but the latest tasks, and return how many went. Current files stay."""
         with self.store.transaction():
-            old = self.store.sql("SELECT id FROM tasks ORDER BY id DESC LIMIT -1 OFFSET ?", keep)
+            old = self.store.sql("SELECT id FROM tasks ORDER BY id DESC")[keep:]
             newest = old[0][0] if old else 0
             self.store.sql("DELETE FROM tasks WHERE id <= ?", newest)
             self.store.sql("DELETE FROM changes WHERE task <= ?", newest)
-            self.store.sql(
-                "DELETE FROM tool_calls WHERE json_extract(parameters, '$.task') <= ?", newest
-            )
-            used = "SELECT before FROM changes WHERE before NOT NULL"
-            used += " UNION SELECT after FROM changes WHERE after NOT NULL"
+            for call, about in self.store.sql("SELECT id, parameters FROM tool_calls"):
+                if 0 < json.loads(about or "{}").get("task", 0) <= newest:
+                    self.store.sql("DELETE FROM tool_calls WHERE id = ?", call)
+            used = "SELECT before FROM changes WHERE before IS NOT NULL"
+            used += " UNION SELECT after FROM changes WHERE after IS NOT NULL"
             self.store.sql(f"DELETE FROM blobs WHERE digest NOT IN ({used})")
         self.store.sql("VACUUM")
         return len(old)
 
     def _insert(self, table: str, *values: Any) -> int:
-        with self.store.lock:
-            marks = ", ".join("?" * len(values))
-            return int(
-                self.store.db.execute(f"INSERT INTO {table} VALUES ({marks})", values).lastrowid
-            )
+        marks = ", ".join("?" * len(values))
+        return int(
+            self.store.sql(f"INSERT INTO {table} VALUES ({marks}) RETURNING id", *values)[0][0]
+        )
 
-    def _keep(self, data: bytes | None) -> str | None:
+    def keep(self, data: bytes | None) -> str | None:
         if data is None:
             return None
-        self.store.sql("INSERT OR IGNORE INTO blobs VALUES (?, ?)", key := digest(data), data)
+        self.store.sql(
+            "INSERT INTO blobs VALUES (?, ?) ON CONFLICT DO NOTHING", key := digest(data), data
+        )
         return key
 
-    def _blob(self, key: str | None) -> bytes | None:
+    def blob(self, key: str | None) -> bytes | None:
         rows = self.store.sql("SELECT data FROM blobs WHERE digest = ?", key)
         return bytes(rows[0][0]) if rows else None
 

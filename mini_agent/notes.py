@@ -1,8 +1,10 @@
 """A user's lasting notes: a text file with one a line, which they may also edit by hand."""
 
+from contextlib import closing
 from pathlib import Path
 
 from mini_agent import disk
+from mini_agent.agentfs import AgentFS
 from mini_agent.errors import UserError
 from mini_agent.settings import Settings
 from mini_agent.text import decode, printable
@@ -17,13 +19,20 @@ def file_of(settings: Settings) -> Path:
     return settings.home / "memory" / f"{settings.workspace_id}.txt"
 
 
-def read(path: Path) -> list[str]:
+def read(settings: Settings) -> list[str]:
+    if settings.database_url:  # there is no shared disk
+        with closing(AgentFS(settings.workspace)) as store:
+            return list(store.get("notes", []))
+    path = file_of(settings)
     lines = decode(path.read_bytes()).text.splitlines() if path.exists() else []
     return [line.strip() for line in lines if line.strip() and not line.startswith("# mini-agent")]
 
 
-def write(path: Path, notes: list[str]) -> None:
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+def write(settings: Settings, notes: list[str]) -> None:
+    if settings.database_url:
+        with closing(AgentFS(settings.workspace)) as store:
+            return store.put("notes", notes)
+    (path := file_of(settings)).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     disk.replace(path.parent, path.name, "\n".join([HEADER, *notes, ""]).encode())
 
 
@@ -37,9 +46,9 @@ def checked(note: str, count: int) -> str:
     return note
 
 
-def manage(path: Path, argument: str) -> str:
+def manage(settings: Settings, argument: str) -> str:
     """List the notes, after `add TEXT`, `edit N TEXT` or `forget N` if one is given."""
-    notes = read(path)
+    notes = read(settings)
     places = {str(place + 1): place for place in range(len(notes))}
     match argument.split():
         case []:
@@ -53,5 +62,5 @@ def manage(path: Path, argument: str) -> str:
         case _:
             raise UserError("Use add TEXT, edit N TEXT or forget N, with N from the list.")
     if argument.strip():
-        write(path, notes)
+        write(settings, notes)
     return "\n".join(f"{n}. {note}" for n, note in enumerate(notes, 1)) or "There are no notes."

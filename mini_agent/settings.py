@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from mini_agent.database import Location, Schema
 from mini_agent.errors import UserError
 from mini_agent.text import decode
 
@@ -63,6 +64,19 @@ class Settings:
         return hashlib.sha256(owner.encode(errors="replace")).hexdigest()[:24]
 
     @property
+    def database_url(self) -> str:
+        return self.env.get("AGENT_DATABASE_URL", "")
+
+    @property
+    def workspace(self) -> Location:
+        return self.location("workspaces", self.workspace_id)
+
+    def location(self, kind: str, name: str) -> Location:
+        if self.database_url:
+            return Schema(self.database_url, f"{kind}_{name}")
+        return self.home / kind / f"{name}.db"
+
+    @property
     def who(self) -> str:
         return self.user or self.env.get("USER") or self.env.get("USERNAME") or "the owner"
 
@@ -73,8 +87,8 @@ class Settings:
     def listed(self, variable: str) -> list[str]:
         return [item.strip() for item in self.env.get(variable, "").split(",") if item.strip()]
 
-    def for_demo(self, **variables: str) -> dict[str, str]:
-        """The environment of a demo's own process, which must not join a real deployment."""
+    def without_postgres(self, **variables: str) -> dict[str, str]:
+        """The environment without the shared database, which demos and trials must not touch."""
         return {k: v for k, v in self.env.items() if k != "AGENT_DATABASE_URL"} | variables
 
     def api_keys(self) -> list[str]:
@@ -97,7 +111,8 @@ class Settings:
         names = (name for name in self.env if name.endswith(("_KEY", "_KEYS", "_TOKEN")))
         # The half after a bot token's colon is the secret, and URLs may escape the colon.
         secrets = (item.rpartition(":")[2] for name in names for item in self.listed(name))
-        return [secret for secret in secrets if len(secret) >= 8]
+        passwords = re.findall(r"://[^:/@]*:([^@]*)@", self.database_url)
+        return [secret for secret in [*secrets, *passwords] if len(secret) >= 8]
 
 
 def add_flags(parser: argparse.ArgumentParser, terminal: bool = True) -> None:

@@ -58,6 +58,11 @@ def exit_with(run: Callable[[], int]) -> NoReturn:
 def converse(agent: Any, task: str | None) -> int:
     """Run one task, or with none, one task after another in the same conversation."""
     announce(agent.settings)
+    if unfinished := getattr(agent, "unfinished", None):  # from v12
+        if agent.settings.resume and not task:
+            task = unfinished
+        else:
+            keyboard.say(f"Unfinished: {unfinished[:80]}\n--continue with no task resumes it.")
     with asyncio.Runner() as runner:  # it turns Ctrl-C into cancelling the running task
         if task:
             return _offer_sync(agent, run_task(runner, agent, task))

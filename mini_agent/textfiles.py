@@ -1,9 +1,9 @@
 """Reading, editing and searching text files, in whatever encoding they came."""
 
 import re
-from pathlib import Path
 
 from mini_agent.agentfs import AgentFS
+from mini_agent.database import Location
 from mini_agent.errors import UserError
 from mini_agent.text import decode
 
@@ -60,7 +60,7 @@ def replace_once(data: bytes, old: str, new: str) -> bytes:
     return data[:head] + middle + data[tail:]
 
 
-def grep(database: Path, paths: list[str], pattern: str) -> str:
+def grep(database: Location, paths: list[str], pattern: str) -> str:
     try:
         search = re.compile(pattern).search
     except re.error as error:

@@ -1,3 +1,4 @@
+import pg_server
 import pytest
 from hypothesis import settings as hypothesis_settings
 from shells import KEY, ME, OTHER_KEY, YOU, Api
@@ -27,6 +28,28 @@ def work(tmp_path):
 @pytest.fixture
 def shell(work, tmp_path, model):
     return Shell(work, tmp_path / "home", model.url)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with pg_server.started() as server:
+        if not server:
+            pytest.skip("needs Postgres: install Debian's postgresql, or put initdb on PATH")
+        yield server
+
+
+@pytest.fixture
+def shared(shell, postgres):
+    """Puts the shell's processes on a new database in Postgres."""
+    shell.env["AGENT_DATABASE_URL"] = postgres.new_database()
+
+
+@pytest.fixture(params=["v11", "v12-sqlite", "v12-postgres"])
+def backend(request):
+    """The flags that choose a shell's queue."""
+    if request.param.endswith("postgres"):
+        request.getfixturevalue("shared")
+    return ["--stage", request.param[:3]]
 
 
 @pytest.fixture
@@ -64,8 +87,10 @@ def telegram():
 
 
 @pytest.fixture
-def bot(shell, telegram):
-    bot = Service(shell, "telegram", TELEGRAM_ALLOWED_USERS=f"{ME}, {YOU}", **telegram.env)
+def bot(shell, telegram, backend):
+    bot = Service(
+        shell, "telegram", *backend, TELEGRAM_ALLOWED_USERS=f"{ME}, {YOU}", **telegram.env
+    )
     yield bot
     bot.kill()
     secret = TOKEN.partition(":")[2]
@@ -73,8 +98,8 @@ def bot(shell, telegram):
 
 
 @pytest.fixture
-def api(shell):
-    api = Api(shell, "serve", "--port", "0", AGENT_API_KEYS=f"{KEY},{OTHER_KEY}")
+def api(shell, backend):
+    api = Api(shell, "serve", *backend, "--port", "0", AGENT_API_KEYS=f"{KEY},{OTHER_KEY}")
     yield api
     api.kill()
     assert KEY not in api.logged() and KEY.encode() not in api.stored()

@@ -26,6 +26,16 @@ async def hang() -> str:
 
 
 @server.tool()
+async def pay(log: str) -> str:
+    """The first call has its effect, and then does not answer."""
+    with open(log, "a") as file:
+        is_first = not file.tell()
+        file.write("paid\n")
+    await asyncio.sleep(30 * is_first)
+    return "Paid."
+
+
+@server.tool()
 def die() -> str:
     os._exit(1)
 

@@ -77,8 +77,9 @@ class Shell:
         self.env = environment(AGENT_HOME=str(home), OPENAI_BASE_URL=url, AGENT_MODEL="fake")
 
     def start(self, target, *args, env=None, **options):
-        """`target` is a stage, such as "v03", or "cli" for the mini-agent command."""
-        entry = ["-m", "mini_agent"] if target == "cli" else [ROOT / f"{STAGES[target]}.py"]
+        """`target` is a stage, such as "v03", "cli" for the mini-agent command, or a script."""
+        script = ROOT / f"{STAGES[target]}.py" if target in STAGES else target
+        entry = ["-m", "mini_agent"] if target == "cli" else [script]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         options = pipes | {"encoding": "utf-8", "cwd": self.work} | options
         return subprocess.Popen(

@@ -15,15 +15,21 @@ from mini_agent.cli import STAGES
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and terminals")
 
 
-@pytest.fixture(params=STAGES)
+def chosen(request):
+    if request.param.endswith("postgres"):
+        request.getfixturevalue("shared")
+    return request.param[:3]
+
+
+@pytest.fixture(params=[*STAGES, "v12-postgres"])
 def stage(request, work):
     (work / "notes.txt").write_text("销售 is up", encoding="utf-8")
-    return request.param
+    return chosen(request)
 
 
-@pytest.fixture(params=list(STAGES)[1:])
+@pytest.fixture(params=[*list(STAGES)[1:], "v12-postgres"])
 def structured(request):
-    return request.param
+    return chosen(request)
 
 
 def test_a_conversation_uses_tools_survives_errors_and_only_grows(stage, shell, model):

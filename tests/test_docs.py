@@ -47,7 +47,7 @@ def test_links_lead_somewhere(page):
 
 
 def outline(name):
-    """What both languages must share: sections, snippets, pictures, and commands less their text."""
+    """What both languages must share: sections, snippets, pictures, and commands."""
     text = read(name)
     commands = "".join(f"{mark}{lines}" for mark, lines, _ in COMMANDS.findall(text))
     for theirs, ours in SAME.items():

@@ -28,10 +28,11 @@ def test_each_service_is_tried(shell, model, telegram):
     cloud = FakeCloud()
     model.will({"word": "enforced"})
     env = cloud.env | telegram.env | {"TELEGRAM_ALLOWED_USERS": "1", "AGENT_API_KEYS": "k" * 32}
-    assert set(verdicts(shell.run("cli", "doctor", env=env)).values()) == {"ok"}
+    assert list(verdicts(shell.run("cli", "doctor", env=env)).values()).count("ok") == 6
+    env["AGENT_DATABASE_URL"] = "postgresql://me:a-password@127.0.0.1:9/none"
     cloud.failing = 401
     env |= {"TELEGRAM_BOT_TOKEN": "1:wrong-token", "AGENT_API_KEYS": "short", "OPENAI_BASE_URL": ""}
     done = shell.run("cli", "doctor", env=env)
-    assert list(verdicts(done).values()) == ["ok", "FIX", "FIX", "FIX", "FIX", "ok"]
+    assert list(verdicts(done).values()) == ["ok", *["FIX"] * 5, "ok"]
     assert "wrong-token" not in done.text and "llx-" not in done.text and not cloud.uploads
     cloud.server.close()

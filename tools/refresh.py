@@ -82,7 +82,7 @@ def wire(stage: str, words: str) -> str:
     start = next(n for n, message in enumerate(messages) if n and words in str(message))
     start -= start > 1 and messages[start]["role"] != "assistant"
     lines, ids = [], dict[str, str]()
-    for message in messages[start:]:
+    for message in messages[start : start + (1 if start == 1 else 3 if stage == "v01" else 2)]:
         rest = {name: value for name, value in message.items() if name != "role"}
         text = message["content"] if len(rest) == 1 else json.dumps(rest)
         text = re.sub(r"call_\w{32}", lambda m: ids.setdefault(m[0], f"call_{len(ids) + 1}"), text)

@@ -47,7 +47,8 @@ async def attempt(build: Build, settings: Settings, case: Case) -> tuple[Outcome
         for name, data in case.files.items():
             (path := Path(folder, "work", name)).parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(data)
-        agent = build(replace(settings, workdir=Path(folder, "work"), home=Path(folder, "home")))
+        places: Any = {"workdir": Path(folder, "work"), "home": Path(folder, "home")}
+        agent = build(replace(settings, **places, env=settings.without_postgres()))
         agent.ask = ask
         events = [event.to_dict() async for event in agent.run(case.prompt)]
         files = {path: agent.workspace.read(path) for path in events[-1]["files"]}

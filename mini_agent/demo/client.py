@@ -24,7 +24,7 @@ def run(play: Play, settings: Settings) -> int:
     with tempfile.TemporaryDirectory() as home, Path(home, "log").open("w") as log:
         command = [sys.executable, "-m", "mini_agent", "serve", "--port", "0"]
         command += ["--model", settings.model, "--base-url", settings.base_url]
-        env = settings.for_demo(AGENT_HOME=home, AGENT_API_KEYS=key, AGENT_LOG_LEVEL="INFO")
+        env = settings.without_postgres(AGENT_HOME=home, AGENT_API_KEYS=key, AGENT_LOG_LEVEL="INFO")
         with subprocess.Popen(command, env=env, stderr=log) as server:
             try:
                 while not (

@@ -17,7 +17,6 @@ def run(title: str, build: terminal.Build, settings: Settings, play: Play, keep:
     keyboard.say(f"\n===== {title} =====")
     with tempfile.TemporaryDirectory() as home:
         settings = replace(settings, home=Path(home), model=f"script:{play.script}")
-        settings = replace(settings, env=settings.for_demo())
         if play.mcp:
             config = json.dumps(play.mcp).replace('"python"', json.dumps(sys.executable))
             (path := Path(home, "mcp.json")).write_text(config)

@@ -28,7 +28,7 @@ def run(play: Play, settings: Settings, is_scripted: bool) -> int:
         ours = {"AGENT_HOME": home, "TELEGRAM_ALLOWED_USERS": str(USER), "AGENT_LOG_LEVEL": "ERROR"}
         command = [sys.executable, "-m", "mini_agent", "telegram", "--model", model]
         command += ["--base-url", settings.base_url, "--workdir", str(settings.workdir)]
-        with subprocess.Popen(command, env=settings.for_demo(**api.env, **ours)) as bot:
+        with subprocess.Popen(command, env=settings.without_postgres(**api.env, **ours)) as bot:
             try:
                 keyboard.say("This is the real bot, talking to a stand-in for Telegram.")
                 phone = Phone(api, bot, settings.workdir)

@@ -1,5 +1,7 @@
 """The usual {"mcpServers": {...}} file, with keys of ours for approval and time limits."""
 
+import functools
+import importlib.util
 import re
 from pathlib import Path
 from typing import Literal, Self
@@ -9,6 +11,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from mini_agent import schema
 from mini_agent.errors import UserError
+from mini_agent.settings import Settings
 from mini_agent.text import decode
 
 MIN_SECRET = 8  # hiding a value such as "1" would garble every result
@@ -55,6 +58,15 @@ class Config(BaseModel):
     servers: dict[str, Server] = Field(alias="mcpServers")
 
 
+def of(settings: Settings) -> list[Server]:
+    if not settings.mcp:
+        return []
+    if not importlib.util.find_spec("mcp"):
+        raise UserError('--mcp needs the MCP SDK. Run: pip install ".[mcp]"')
+    return read(Path(settings.mcp).expanduser().resolve())
+
+
+@functools.cache  # once, so that a file that is being edited cannot break a task
 def read(path: Path) -> list[Server]:
     try:
         servers = Config.model_validate_json(decode(path.read_bytes()).text).servers

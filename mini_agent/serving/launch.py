@@ -25,6 +25,7 @@ def run(serve: Serve, build: terminal.Build, args: argparse.Namespace) -> int:
     """Serve until Ctrl-C or SIGTERM."""
     settings: Settings = load(args)
     logs.start(settings)
+    terminal.announce(settings)
     address = {"host": args.host, "port": args.port} if "port" in args else {}
 
     async def until_stopped() -> None:

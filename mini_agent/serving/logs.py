@@ -1,16 +1,25 @@
 """Logs that hold no key, whichever library writes them. The bot token is in every Telegram URL."""
 
+import json
 import logging
+from contextvars import ContextVar
 
 from mini_agent.errors import UserError
 from mini_agent.settings import Settings
 from mini_agent.text import printable
 
+task: ContextVar[str] = ContextVar("task", default="")
+
 
 def start(settings: Settings) -> None:
     class Redacting(logging.Formatter):
         def format(self, record: logging.LogRecord) -> str:
-            return printable(settings.redact(super().format(record)))
+            if settings.env.get("AGENT_LOG_FORMAT") != "json":
+                return printable(settings.redact(super().format(record)))
+            line = {"time": self.formatTime(record), "level": record.levelname}
+            line |= {"task": getattr(record, "task", task.get()), "message": record.getMessage()}
+            line |= {"error": self.formatException(record.exc_info)} if record.exc_info else {}
+            return settings.redact(json.dumps(line))
 
     level = settings.env.get("AGENT_LOG_LEVEL", "INFO").upper()
     if level not in logging.getLevelNamesMapping():

@@ -3,7 +3,9 @@
 import asyncio
 import json
 import logging
+import math
 import time
+from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -15,9 +17,10 @@ from mini_agent.errors import UserError
 from mini_agent.serving import conversation, uploads
 from mini_agent.serving.store import Store, Task
 from mini_agent.settings import Settings
-from mini_agent.terminal import Build, announce
+from mini_agent.terminal import Build
 
 INTERRUPTED = "A restart interrupted this task. The files it had written are kept. Send it again."
+QUIET_SECONDS = 15  # after which a follower hears that we are still here
 IDLE_SECONDS = 0.002  # a turn of the event loop this short had little to do
 MAX_YIELDS = 10  # so that a flood of requests cannot stop the tasks
 log = logging.getLogger("mini_agent")
@@ -32,11 +35,13 @@ class Question(NamedTuple):
     number: int  # of its event, so that a late answer cannot be taken for the next question's
     text: str
     options: list[str]
-    answer: asyncio.Future[str]
 
 
 class Queue:
     """Use it in `async with`, which picks up where the last process stopped."""
+
+    store_class = Store
+    poll_seconds: float = QUIET_SECONDS
 
     def __init__(self, build: Build, settings: Settings, name: str) -> None:
         if settings.model == "you":
@@ -44,23 +49,26 @@ class Queue:
         self.build, self.settings, self.name = build, settings, name
         self.max_open = settings.number("AGENT_MAX_QUEUED", 10)
         self.patience = settings.number("AGENT_ANSWER_SECONDS", 3600)
-        self.slots = asyncio.Semaphore(max(1, int(settings.number("AGENT_MAX_PARALLEL", 16))))
+        self.parallel = max(1, int(settings.number("AGENT_MAX_PARALLEL", 16)))
+        self.slots = asyncio.Semaphore(self.parallel)
         trial = self._agent("")  # so that bad settings fail now, not in the first task
         trial.workspace.store.close()
         self.commands = list(trial.commands)
-        self.store = Store(settings.home / "queues" / f"{name}.db")
+        self.store = self.store_class(settings.location("queues", name))
         self.workers: dict[str, asyncio.Task[None]] = {}  # by user
         self.jobs: dict[str, asyncio.Task[dict[str, Any]]] = {}  # these three, by task
-        self.questions: dict[str, Question] = {}
+        self.questions: dict[str, tuple[Question, asyncio.Future[str]]] = {}
         self.slot_holders: set[str] = set()
         self._changes: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
         self._uploading: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._turn = asyncio.Lock()
-        announce(settings)
+        self._requests: dict[tuple[str, str], deque[float]] = {}
 
     async def __aenter__(self) -> Self:
+        if self.settings.database_url:
+            raise UserError("Only v12 can share AGENT_DATABASE_URL. Unset it, or drop --stage.")
         for task in self.store.in_state("running"):
-            self._end(task.id, _stop("interrupted", INTERRUPTED))
+            self._end(task.id, stop_event("interrupted", INTERRUPTED))
         for task in self.store.in_state("waiting"):
             self._wake(task.user)
         return self
@@ -81,27 +89,30 @@ class Queue:
             )
         with self.store.promise():
             task = self.store.add(user, self._with_uploads(user, prompt))
-        self._wake(user)
+            self._start(task)
         return task
 
+    def _start(self, task: Task) -> None:
+        self._wake(task.user)
+
     def question(self, task_id: str) -> Question | None:
-        question = self.questions.get(task_id)
-        return question if question and not question.answer.done() else None
+        question, answer = self.questions.get(task_id, (None, None))
+        return question if answer and not answer.done() else None
 
     def state(self, task: Task) -> str:
         return "waiting for your answer" if self.question(task.id) else task.state
 
     def answer(self, task: Task, text: str) -> None:
-        if not (question := self.question(task.id)):
+        if not self.question(task.id):
             raise UserError("This task is not waiting for an answer.")
-        question.answer.set_result(self._with_uploads(task.user, text))
+        self.questions[task.id][1].set_result(self._with_uploads(task.user, text))
 
     async def cancel(self, tasks: list[Task]) -> None:
         """When this returns, no more model calls will be made for these tasks."""
         jobs = [self.jobs[task.id] for task in tasks if task.id in self.jobs]
         for task in tasks:
             if self.store.get(task.id).state == "waiting":
-                self._end(task.id, _stop("cancelled"))
+                self._end(task.id, stop_event("cancelled"))
         for job in jobs:
             job.cancel()
         if jobs:
@@ -109,16 +120,27 @@ class Queue:
 
     async def follow(self, task_id: str, after: int = 0) -> AsyncIterator[dict[int, Any]]:
         """A task's events by number, in batches, to its end. A quiet spell gives an empty one."""
+        last_heard = -math.inf
         while True:
             changed = self._changes.setdefault(task_id, asyncio.Event())
-            events, state = self.store.events(task_id, after), self.store.get(task_id).state
-            yield events
+            state, events = self.store.get(task_id).state, self.store.events(task_id, after)
+            if events or state == "ended" or time.monotonic() - last_heard >= QUIET_SECONDS:
+                last_heard = time.monotonic()
+                yield events
             if state == "ended":
                 return
             after = max(events, default=after)
             with suppress(TimeoutError):
-                async with asyncio.timeout(15):
+                async with asyncio.timeout(self.poll_seconds):
                     await changed.wait()
+
+    def admit(self, user: str, route: str, count: int) -> float:
+        """Count a request against `count` a minute. If it is one too many, say how long to wait."""
+        times, now = self._requests.setdefault((user, route), deque(maxlen=count)), time.monotonic()
+        if len(times) == count and (wait := times[0] + 60 - now) > 0:
+            return wait
+        times.append(now)
+        return 0
 
     async def with_files(self, user: str, use: Callable[[Any], T]) -> T:
         """Call `use` with the user's sandbox, in a thread: a file can be 100 MB."""
@@ -178,11 +200,11 @@ class Queue:
                 del self.jobs[task.id]
                 self._leave_slot(task.id)
                 if job.cancelled():
-                    self._end(task.id, _stop("cancelled"))
+                    self._end(task.id, stop_event("cancelled"))
                 elif error := job.exception():
                     log.error("Task %s failed", task.id, exc_info=error)
                     said = str(error) if isinstance(error, UserError) else "See the server's log."
-                    self._end(task.id, _stop("error", f"The task failed. {said}"))
+                    self._end(task.id, stop_event("error", f"The task failed. {said}"))
                 else:
                     self._end(task.id, job.result())
         finally:
@@ -225,7 +247,7 @@ class Queue:
         conversation.save(agent.workspace, agent.messages, self.settings)  # in case of a restart
         number = self._record(task_id, {"type": "question", "text": text, "options": options})
         future: asyncio.Future[str] = asyncio.get_running_loop().create_future()
-        self.questions[task_id] = Question(number, text, options, future)
+        self.questions[task_id] = Question(number, text, options), future
         self._leave_slot(task_id)
         try:
             async with asyncio.timeout(self.patience):
@@ -246,20 +268,20 @@ class Queue:
             self.slot_holders.remove(task_id)
             self.slots.release()
 
-    def _record(self, task_id: str, event: dict[str, Any]) -> int:
+    def _record(self, task_id: str, event: dict[str, Any], key: str | None = None) -> int:
         if changed := self._changes.pop(task_id, None):
             changed.set()
-        return self.store.record(task_id, self.settings.redact(json.dumps(event)))
+        return self.store.record(task_id, self.settings.redact(json.dumps(event)), key)
 
     def _end(self, task_id: str, stop: dict[str, Any]) -> None:
-        if self.store.get(task_id).state != "ended":
-            with self.store.promise():
-                self._record(task_id, stop)
-                self.store.update(
-                    task_id, state="ended", stop=self.settings.redact(json.dumps(stop))
-                )
-            log.info("Task %s ended: %s", task_id, stop["reason"])
+        with self.store.promise():
+            if self.store.get(task_id).state == "ended":
+                return
+            self._record(task_id, stop)
+            said = self.settings.redact(json.dumps(stop))
+            self.store.update(task_id, state="ended", stop=said, question=None)
+        log.info("Task %s ended: %s", task_id, stop["reason"], extra={"task": task_id})
 
 
-def _stop(reason: str, answer: str = "") -> dict[str, Any]:
+def stop_event(reason: str, answer: str = "") -> dict[str, Any]:
     return {"type": "stop", "reason": reason, "answer": answer, "files": [], "usage": {}}

@@ -1,7 +1,6 @@
 """Tasks, their events and incoming messages in SQLite, so that a restart loses none of them."""
 
 import json
-import sqlite3
 import time
 import uuid
 from collections.abc import Iterator
@@ -9,22 +8,32 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mini_agent import plans
-from mini_agent.agentfs import open_database
+from mini_agent import database, plans
+from mini_agent.database import Location
 from mini_agent.errors import UserError
 
 FORMAT = 1
 REMEMBER_MESSAGES = 2 * 86_400  # seconds; Telegram repeats an update for a day at most
 SCHEMA = f"""
 BEGIN;
-CREATE TABLE tasks (
+CREATE TABLE IF NOT EXISTS tasks (
     place INTEGER PRIMARY KEY, id TEXT UNIQUE, user TEXT, prompt TEXT,
-    state TEXT DEFAULT 'waiting', stop TEXT, receipt INTEGER, delivered INTEGER DEFAULT 0);
-CREATE INDEX tasks_by_user ON tasks (user, state);
-CREATE TABLE events (task TEXT, number INTEGER, event TEXT, PRIMARY KEY (task, number));
-CREATE TABLE uploads (user TEXT, path TEXT, PRIMARY KEY (user, path));
-CREATE TABLE inbox (id INTEGER PRIMARY KEY, user TEXT, message TEXT, received REAL);
-PRAGMA user_version = {FORMAT};
+    state TEXT DEFAULT 'waiting', stop TEXT, receipt INTEGER, delivered INTEGER DEFAULT 0,
+    is_durable INTEGER DEFAULT 0, is_cancelled INTEGER DEFAULT 0, question INTEGER);
+CREATE INDEX IF NOT EXISTS tasks_by_user ON tasks (user, state);
+CREATE INDEX IF NOT EXISTS tasks_by_state ON tasks (state);
+CREATE TABLE IF NOT EXISTS events (
+    task TEXT, number INTEGER, event TEXT, key TEXT,
+    PRIMARY KEY (task, number), UNIQUE (task, key));
+CREATE TABLE IF NOT EXISTS uploads (
+    place INTEGER PRIMARY KEY, user TEXT, path TEXT, UNIQUE (user, path));
+CREATE TABLE IF NOT EXISTS inbox (id INTEGER PRIMARY KEY, user TEXT, message TEXT, received REAL);
+CREATE TABLE IF NOT EXISTS outbox (
+    place INTEGER PRIMARY KEY AUTOINCREMENT, task TEXT, topic TEXT, message TEXT);
+CREATE TABLE IF NOT EXISTS requests (caller TEXT, at REAL);
+CREATE INDEX IF NOT EXISTS requests_by_caller ON requests (caller, at);
+CREATE TABLE IF NOT EXISTS format (version INTEGER UNIQUE);
+INSERT INTO format VALUES ({FORMAT}) ON CONFLICT DO NOTHING;
 COMMIT;
 """
 
@@ -36,26 +45,26 @@ class Task(NamedTuple):
     state: str  # waiting, running or ended
     stop: dict[str, Any]  # its last event, once it has ended
     receipt: int | None  # the chat message that shows its progress
+    place: int  # its turn
+    is_cancelled: int  # these two are for v12, where another process may run it
+    question: int | None  # the number of the event that waits for an answer
 
 
 class Store:
-    """For one event loop in one process: a second process would run the same tasks."""
+    """For one event loop. Only in Postgres may several processes share it."""
 
-    def __init__(self, path: Path) -> None:
-        # A lock that the system releases however the process ends.
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.lock = sqlite3.connect(path.with_suffix(".lock"), timeout=1)
-        try:
-            self.lock.execute("BEGIN EXCLUSIVE")
-        except sqlite3.OperationalError as error:
-            fix = "Stop it, or give this one another AGENT_HOME"
-            raise UserError(f"Another mini-agent is already serving {path}. {fix}.") from error
-        self.db = open_database(path)
-        [(version,)] = self.db.execute("PRAGMA user_version")
-        if version > FORMAT:
-            raise UserError(f"{path} was written by a newer mini-agent. Upgrade to open it.")
-        if not version:
+    def __init__(self, path: Location) -> None:
+        self.lock = None
+        if isinstance(path, Path):
+            self.lock = database.lock(path.with_suffix(".lock"))
+            if not self.lock:
+                fix = "Stop it, or give this one another AGENT_HOME"
+                raise UserError(f"Another mini-agent is already serving {path}. {fix}.")
+        self.db = database.open_database(path)
+        if "format" not in database.tables(self.db):
             self.db.executescript(SCHEMA)
+        if self._value("SELECT max(version) FROM format") > FORMAT:
+            raise UserError(f"{path} was written by a newer mini-agent. Upgrade to open it.")
         self.db.execute("PRAGMA synchronous = NORMAL")  # safe from kill -9, and quick
 
     @contextmanager
@@ -95,7 +104,7 @@ class Store:
         return self._select("state = ? ORDER BY place", state)
 
     def undelivered(self) -> list[Task]:
-        return self._select("NOT delivered ORDER BY place")
+        return self._select("delivered = 0 ORDER BY place")
 
     def update(self, task_id: str, **columns: Any) -> None:
         assignments = ", ".join(f"{column} = ?" for column in columns)
@@ -103,12 +112,16 @@ class Store:
             f"UPDATE tasks SET {assignments} WHERE id = ?", (*columns.values(), task_id)
         )
 
-    def record(self, task_id: str, event: str) -> int:
-        """Append an event, given as JSON, and return its number."""
-        last = "SELECT coalesce(max(number), 0) FROM events WHERE task = ?"
-        number: int = self.db.execute(last, (task_id,)).fetchone()[0] + 1
-        self.db.execute("INSERT INTO events VALUES (?, ?, ?)", (task_id, number, event))
-        return number
+    def record(self, task_id: str, event: str, key: str | None = None) -> int:
+        """Append an event, given as JSON, and return its number; or 0 if its key is there."""
+        insert = "INSERT INTO events SELECT ?, coalesce(max(number), 0) + 1, ?, ? FROM events"
+        insert += " WHERE task = ? ON CONFLICT DO NOTHING RETURNING number"
+        return int(self._value(insert, task_id, event, key, task_id) or 0)
+
+    def number_of(self, task_id: str, key: str) -> int:
+        return int(
+            self._value("SELECT number FROM events WHERE task = ? AND key = ?", task_id, key)
+        )
 
     def events(self, task_id: str, after: int = 0) -> dict[int, dict[str, Any]]:
         query = "SELECT number, event FROM events WHERE task = ? AND number > ? ORDER BY number"
@@ -124,11 +137,13 @@ class Store:
 
     def uploads(self, user: str) -> list[str]:
         """The user's files that no task has been told of yet."""
-        rows = self.db.execute("SELECT path FROM uploads WHERE user = ? ORDER BY rowid", (user,))
+        rows = self.db.execute("SELECT path FROM uploads WHERE user = ? ORDER BY place", (user,))
         return [path for (path,) in rows]
 
     def add_upload(self, user: str, path: str) -> None:
-        self.db.execute("INSERT OR IGNORE INTO uploads VALUES (?, ?)", (user, path))
+        self.db.execute(
+            "INSERT INTO uploads (user, path) VALUES (?, ?) ON CONFLICT DO NOTHING", (user, path)
+        )
 
     def clear_uploads(self, user: str) -> None:
         self.db.execute("DELETE FROM uploads WHERE user = ?", (user,))
@@ -139,11 +154,12 @@ class Store:
             old = time.time() - REMEMBER_MESSAGES
             self.db.execute("DELETE FROM inbox WHERE message IS NULL AND received < ?", (old,))
             row = (message_id, user, message, time.time())
-            self.db.execute("INSERT OR IGNORE INTO inbox VALUES (?, ?, ?, ?)", row)
+            self.db.execute("INSERT INTO inbox VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", row)
 
     def inbox(self) -> list[tuple[str, dict[str, Any]]]:
         """Each message that is not handled yet, with its user."""
-        rows = self.db.execute("SELECT user, message FROM inbox WHERE message NOT NULL ORDER BY id")
+        query = "SELECT user, message FROM inbox WHERE message IS NOT NULL ORDER BY id"
+        rows = self.db.execute(query)
         return [(user, json.loads(message)) for user, message in rows]
 
     def handled(self, message_ids: list[int]) -> None:
@@ -151,7 +167,12 @@ class Store:
 
     def close(self) -> None:
         self.db.close()
-        self.lock.close()
+        if self.lock:
+            self.lock.close()
+
+    def _value(self, query: str, *values: Any) -> Any:
+        rows = list(self.db.execute(query, values))
+        return rows[0][0] if rows else None
 
     def _select(self, condition: str, *values: Any) -> list[Task]:
         query = f"SELECT {', '.join(Task._fields)} FROM tasks WHERE {condition}"

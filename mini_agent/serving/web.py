@@ -13,6 +13,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive
 
+from mini_agent.database import DatabaseDown
 from mini_agent.disk import MAX_FILE
 from mini_agent.errors import UserError
 
@@ -94,6 +95,10 @@ async def explain(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         found = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
         return JSONResponse({"detail": "; ".join(found)}, 422)
+    if isinstance(error, DatabaseDown):
+        return JSONResponse(
+            {"detail": "The database is away. Try again."}, 503, {"Retry-After": "5"}
+        )
     if isinstance(error, UserError):
         return JSONResponse({"detail": str(error)}, 400)
     return JSONResponse({"detail": "The request failed. See the server's log."}, 500)

@@ -1,0 +1,1 @@
+"""What v12 stands on: DBOS's set-up, saved state, and the two places where its tasks run."""

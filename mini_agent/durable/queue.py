@@ -1,0 +1,196 @@
+"""The shells' queue, on DBOS. All that it knows is in the database, so any process can answer."""
+
+import asyncio
+import json
+import logging
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+from typing import Any, Self, TypeVar
+
+from dbos import DBOS
+
+from mini_agent.database import DatabaseDown
+from mini_agent.durable import engine
+from mini_agent.durable.engine import patiently
+from mini_agent.durable.store import SharedStore
+from mini_agent.durable.worker import Worker
+from mini_agent.errors import UserError
+from mini_agent.serving import conversation, logs
+from mini_agent.serving.queue import INTERRUPTED, Question, Queue, stop_event
+from mini_agent.serving.store import Task
+from mini_agent.settings import Settings
+from mini_agent.terminal import Build
+
+CANCEL_SECONDS = 5  # to wait for a worker to stop a task; it may be dead
+log = logging.getLogger("mini_agent")
+T = TypeVar("T")
+
+
+class DurableQueue(Queue):
+    """A request and its acknowledgement are one transaction in our own tables, with a row in
+    `outbox`. The worker then hands that row to DBOS, which ignores a repeat."""
+
+    store: SharedStore
+    store_class = SharedStore
+    poll_seconds = 0.25  # another process may have written
+
+    def __init__(
+        self, workflow: engine.Workflow, build: Build, settings: Settings, name: str
+    ) -> None:
+        super().__init__(build, settings, name)
+        self.workflow, self.stack = workflow, AsyncExitStack()
+        self.active: dict[str, QueuedJob] = {}
+        self.has_mail = asyncio.Event()
+
+    async def __aenter__(self) -> Self:
+        queues = [self]
+        if self.settings.database_url:  # every process works for both shells
+            other = "telegram" if self.name == "http" else "http"
+            queues.append(type(self)(self.workflow, self.build, self.settings, other))
+            queues[1].slots = self.slots
+            if self.name == "telegram":  # a request can be told 503, and a chat cannot
+                self.store.db.patience = 60
+        for queue in queues:
+            engine.hosts[queue.name] = queue.job
+            for task in queue.store.left_by_plain_queue():
+                if task.state == "running":
+                    queue._end(task.id, stop_event("interrupted", INTERRUPTED))
+                else:
+                    queue._start(task)
+        self.stack.callback(self.store.close)
+        await self.stack.enter_async_context(Worker(queues).working())
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self.stack.aclose()
+
+    def _start(self, task: Task) -> None:
+        with self.store.promise():
+            self.store.update(task.id, is_durable=True)
+            self.store.post(task.id, None, None)
+        self.has_mail.set()
+
+    def question(self, task_id: str) -> Question | None:
+        if not (number := self.store.get(task_id).question):
+            return None
+        event = self.store.events(task_id, number - 1)[number]
+        return Question(number, event["text"], event["options"])
+
+    def answer(self, task: Task, text: str) -> None:
+        with self.store.promise():
+            if not self.store.get(task.id).question:
+                raise UserError("This task is not waiting for an answer.")
+            self._reply(task.id, self._with_uploads(task.user, text))
+
+    def _reply(self, task_id: str, text: str | None) -> None:
+        if number := self.store.get(task_id).question:
+            self.store.update(task_id, question=None)
+            self.store.post(task_id, str(number), json.dumps(text))
+            self.has_mail.set()
+
+    async def cancel(self, tasks: list[Task]) -> None:
+        """The task's own worker ends it, so that its files and conversation are kept."""
+        with self.store.promise():
+            for task in tasks:
+                self.store.update(task.id, is_cancelled=True)
+                self._reply(task.id, None)
+                if self.store.get(task.id).state == "waiting":
+                    self._end(task.id, stop_event("cancelled"))
+        deadline = time.monotonic() + CANCEL_SECONDS
+        for task in tasks:
+            if job := self.active.get(task.id):
+                job.cancel()
+            while self.store.get(task.id).state != "ended" and time.monotonic() < deadline:
+                await asyncio.sleep(0.05)
+
+    def admit(self, user: str, route: str, count: int) -> float:
+        if self.settings.database_url:
+            return self.store.admit(f"{user} {route}", count)
+        return super().admit(user, route, count)
+
+    def fail(self, task_id: str, why: str) -> None:
+        if self.store.find(task_id):
+            self._end(task_id, stop_event("error", f"The task failed. {why}"))
+
+    @asynccontextmanager
+    async def job(self, task_id: str) -> AsyncIterator[engine.Job | None]:
+        logs.task.set(task_id)
+        task = await patiently(self._claim, task_id)
+        try:
+            agent = None if task.state == "ended" else await self._open(task.user)
+        except UserError as error:
+            await patiently(self.fail, task_id, str(error))
+            agent = None
+        if not agent:
+            yield None
+            return
+        log.info("Task %s %s", task_id, "started" if task.state == "waiting" else "resumed")
+        job = self.active[task_id] = QueuedJob(self, agent, task)
+        try:
+            with closing(agent.workspace.store):
+                yield job
+        except Exception:
+            log.exception("Task %s failed", task_id)
+            await patiently(self.fail, task_id, "See the server's log.")
+        finally:
+            self.active.pop(task_id, None)
+
+    def _claim(self, task_id: str) -> Task:
+        with self.store.promise():
+            if (task := self.store.get(task_id)).state == "waiting":
+                self.store.update(task_id, state="running")
+        return task
+
+    async def _open(self, user: str) -> Any:
+        while True:
+            try:
+                agent = await asyncio.to_thread(self._agent, user)
+                agent.messages = conversation.load(agent.workspace)
+                return agent
+            except DatabaseDown:
+                await asyncio.sleep(0.5)
+
+
+class QueuedJob(engine.Job):
+    def __init__(self, queue: DurableQueue, agent: Any, task: Task) -> None:
+        super().__init__(agent, task.id, task.prompt)
+        self.queue, self.store, self.is_cancelled = queue, queue.store, bool(task.is_cancelled)
+        self.workflow_task = asyncio.current_task()
+        agent.notify = self.notify
+
+    def notify(self, text: str) -> None:
+        try:
+            self.queue._record(self.id, {"type": "notice", "text": text})
+        except DatabaseDown:
+            self.agent.workspace.store.db.has_failed = True  # so the step runs again
+            raise
+
+    async def run(self, step: Callable[[], Coroutine[Any, Any, T]]) -> T | None:
+        async with self.queue.slots:
+            task = self.store.get(self.id)  # if it has ended, we were taken for dead
+            self.is_cancelled |= bool(task.is_cancelled) or task.state == "ended"
+            return await super().run(step)
+
+    async def show(self, key: str, event: dict[str, Any]) -> None:
+        if event["type"] != "stop":
+            await patiently(self.queue._record, self.id, event, key)
+        else:
+            agent = self.agent
+            await patiently(conversation.save, agent.workspace, agent.messages, agent.settings)
+            await patiently(self.queue._end, self.id, event)
+
+    async def ask(self, key: str, text: str, options: list[str]) -> str | None:
+        number = await patiently(self._announce, key, text, options)
+        answer = await DBOS.recv_async(str(number), timeout_seconds=self.queue.patience)
+        await patiently(self.store.close_question, self.id, number)
+        return None if answer is None else json.loads(answer)
+
+    def _announce(self, key: str, text: str, options: list[str]) -> int:
+        with self.store.promise():
+            event = {"type": "question", "text": text, "options": options}
+            if number := self.queue._record(self.id, event, key):
+                self.store.update(self.id, question=number)
+                if self.store.get(self.id).is_cancelled:
+                    self.queue._reply(self.id, None)
+            return self.store.number_of(self.id, key)

@@ -1,0 +1,45 @@
+"""What processes tell each other through the queue's tables."""
+
+import time
+from typing import Any
+
+from mini_agent.serving.store import Store, Task
+
+
+class SharedStore(Store):
+    def post(self, task_id: str, topic: str | None, message: str | None) -> None:
+        """Leave DBOS an answer for a task, or with no topic, the task itself."""
+        insert = "INSERT INTO outbox (task, topic, message) VALUES (?, ?, ?)"
+        self.db.execute(insert, (task_id, topic, message))
+
+    def outbox(self) -> list[tuple[int, Task, str | None, Any]]:
+        rows = list(self.db.execute("SELECT * FROM outbox ORDER BY place LIMIT 100"))
+        return [(place, self.get(task), topic, message) for place, task, topic, message in rows]
+
+    def posted(self, place: int) -> None:
+        self.db.execute("DELETE FROM outbox WHERE place = ?", (place,))
+
+    def left_by_plain_queue(self) -> list[Task]:
+        return self._select("state IN ('waiting', 'running') AND is_durable = 0 ORDER BY place")
+
+    def cancelled(self) -> list[Task]:
+        return self._select("state = 'running' AND is_cancelled = 1")
+
+    def count_asking(self) -> int:
+        return int(self._value("SELECT count(question) FROM tasks WHERE state = 'running'"))
+
+    def close_question(self, task_id: str, number: int) -> None:
+        update = "UPDATE tasks SET question = NULL WHERE id = ? AND question = ?"
+        self.db.execute(update, (task_id, number))
+
+    def admit(self, caller: str, count: int) -> float:
+        """`Queue.admit`, counted across processes."""
+        with self.promise():
+            now = time.time()
+            self.db.execute("DELETE FROM requests WHERE caller = ? AND at <= ?", (caller, now - 60))
+            query = "SELECT count(*), min(at) FROM requests WHERE caller = ?"
+            [(made, oldest)] = self.db.execute(query, (caller,))
+            if made >= count:
+                return float(oldest + 60 - now)
+            self.db.execute("INSERT INTO requests VALUES (?, ?)", (caller, now))
+        return 0

@@ -80,7 +80,7 @@ class Cluster:
             return Counter(task.stop["reason"] for task in self.store.in_state("ended"))
         return Counter()
 
-    def wait(self, condition: Callable[[], object], seconds: float = 300) -> None:
+    def wait(self, condition: Callable[[], object], seconds: float = 120) -> None:
         deadline = time.monotonic() + seconds
         while not condition():
             assert time.monotonic() < deadline, self.logged(-1)

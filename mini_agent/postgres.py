@@ -93,7 +93,9 @@ class Connection:
     def executescript(self, script: str) -> None:
         self._begin(is_reading=False)
         with self:
-            self.execute(f"CREATE SCHEMA IF NOT EXISTS {self.schema.name}")
+            # IF NOT EXISTS would trust a cache from before we had the lock.
+            if not self.execute("SELECT 1 FROM pg_namespace WHERE nspname = ?", [self.schema.name]):
+                self.execute(f"CREATE SCHEMA {self.schema.name}")
             for statement in map(str.strip, script.split(";")):
                 if statement and not statement.startswith(("BEGIN", "COMMIT")):
                     self.execute(statement)

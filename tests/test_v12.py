@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import openpyxl
@@ -16,7 +17,7 @@ from support import ROOT, act, finish, wait_for, workbook
 
 from mini_agent import notes
 from mini_agent.agentfs import AgentFS
-from mini_agent.database import tables
+from mini_agent.database import Schema, tables
 from mini_agent.settings import Settings
 
 durable = pytest.mark.parametrize("backend", ["v12-sqlite", "v12-postgres"], indirect=True)
@@ -187,6 +188,14 @@ def test_a_workspace_moves_to_postgres_and_back_whole(shell, model, work, postgr
     assert contents({}) == changed != original
 
 
+def test_many_may_create_one_workspace_at_once(postgres):
+    url = postgres.new_database()
+    with ThreadPoolExecutor(6) as threads:
+        for number in range(10):
+            stores = list(threads.map(AgentFS, [Schema(url, f"s{number}")] * 6))
+            assert stores[0].sql("SELECT ino FROM fs_inode") == [(1,)]
+
+
 @pytest.mark.parametrize("url", ["", "mysql://x", "postgresql://me:a-password@127.0.0.1:9/none"])
 def test_a_bad_database_is_explained(url, shell):
     done = shell.run("cli", "worker", env={"AGENT_DATABASE_URL": url})
@@ -215,7 +224,8 @@ def test_200_tasks_survive_killed_workers_and_a_restart_of_postgres(postgres):
         while cluster.ended().total() < 200:
             assert time.monotonic() < deadline, cluster.ended()
             time.sleep(chance.uniform(2, 5))
-            if len(killed) == 4:
+            if len(killed) == 4:  # one that is starting would exit, for its supervisor to retry
+                cluster.wait(lambda: "slots" in cluster.logged(-1))
                 postgres.control("restart")
             alive = [n for n in range(len(cluster.workers)) if n not in killed]
             assert all(cluster.workers[n][0].poll() is None for n in alive)

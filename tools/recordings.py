@@ -15,10 +15,13 @@ import pypdfium2
 from diagrams import IMAGES
 from PIL import Image
 from rich.console import Console
-from rich.terminal_theme import MONOKAI
+from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 
 COLUMNS = 92
+COLOURS = "000000 ff7b72 7ee787 e3b341 79c0ff d2a8ff 56d4dd ffffff"  # ANSI's eight
+RGB = [(r, g, b) for r, g, b in map(bytes.fromhex, COLOURS.split())]
+THEME = TerminalTheme((90, 90, 90), (255, 255, 255), RGB)  # "dim" is halfway between these two
 CAPTIONS = {"en": "scripted model, real tools", "zh": "模型照脚本回答，工具是真的"}
 
 
@@ -39,7 +42,7 @@ def draw(title: str, lines: list[Text], target: Path) -> None:
     for number, line in enumerate([Text(title, "bold"), Text(), *lines]):
         spans = []
         for text, style, _ in line.render(console):
-            look = style.get_html_style(MONOKAI) if style else ""
+            look = style.get_html_style(THEME) if style else ""
             spans.append(
                 f'<tspan style="{look.replace("color", "fill", 1)}">{escape(text)}</tspan>'
             )

@@ -76,7 +76,11 @@ async def running(place: Location, executor: str) -> AsyncIterator[None]:
     }
     DBOS(config=config)
     try:
-        DBOS.launch()  # on this loop, so that workflows run here
+        try:
+            DBOS.launch()  # on this loop, so that workflows run here
+        except postgres.FAILURES as error:
+            said = str(error).partition("\n")[0]
+            raise DatabaseDown(f"Cannot open the checkpoints in {place} ({said}).") from None
         yield
     finally:
         loop = asyncio.get_running_loop()

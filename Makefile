@@ -13,7 +13,7 @@ demo-en: .venv/base
 setup: .venv/tutorial
 
 exercise: .venv/tutorial
-	$(BIN)/pytest exercises -q --tb=short -k "test_$(N)"
+	$(BIN)/pytest exercises -q --tb=short -k "test_$(N)_ or test_0$(N)_"
 
 docs: .venv/docs
 	$(BIN)/python tools/build_site.py

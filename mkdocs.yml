@@ -14,7 +14,8 @@ markdown_extensions:
   - pymdownx.superfences
   - pymdownx.highlight
 plugins:
-  - search
+  - search:
+      separator: '[\s\u200b\-,.:，。：、]+'  # jieba puts U+200B between Chinese words
   - i18n:
       languages:
         - {locale: en, name: English, default: true}

@@ -77,8 +77,8 @@ class Action(Event):
     tool: Tool
 
     def to_dict(self) -> dict[str, Any]:
-        arguments = self.tool.model_dump(exclude_none=True)
-        return {"type": "action", "tool": self.tool.tool_name(), **arguments}
+        head = {"type": "action", "tool": self.tool.tool_name()}
+        return head | self.tool.model_dump(exclude_none=True) | head  # no argument may hide these
 
 
 @dataclass

@@ -43,18 +43,16 @@ class Shell:
     def __init__(self, bot: Bot, queue: Queue, allowed: set[str]) -> None:
         self.bot, self.queue, self.store, self.allowed = bot, queue, queue.store, allowed
         self.background: set[asyncio.Task[None]] = set()
-        self.reading: set[str] = set()  # the users whose inbox is being worked through
         self.delivering: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def poll(self) -> None:
         """The way in: authorise, store, drop duplicates, and only then tell Telegram "got it"."""
-        for task in self.store.undelivered():
-            self.spawn(self.report(task))
         offset = None
         while True:
-            for user in {user for user, _ in self.store.inbox()} - self.reading:
-                self.reading.add(user)
-                self.spawn(self.read_inbox(user))
+            for task in self.store.undelivered():  # such as those from before a restart
+                self.spawn(self.report(task), task.id)
+            for user in {user for user, _ in self.store.inbox()}:
+                self.spawn(self.read_inbox(user), user)
             kinds = ["message", "callback_query"]
             updates = await patiently(
                 self.bot.get_updates, offset, timeout=30, allowed_updates=kinds
@@ -77,18 +75,15 @@ class Shell:
 
     async def read_inbox(self, user: str) -> None:
         """One user's messages, in order. A slow download holds up nobody else."""
-        try:
-            while updates := await self.next_updates(user):
-                try:
-                    await self.handle(user, updates)
-                except UserError as error:
-                    self.spawn(Chat(self.bot, user).say(str(error)))
-                except Exception:
-                    log.exception("A message from %s could not be handled", user)
-                    self.spawn(Chat(self.bot, user).say("That failed. Please send it again."))
-                self.store.handled([update.update_id for update in updates])
-        finally:
-            self.reading.remove(user)
+        while updates := await self.next_updates(user):
+            try:
+                await self.handle(user, updates)
+            except UserError as error:
+                self.spawn(Chat(self.bot, user).say(str(error)))
+            except Exception:
+                log.exception("A message from %s could not be handled", user)
+                self.spawn(Chat(self.bot, user).say("That failed. Please send it again."))
+            self.store.handled([update.update_id for update in updates])
 
     async def next_updates(self, user: str) -> list[Update]:
         """The next message, or all of an album once it has stopped growing."""
@@ -130,7 +125,8 @@ class Shell:
             if asking:
                 self.queue.answer(asking[0], text)
             elif text:
-                self.spawn(self.report(self.queue.submit(user, text)))
+                task = self.queue.submit(user, text)
+                self.spawn(self.report(task), task.id)
             else:
                 self.spawn(Chat(self.bot, user).say(f"Got {', '.join(paths)}. What shall I do?"))
 
@@ -212,8 +208,11 @@ class Shell:
         data = await self.queue.with_files(user, lambda files: files.read(path))
         await Chat(self.bot, user).send_file(path, data)
 
-    def spawn(self, work: Coroutine[Any, Any, Any]) -> None:
-        task = asyncio.create_task(work)
+    def spawn(self, work: Coroutine[Any, Any, Any], name: str | None = None) -> None:
+        """Run in the background, unless something of this name is already running."""
+        if any(task.get_name() == name and not task.done() for task in self.background):
+            return work.close()
+        task = asyncio.create_task(work, name=name)
         self.background.add(task)  # the event loop alone would let it be collected
         task.add_done_callback(self.background.discard)
 

@@ -224,7 +224,7 @@ def create_app(queue: Queue, keys: list[str], origins: list[str]) -> FastAPI:
     app.include_router(routes)
     app.get("/health")(health)
     web.document_bearer_key(app)
-    for kind in (UserError, RequestValidationError, Exception):
+    for kind in (UserError, ConnectionError, RequestValidationError, Exception):
         app.add_exception_handler(kind, web.explain)
     app.add_middleware(Gate, keys=keys)
     # Added last, so it runs first: a browser's preflight never carries a key.

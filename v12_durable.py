@@ -64,7 +64,7 @@ class Waiting(BaseException):
 
 class Checkpoints:
     def __init__(self, job: Job) -> None:
-        self.job, self.journal = job, Journal(job.agent, job.id)
+        self.job, self.journal = job, Journal(job)
         self.agent: Agent = job.agent
         self.saved: state.State = {}  # the agent as it was at the last checkpoint
         self.count = 0

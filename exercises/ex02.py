@@ -3,7 +3,7 @@
 import v02_structured as v02
 from mini_agent import terminal
 from mini_agent.settings import Settings
-from v02_structured import Action, Agent, Event, Input, Step
+from v02_structured import Action, Agent, Event, Input, Step, Stop
 
 MAX_WRITES = 2
 

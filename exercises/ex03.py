@@ -2,8 +2,9 @@
 
 import v03_fs_sandbox as v03
 from mini_agent import terminal
+from mini_agent.errors import UserError
 from mini_agent.settings import Settings
-from v02_structured import Agent
+from v02_structured import Agent, Tool
 
 # Write the class here. agent.workspace has read, write, check and sizes; raise UserError to refuse.
 

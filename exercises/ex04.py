@@ -3,6 +3,7 @@
 import v04_doc_tools as v04
 from mini_agent import terminal
 from mini_agent.settings import Settings
+from mini_agent.tables.sql import quote
 from v02_structured import Agent, Tool
 
 
@@ -13,7 +14,7 @@ class Total(Tool):
     column: str
 
     async def run(self, agent: Agent) -> str:
-        # Use v04.run_query. A name may hold spaces: mini_agent.tables.sql.quote makes it safe.
+        # Use v04.run_query. A name may hold spaces: quote makes it safe.
         return "This is for you to write."
 
 

@@ -1,5 +1,7 @@
 """Add a route: GET /open gives {"open": N}, the caller's open tasks, five times a minute."""
 
+from fastapi import Request
+
 import v06_api as v06
 from mini_agent.serving import launch
 from v04_doc_tools import build

@@ -3,7 +3,7 @@
 import v07_planning as v07
 from mini_agent import terminal
 from mini_agent.settings import Settings
-from v02_structured import Action, Agent, Event, Step
+from v02_structured import Action, Agent, Event, Observation, Step
 
 
 async def one_at_a_time(step: Step, agent: Agent, event: Action) -> Event:

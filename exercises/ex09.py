@@ -3,7 +3,7 @@
 import v09_verify as v09
 from mini_agent import terminal
 from mini_agent.settings import Settings
-from v02_structured import Action, Agent, Event, Step
+from v02_structured import Action, Agent, Event, Finish, Observation, Step
 
 
 async def names_its_files(step: Step, agent: Agent, event: Action) -> Event:

@@ -3,7 +3,7 @@
 import v10_memory as v10
 from mini_agent import terminal
 from mini_agent.settings import Settings
-from v02_structured import Action, Agent, Event, Step
+from v02_structured import Action, Agent, Event, Observation, Step
 
 
 async def ask_first(step: Step, agent: Agent, event: Action) -> Event:

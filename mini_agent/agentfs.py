@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from mini_agent.database import Location, open_database, tables
+from mini_agent.database import DatabaseDown, Location, open_database, tables
 from mini_agent.errors import UserError
 
 FORMAT = 1  # of what we keep beside the AgentFS tables
@@ -90,6 +90,8 @@ class AgentFS:
             if "blobs" not in tables(self.db):
                 self.db.executescript(SCHEMA)
             config = dict(self.sql("SELECT key, value FROM fs_config"))
+        except DatabaseDown:
+            raise
         except (OSError, sqlite3.Error) as error:
             fix = "Move it aside, or set AGENT_HOME to another folder"
             raise UserError(f"Cannot open {path} ({error}). {fix}.") from error

@@ -52,7 +52,8 @@ class Screen:
         usage = event["usage"]
         counted = " (estimated)" if self.scripted or self.played_by_you else ""
         parts = [
-            f"{usage['steps']} steps" + (" by a scripted model" if self.scripted else ""),
+            f"{usage['steps']} step{'s' * (usage['steps'] != 1)}"
+            + (" by a scripted model" if self.scripted else ""),
             f"{usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out{counted}",
             f"{usage['seconds']:.1f} s" + (f", cost {usage['cost']:.4f}" if usage["cost"] else ""),
         ]

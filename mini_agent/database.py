@@ -14,8 +14,8 @@ NEEDS_EXTRA = (
 _opening = threading.Lock()  # two threads must not set up one new database at once
 
 
-class DatabaseDown(UserError):
-    """Postgres is out of reach, for now."""
+class DatabaseDown(ConnectionError):
+    """Postgres is out of reach, for now. It is no UserError: nothing was wrong with the request."""
 
 
 class Schema(NamedTuple):

@@ -113,7 +113,7 @@ class Doctor:
     async def _report(self, check: Callable[[], Awaitable[str | None]]) -> str:
         try:
             verdict, text = ("ok", found) if (found := await check()) else ("-", "not set up")
-        except UserError as error:
+        except (UserError, database.DatabaseDown) as error:
             verdict, text = "FIX", str(error)
         except TimeoutError:
             verdict, text = "FIX", f"No answer in {SECONDS} seconds. Check the network and its URL."

@@ -13,7 +13,8 @@ from mini_agent.scripted import completion
 HELP = """\
 You are the model. Type a tool's name to be asked for each argument, or all of it at once:
   read_file path=notes.txt        finish answer="All done."        or the whole JSON reply
-Lists and objects are typed as JSON. Type ? to see the instructions again."""
+  query paths=sales.csv sql=SELECT sum("net amount") FROM sales
+\\n is a new line. Lists and objects are typed as JSON. Type ? to see the instructions again."""
 
 
 def respond(request: dict[str, Any]) -> dict[str, Any]:
@@ -60,6 +61,9 @@ def _reply(line: str, tools: dict[str, dict[str, Any]]) -> Any:
     fields = tools[name]
     if rest:
         typed = _split(rest.strip(), list(fields))
+        for field, schema in fields.items():
+            if "anyOf" not in schema and not typed.get(field):  # it may not be left out
+                typed[field] = _read(f"  {field}: ")
     else:
         typed = {field: _read(f"  {field}: ") for field in fields}
     arguments = {field: _value(text, fields[field]) for field, text in typed.items() if text}
@@ -76,7 +80,10 @@ def _split(text: str, fields: list[str]) -> dict[str, str]:
 def _value(text: str, schema: dict[str, Any]) -> Any:
     kind = schema.get("anyOf", [schema])[0]
     if kind.get("type") == "string":
-        return json.loads(text) if re.fullmatch(r'"([^"\\]|\\.)*"', text) else text
+        if re.fullmatch(r'"([^"\\]|\\.)*"', text):
+            return json.loads(text)
+        is_wrapped = re.fullmatch(r'"(SELECT|WITH) .*"', text, re.IGNORECASE)
+        return (text[1:-1] if is_wrapped else text).replace("\\n", "\n")
     if kind.get("items", {}).get("type") == "string" and not text.startswith("["):
         return [part.strip() for part in text.split(",")]
     return json.loads(text)

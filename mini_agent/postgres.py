@@ -5,7 +5,6 @@ The stores write SQL that both understand. Only types, placeholders and locking 
 
 import functools
 import re
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
@@ -25,7 +24,13 @@ DIALECT = {
     r"\bBLOB\b": "BYTEA",
     r"\bTEXT\b": 'TEXT COLLATE "C"',
 }
-FAILURES = (psycopg.OperationalError, sqlalchemy.exc.DBAPIError, sqlalchemy.exc.TimeoutError)
+FAILURES = (
+    psycopg.OperationalError,
+    psycopg.errors.ReadOnlySqlTransaction,
+    psycopg.errors.IdleInTransactionSessionTimeout,
+    sqlalchemy.exc.DBAPIError,
+    sqlalchemy.exc.TimeoutError,
+)
 
 
 def for_sqlalchemy(url: str) -> str:
@@ -35,7 +40,7 @@ def for_sqlalchemy(url: str) -> str:
 
 
 @functools.cache
-def _pool(url: str) -> sqlalchemy.Engine:
+def _pool(url: str, purpose: str) -> sqlalchemy.Engine:
     # If a machine vanishes in a transaction, the server must not keep its locks for long.
     options = {"connect_timeout": 5, "options": "-c idle_in_transaction_session_timeout=60s"}
     try:
@@ -67,11 +72,12 @@ def _storable(values: Sequence[Any]) -> list[Any]:
 class Connection:
     """It borrows a real connection only for a statement or a transaction, so it costs little."""
 
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, purpose: str = "") -> None:
+        """Each purpose has a pool of its own, so that large files cannot delay a heartbeat."""
         self.schema = schema
         self.held: Any = None
         self.has_failed = False  # for v12, since a tool's errors are all turned into text
-        self.patience = 0.0  # seconds to block while the server is away
+        self.pool = _pool(schema.url, purpose)
 
     @property
     def in_transaction(self) -> bool:
@@ -138,18 +144,11 @@ class Connection:
                     borrowed.close()
 
     def _borrow(self) -> Any:
-        deadline = time.monotonic() + self.patience
-        while True:
-            try:
-                borrowed = _pool(self.schema.url).raw_connection()
-                if borrowed.info.get("schema") != self.schema.name:
-                    borrowed.cursor().execute(f"SET search_path = {self.schema.name}")
-                    borrowed.info["schema"] = self.schema.name
-                return borrowed
-            except FAILURES:
-                if time.monotonic() >= deadline:
-                    raise
-                time.sleep(0.5)
+        borrowed = self.pool.raw_connection()
+        if borrowed.info.get("schema") != self.schema.name:
+            borrowed.cursor().execute(f"SET search_path = {self.schema.name}")
+            borrowed.info["schema"] = self.schema.name
+        return borrowed
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -16,6 +16,7 @@ from functools import partial
 from typing import Any, NoReturn
 
 from mini_agent import keyboard
+from mini_agent.database import DatabaseDown
 from mini_agent.errors import UserError
 from mini_agent.settings import Settings, add_flags, load
 
@@ -51,7 +52,7 @@ def exit_with(run: Callable[[], int]) -> NoReturn:
         status = 1
     except (UserError, OSError, sqlite3.Error) as error:
         keyboard.say(f"Error: {error}")
-        status = 2 if isinstance(error, UserError) else 1
+        status = 2 if isinstance(error, UserError | DatabaseDown) else 1
     sys.exit(status)
 
 
@@ -108,7 +109,9 @@ def sync(sandbox: Any, confirmed: bool, may_ask: bool = False) -> bool:
         )
     if may_ask and not confirmed:
         with suppress(KeyboardInterrupt):  # it means no
-            answer = keyboard.read_line("Write them to disk? [y/N] ") or ""
+            answer = "/"
+            while answer.startswith("/"):  # a command typed too soon is neither yes nor no
+                answer = keyboard.read_line("Write them to disk? [y/N] ") or ""
             confirmed = answer.lower() in ("y", "yes")
     failed = sandbox.sync() if confirmed else {}
     for path, why in failed.items():

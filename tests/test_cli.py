@@ -68,6 +68,12 @@ def test_you_can_play_the_model(stage, shell, work):
     assert done.returncode == 1 and "Input ended" in done.text
 
 
+def test_you_are_asked_for_what_is_missing_and_can_type_a_new_line(shell, work):
+    typed = "write_file a.txt\none\\ntwo\nfinish Done.\n/log\ny\n"
+    assert shell.run("v03", "--model", "you", "Write", stdin=typed).returncode == 0
+    assert (work / "a.txt").read_text() == "one\ntwo"
+
+
 def test_scripts_in_each_form(shell, work):
     replies = [act("glob", pattern="*"), finish("Scripted.")]
     forms = [json.dumps(replies), "\n".join(map(json.dumps, replies)), json.dumps(replies[:1]), "{"]

@@ -12,12 +12,15 @@ from contextlib import closing
 import openpyxl
 import pytest
 from cluster import Cluster
-from shells import KEY, OTHER_KEY, Api
+from shells import KEY, ME, OTHER_KEY, READY, Api, documents, heard
 from support import ROOT, act, finish, wait_for, workbook
 
 from mini_agent import notes
 from mini_agent.agentfs import AgentFS
 from mini_agent.database import Schema, tables
+from mini_agent.durable.engine import Job
+from mini_agent.durable.journal import Journal
+from mini_agent.errors import UserError
 from mini_agent.settings import Settings
 
 durable = pytest.mark.parametrize("backend", ["v12-sqlite", "v12-postgres"], indirect=True)
@@ -186,6 +189,48 @@ def test_a_workspace_moves_to_postgres_and_back_whole(shell, model, work, postgr
     assert shell.run("cli", "files", "move", "postgres", env=env).returncode == 2
     assert shell.run("cli", "files", "move", "sqlite", env=env).returncode == 0
     assert contents({}) == changed != original
+
+
+@on_postgres
+def test_the_bot_outlasts_an_outage(bot, telegram, model, postgres):
+    write = act("write_file", path="a.txt", content="x")
+    model.will(write, act("ask_user", question="More?"), finish())
+    bot.start(ready=READY)
+    telegram.send(ME, "Go")
+    heard(telegram, "More?")
+    postgres.control("stop")
+    try:
+        telegram.send(ME, "No.")
+        wait_for(lambda: "Trying again" in bot.logged())
+    finally:
+        postgres.control("start")
+    assert wait_for(lambda: documents(telegram)) == {"a.txt": b"x"} and "No." in model.last_message
+
+
+@on_postgres
+def test_stopping_servers_under_load_fails_no_task(api, model):
+    api.env["AGENT_MAX_QUEUED"] = "100"
+    chance, tasks = random.Random(3), []
+    for _ in range(4):
+        api.start()
+        tasks += [api.submit() for _ in range(8)]
+        time.sleep(chance.uniform(0, 1))
+        api.process.terminate()
+        assert api.process.wait(60) == 0
+    api.start()
+    assert {api.result(task)["status"] for task in tasks} == {"success"}
+
+
+def test_a_worker_that_was_taken_for_dead_can_neither_write_nor_undo(build):
+    old, new = (Journal(Job(build("v08"), "task", "Go", turn)) for turn in (1, 2))
+    assert not old.begin(5)
+    old.write("a.txt", b"old")
+    assert new.begin(5) and not new.store.files()
+    new.write("a.txt", b"new")
+    for late in (lambda: old.write("a.txt", b"late"), lambda: old.begin(5)):
+        with pytest.raises(UserError, match="taken this task over"):
+            late()
+    assert new.store.read("a.txt") == b"new"
 
 
 def test_many_may_create_one_workspace_at_once(postgres):

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,8 +23,9 @@ Workflow = Callable[[str, str], Coroutine[Any, Any, None]]
 class Job:
     """One task, as this process sees it. A subclass says where its events and questions go."""
 
-    def __init__(self, agent: Any, task_id: str, prompt: str) -> None:
+    def __init__(self, agent: Any, task_id: str, prompt: str, turn: int) -> None:
         self.agent, self.id, self.prompt = agent, task_id, prompt
+        self.turn = turn  # it grows each time that a process takes the task
         self.is_cancelled = False
         self.running: asyncio.Task[Any] | None = None
 
@@ -84,8 +85,12 @@ async def running(place: Location, executor: str) -> AsyncIterator[None]:
         yield
     finally:
         loop = asyncio.get_running_loop()
-        with ThreadPoolExecutor(1) as thread:  # it waits for threads that need this loop
-            await loop.run_in_executor(thread, DBOS.destroy)
+        # In a thread, as it waits for threads that need this loop. It is too late for Ctrl-C.
+        with ThreadPoolExecutor(1) as thread:
+            destroyed = loop.run_in_executor(thread, DBOS.destroy)
+            while not destroyed.done():
+                with suppress(asyncio.CancelledError):
+                    await asyncio.wait([destroyed])
         loop.set_default_executor(ThreadPoolExecutor())  # DBOS had put its own there
 
 

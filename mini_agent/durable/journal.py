@@ -1,12 +1,12 @@
 """What one unfinished step has done so far, kept beside the files so that it can be run again."""
 
 import json
-import uuid
 from contextlib import suppress
 from typing import Any
 
 from mini_agent.agentfs import digest
 from mini_agent.database import DatabaseDown
+from mini_agent.durable.engine import Job
 from mini_agent.errors import UserError
 from mini_agent.history import History
 from mini_agent.model import Completion
@@ -17,28 +17,28 @@ KEY = "unfinished_step"
 class Journal:
     """A workspace runs one task at a time, so it needs only one entry."""
 
-    def __init__(self, agent: Any, task_id: str) -> None:
+    def __init__(self, job: Job) -> None:
+        self.job, agent = job, job.agent
         self.sandbox, self.store = agent.workspace, agent.workspace.store
-        self.history, self.task_id = History(agent.workspace), task_id
+        self.history = History(agent.workspace)
         self.plain_write, self.plain_send = agent.workspace.write, agent.model.send
         self.entry: dict[str, Any] = {}
 
     def begin(self, step: int) -> bool:
         """Take back whatever an earlier try at this step wrote, and say whether there was one."""
-        fresh = {"task": self.task_id, "step": step, "owner": uuid.uuid4().hex, "files": {}}
+        if hasattr(self.store.db, "has_failed"):
+            self.store.db.has_failed = False
         replies = self.entry["replies"] if self.entry.get("step") == step else {}
         with self.store.transaction():
             old = self.store.get(KEY, {})
-            reached = old["step"] if old.get("task") == self.task_id else 0
-            if reached > step:
-                raise UserError("Another worker has taken this task over.")
-            if reached == step:
+            if is_repeat := (old.get("task"), old.get("step")) == (self.job.id, step):
                 replies = old["replies"] | replies
                 for path, (before, after) in old["files"].items():
                     self._put_back(path, before, after)
-            self.entry = fresh | {"replies": replies}
-            self.store.put(KEY, self.entry)
-        return bool(reached == step)
+            place = {"task": self.job.id, "turn": self.job.turn, "step": step}
+            self.entry = place | {"files": {}, "replies": replies}
+            self._save(is_first=True)
+        return bool(is_repeat)
 
     def write(self, path: str, data: bytes) -> None:
         """Stands in for the sandbox's. The note and the write are one transaction."""
@@ -61,11 +61,13 @@ class Journal:
     def check(self) -> None:
         """A step that met an outage must run again, even if a tool swallowed the error."""
         if getattr(self.store.db, "has_failed", False):
-            self.store.db.has_failed = False
             raise DatabaseDown("The database was away during this step.")
 
-    def _save(self) -> None:
-        if self.store.get(KEY)["owner"] != self.entry["owner"]:  # we were taken for dead
+    def _save(self, is_first: bool = False) -> None:
+        """A worker that was taken for dead may wake up. This refusal undoes its transaction."""
+        old = self.store.get(KEY, {})
+        is_ours = old["turn"] <= self.job.turn if old.get("task") == self.job.id else is_first
+        if not is_ours:
             raise UserError("Another worker has taken this task over.")
         self.store.put(KEY, self.entry)
 

@@ -42,6 +42,7 @@ class DurableQueue(Queue):
         self.workflow, self.stack = workflow, AsyncExitStack()
         self.active: dict[str, QueuedJob] = {}
         self.has_mail = asyncio.Event()
+        self.is_stopping = False
 
     async def __aenter__(self) -> Self:
         queues = [self]
@@ -49,8 +50,6 @@ class DurableQueue(Queue):
             other = "telegram" if self.name == "http" else "http"
             queues.append(type(self)(self.workflow, self.build, self.settings, other))
             queues[1].slots = self.slots
-            if self.name == "telegram":  # a request can be told 503, and a chat cannot
-                self.store.db.patience = 60
         for queue in queues:
             engine.hosts[queue.name] = queue.job
             for task in queue.store.left_by_plain_queue():
@@ -116,31 +115,43 @@ class DurableQueue(Queue):
     @asynccontextmanager
     async def job(self, task_id: str) -> AsyncIterator[engine.Job | None]:
         logs.task.set(task_id)
-        task = await patiently(self._claim, task_id)
+        task, turn = await patiently(self._claim, task_id)
         try:
             agent = None if task.state == "ended" else await self._open(task.user)
-        except UserError as error:
-            await patiently(self.fail, task_id, str(error))
+        except Exception as error:
+            await self._give_up(task_id, error)
             agent = None
         if not agent:
             yield None
             return
         log.info("Task %s %s", task_id, "started" if task.state == "waiting" else "resumed")
-        job = self.active[task_id] = QueuedJob(self, agent, task)
+        job = self.active[task_id] = QueuedJob(self, agent, task, turn)
         try:
             with closing(agent.workspace.store):
+                self._leave_if_stopping()
                 yield job
-        except Exception:
-            log.exception("Task %s failed", task_id)
-            await patiently(self.fail, task_id, "See the server's log.")
+        except Exception as error:
+            await self._give_up(task_id, error)
         finally:
-            self.active.pop(task_id, None)
+            if self.active.get(task_id) is job:
+                del self.active[task_id]
 
-    def _claim(self, task_id: str) -> Task:
+    def _leave_if_stopping(self) -> None:
+        if self.is_stopping:  # DBOS keeps the task pending, for another process
+            raise asyncio.CancelledError
+
+    async def _give_up(self, task_id: str, error: Exception) -> None:
+        self._leave_if_stopping()
+        log.error("Task %s failed", task_id, exc_info=error)
+        said = str(error) if isinstance(error, UserError) else "See the server's log."
+        await patiently(self.fail, task_id, said)
+
+    def _claim(self, task_id: str) -> tuple[Task, int]:
+        self._leave_if_stopping()
         with self.store.promise():
             if (task := self.store.get(task_id)).state == "waiting":
                 self.store.update(task_id, state="running")
-        return task
+            return task, self.store.next_turn(task_id)
 
     async def _open(self, user: str) -> Any:
         while True:
@@ -153,8 +164,8 @@ class DurableQueue(Queue):
 
 
 class QueuedJob(engine.Job):
-    def __init__(self, queue: DurableQueue, agent: Any, task: Task) -> None:
-        super().__init__(agent, task.id, task.prompt)
+    def __init__(self, queue: DurableQueue, agent: Any, task: Task, turn: int) -> None:
+        super().__init__(agent, task.id, task.prompt, turn)
         self.queue, self.store, self.is_cancelled = queue, queue.store, bool(task.is_cancelled)
         self.workflow_task = asyncio.current_task()
         agent.notify = self.notify
@@ -183,7 +194,12 @@ class QueuedJob(engine.Job):
     async def ask(self, key: str, text: str, options: list[str]) -> str | None:
         number = await patiently(self._announce, key, text, options)
         answer = await DBOS.recv_async(str(number), timeout_seconds=self.queue.patience)
-        await patiently(self.store.close_question, self.id, number)
+
+        async def close() -> bool:
+            return await patiently(self.store.close_question, self.id, number)
+
+        if answer is None and not await DBOS.run_step_async({"name": "close"}, close):
+            answer = await DBOS.recv_async(str(number))  # it was acknowledged, and is on its way
         return None if answer is None else json.loads(answer)
 
     def _announce(self, key: str, text: str, options: list[str]) -> int:

@@ -28,9 +28,15 @@ class SharedStore(Store):
     def count_asking(self) -> int:
         return int(self._value("SELECT count(question) FROM tasks WHERE state = 'running'"))
 
-    def close_question(self, task_id: str, number: int) -> None:
-        update = "UPDATE tasks SET question = NULL WHERE id = ? AND question = ?"
-        self.db.execute(update, (task_id, number))
+    def close_question(self, task_id: str, number: int) -> bool:
+        """False if it has just been answered."""
+        update = "UPDATE tasks SET question = NULL WHERE id = ? AND question = ? RETURNING 1"
+        with self.promise():
+            return bool(self._value(update, task_id, number))
+
+    def next_turn(self, task_id: str) -> int:
+        update = "UPDATE tasks SET turns = turns + 1 WHERE id = ? RETURNING turns"
+        return int(self._value(update, task_id))
 
     def admit(self, caller: str, count: int) -> float:
         """`Queue.admit`, counted across processes."""

@@ -29,7 +29,7 @@ class Shown(NamedTuple):
 
 class TerminalJob(engine.Job):
     def __init__(self, agent: Any, task_id: str, prompt: str) -> None:
-        super().__init__(agent, task_id, prompt)
+        super().__init__(agent, task_id, prompt, turn=1)  # a lock keeps others out
         self.keyboard = agent.ask
         self.events: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
 

@@ -13,8 +13,9 @@ from typing import Any
 from dbos import DBOS, SetEnqueueOptions, SetWorkflowID
 from dbos import error as dbos_errors
 
-from mini_agent.database import DatabaseDown, open_database
+from mini_agent.database import DatabaseDown
 from mini_agent.durable import engine
+from mini_agent.postgres import Connection
 
 QUEUE = "tasks"
 POLL_SECONDS = 0.2
@@ -34,7 +35,7 @@ class Worker:
         self.id, self.db = "only", None
         if first.settings.database_url:
             self.id = f"{socket.gethostname()}-{os.getpid()}-{uuid.uuid4().hex[:8]}"
-            self.db = open_database(first.settings.location("queues", "workers"))
+            self.db = Connection(first.settings.location("queues", "workers"), "heartbeat")
             self.db.executescript(WORKERS)
 
     @asynccontextmanager
@@ -57,6 +58,8 @@ class Worker:
                 try:
                     yield
                 finally:
+                    for each in self.queues.values():
+                        each.is_stopping = True
                     jobs = [job for each in self.queues.values() for job in each.active.values()]
                     for task in (tasks := chores + [job.workflow_task for job in jobs]):
                         task.cancel()
@@ -76,7 +79,7 @@ class Worker:
 
     def keep_beating(self) -> None:
         while not self.stopping.wait(1):
-            with suppress(DatabaseDown):
+            with self.surviving():
                 self.beat()
 
     async def deliver(self, queue: Any) -> None:

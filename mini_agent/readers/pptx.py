@@ -63,7 +63,7 @@ def _shapes(shapes: Iterable[Element], part: Any) -> Iterator[str]:
     for shape in shapes:
         tag = etree.QName(shape).localname
         if tag == "txBody":
-            yield _text(shape)
+            yield _text(shape).replace("‹#›", "")  # stands for the slide's number
         elif tag == "tbl":
             yield _table(shape)
         elif tag == "chart":

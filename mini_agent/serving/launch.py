@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import gc
+import logging
 import signal
 import sys
 from collections.abc import Callable, Coroutine
@@ -10,6 +11,7 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 from mini_agent import terminal
+from mini_agent.database import DatabaseDown, open_database, tables
 from mini_agent.serving import logs
 from mini_agent.settings import Settings, add_flags, load
 
@@ -24,12 +26,14 @@ def add_address(parser: argparse.ArgumentParser) -> None:
 def run(serve: Serve, build: terminal.Build, args: argparse.Namespace) -> int:
     """Serve until Ctrl-C or SIGTERM."""
     settings: Settings = load(args)
+    if settings.database_url:  # a wrong URL is an error now, and not an outage
+        tables(open_database(settings.workspace))
     logs.start(settings)
     terminal.announce(settings)
     address = {"host": args.host, "port": args.port} if "port" in args else {}
 
     async def until_stopped() -> None:
-        task = asyncio.create_task(serve(build, settings, **address))
+        task = asyncio.create_task(outlasting_outages(lambda: serve(build, settings, **address)))
         with suppress(NotImplementedError):  # Windows
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
         await task
@@ -39,6 +43,16 @@ def run(serve: Serve, build: terminal.Build, args: argparse.Namespace) -> int:
     with suppress(asyncio.CancelledError):
         asyncio.run(until_stopped())
     return 0
+
+
+async def outlasting_outages(serve: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    """A shell is safe to restart at any moment, so that is how it gets over losing Postgres."""
+    while True:
+        try:
+            return await serve()
+        except DatabaseDown as error:
+            logging.getLogger("mini_agent").warning("%s Trying again.", error)
+            await asyncio.sleep(2)
 
 
 def main(serve: Serve, build: terminal.Build, about: str | None, listens: bool = False) -> NoReturn:

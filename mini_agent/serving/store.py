@@ -19,7 +19,8 @@ BEGIN;
 CREATE TABLE IF NOT EXISTS tasks (
     place INTEGER PRIMARY KEY, id TEXT UNIQUE, user TEXT, prompt TEXT,
     state TEXT DEFAULT 'waiting', stop TEXT, receipt INTEGER, delivered INTEGER DEFAULT 0,
-    is_durable INTEGER DEFAULT 0, is_cancelled INTEGER DEFAULT 0, question INTEGER);
+    is_durable INTEGER DEFAULT 0, is_cancelled INTEGER DEFAULT 0, question INTEGER,
+    turns INTEGER DEFAULT 0);
 CREATE INDEX IF NOT EXISTS tasks_by_user ON tasks (user, state);
 CREATE INDEX IF NOT EXISTS tasks_by_state ON tasks (state);
 CREATE TABLE IF NOT EXISTS events (

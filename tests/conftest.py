@@ -1,3 +1,5 @@
+import signal
+
 import pg_server
 import pytest
 from hypothesis import settings as hypothesis_settings
@@ -8,6 +10,8 @@ from mini_agent.cli import stage
 from mini_agent.demo.bot_api import TOKEN, BotApi
 from mini_agent.settings import Settings
 
+# A background job ignores Ctrl-C, and so would every process that the tests start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 

@@ -1,5 +1,6 @@
 """Build the site into site/, or the folder given. Source files that the docs link become pages."""
 
+import logging
 import re
 import shutil
 import sys
@@ -14,6 +15,8 @@ OUTSIDE = re.compile(r"\]\(\.\./([^)]+)\)")  # a link that leaves docs/
 
 
 def main(target: Path) -> None:
+    logging.getLogger("mkdocs").addHandler(logging.StreamHandler())
+    logging.getLogger("mkdocs").setLevel(logging.WARNING)
     with tempfile.TemporaryDirectory() as scratch:
         docs = Path(shutil.copytree(ROOT / "docs", Path(scratch, "docs")))
         for page in list(docs.glob("*.md")):

@@ -61,6 +61,8 @@ def converse(client: httpx.Client, key: str, play: Play) -> int:
             call("POST", f"{task}/answer", json={"answer": answer})
         time.sleep(0.5)
     for path in call("GET", task).json()["files"]:
-        disk.replace(play.folder / "received", path, call("GET", f"/files/{path}").content)
+        disk.replace(
+            play.folder.resolve() / "received", path, call("GET", f"/files/{path}").content
+        )
         keyboard.say(f"Saved {play.folder / 'received' / path}")
     return int(state["status"] != "success")

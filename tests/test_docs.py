@@ -89,5 +89,5 @@ def test_every_keyless_command_works(name, tmp_path):
 
 def test_the_site_builds_in_both_languages(tmp_path):
     subprocess.run([sys.executable, ROOT / "tools/build_site.py", tmp_path], check=True)
-    assert "沙箱" in read(tmp_path / "zh/v03/index.html")
+    assert "副本" in read(tmp_path / "zh/v03/index.html")
     assert "v03/#" in read(tmp_path / "search/search_index.json")

@@ -87,7 +87,8 @@ class Checkpoints:
     async def step(self, event: Event) -> Event:
         """A question is a wait *between* two checkpoints, so it needs no live process. The step
         then starts again, and finds its answer."""
-        saved, self.answers = event if isinstance(event, Saved) else Saved.of(event), {}
+        saved = event if isinstance(event, Saved) else Saved.of(event)
+        self.answers = {}
         while "question" in (result := await self.checkpoint(self.attempt, saved)):
             text, options = result["question"]
             self.answers[text] = await self.job.ask(f"question {self.count}", text, options)
@@ -138,9 +139,8 @@ class Checkpoints:
         while not isinstance(event, Stop):
             await self.job.show(f"event {self.count}", event.to_dict())
             event = await self.step(event)
-        await self.job.show(
-            "stop", (await engine.patiently(self.agent.end, event, before)).to_dict()
-        )
+        stop = await engine.patiently(self.agent.end, event, before)  # it waits out an outage
+        await self.job.show("stop", stop.to_dict())
 
 
 @DBOS.workflow(name="task")

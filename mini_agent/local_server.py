@@ -18,7 +18,8 @@ def main() -> None:
     params.cors_origins, params.cors_origins_explicit = "localhost", True  # the default is *
     params.n_ctx, params.n_predict, params.n_parallel = CONTEXT, MAX_REPLY, 1
     params.cache_ram_mib = 1024  # the default is 8 GB
-    params.sampling.temp, params.verbosity = 0.2, 1
+    params.sampling.temp, params.sampling.seed = 0.2, 0  # so that a run can be repeated
+    params.verbosity = 1
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = min(os.cpu_count() or 2, 8)
     # Replies repeat much of the prompt, so guessing the next tokens from it saves time.
     params.speculative.types = [

@@ -2,6 +2,7 @@
 
 Each user uploads a file, then runs ten tasks of two model calls (read the file, answer), polling
 about once a second. The model, the clients and the server all share this machine. Linux only.
+With the argument v12, it serves that stage on SQLite, and each user runs four tasks.
 """
 
 import asyncio
@@ -20,7 +21,8 @@ from typing import Any
 from mini_agent.loopback import Request, Server
 from mini_agent.scripted import completion
 
-USERS, TASKS_EACH = 200, 10
+STAGE = "v12" if "v12" in sys.argv else "v11"
+USERS, TASKS_EACH = 200, 4 if STAGE == "v12" else 10
 RAMP_SECONDS = 2  # over which the users arrive
 
 
@@ -96,7 +98,7 @@ def main(home: str) -> None:
     }
     flags = [
         "--stage",
-        "v11",
+        STAGE,
         "--port",
         "0",
         "--model",

@@ -179,6 +179,7 @@ class QueuedJob(engine.Job):
 
     async def run(self, step: Callable[[], Coroutine[Any, Any, T]]) -> T | None:
         async with self.queue.slots:
+            await self.queue.idle()
             task = self.store.get(self.id)  # if it has ended, we were taken for dead
             self.is_cancelled |= bool(task.is_cancelled) or task.state == "ended"
             return await super().run(step)

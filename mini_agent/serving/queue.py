@@ -229,6 +229,10 @@ class Queue:
                 await asyncio.shield(asyncio.to_thread(self._put_away, agent))
 
     async def _in_turn(self, step: Any, agent: Any, event: Any) -> Any:
+        await self.idle()
+        return await step(agent, event)
+
+    async def idle(self) -> None:
         """Start a step when the event loop is idle: under load tasks wait, not requests."""
         async with self._turn:
             for _ in range(MAX_YIELDS):
@@ -236,7 +240,6 @@ class Queue:
                 await asyncio.sleep(0)
                 if time.monotonic() - before < IDLE_SECONDS:
                     break
-        return await step(agent, event)
 
     def _put_away(self, agent: Any) -> None:
         with closing(agent.workspace.store):

@@ -86,7 +86,7 @@ class Remote(Tool):
         shown = json.dumps(arguments, ensure_ascii=False)
         question = f"Allow {self.listing.name!r} on the server {self.server.name}, with {shown}?"
         answer = await agent.question(printable(question), ["yes", "no"])
-        if (answer or "").strip().lower() not in ("y", "yes"):
+        if not is_yes(answer):
             raise UserError("The user did not allow this, so nothing was sent.")
 
     async def call(self, agent: Agent, arguments: dict[str, Any]) -> str:
@@ -110,6 +110,11 @@ class Remote(Tool):
         except UserError as error:  # an error here would invite the model to call again
             return f"The call succeeded, but its result was not saved: {error}\n{text}"
         return f"Saved as {path}:\n{text}"
+
+
+def is_yes(answer: str | None) -> bool:
+    """No answer means no."""
+    return (answer or "").strip().lower() in ("y", "yes")
 
 
 def remote_tool(server: config.Server, listing: Any, taken: list[str]) -> type[Tool]:

@@ -125,7 +125,7 @@ class Checkpoints:
             doubt = DOUBT.format(json.dumps(saved.tool, ensure_ascii=False))
             if was_cut_short:
                 raise Waiting(doubt, ["yes", "no"])
-            if (self.answers.get(doubt, "yes") or "").strip().lower() not in ("y", "yes"):
+            if not v11.is_yes(self.answers.get(doubt, "yes")):
                 return Observation(f"It was interrupted, and not sent again. {v11.UNSURE}", True)
         return await self.agent.step(event)
 

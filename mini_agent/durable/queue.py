@@ -17,7 +17,7 @@ from mini_agent.durable.store import SharedStore
 from mini_agent.durable.worker import Worker
 from mini_agent.errors import UserError
 from mini_agent.serving import conversation, logs
-from mini_agent.serving.queue import INTERRUPTED, Question, Queue, stop_event
+from mini_agent.serving.queue import INTERRUPTED, Question, Queue, failure, stop_event
 from mini_agent.serving.store import Task
 from mini_agent.settings import Settings
 from mini_agent.terminal import Build
@@ -142,9 +142,7 @@ class DurableQueue(Queue):
 
     async def _give_up(self, task_id: str, error: Exception) -> None:
         self._leave_if_stopping()
-        log.error("Task %s failed", task_id, exc_info=error)
-        said = str(error) if isinstance(error, UserError) else "See the server's log."
-        await patiently(self.fail, task_id, said)
+        await patiently(self._end, task_id, failure(task_id, error))
 
     def _claim(self, task_id: str) -> tuple[Task, int]:
         self._leave_if_stopping()

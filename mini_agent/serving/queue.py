@@ -202,9 +202,7 @@ class Queue:
                 if job.cancelled():
                     self._end(task.id, stop_event("cancelled"))
                 elif error := job.exception():
-                    log.error("Task %s failed", task.id, exc_info=error)
-                    said = str(error) if isinstance(error, UserError) else "See the server's log."
-                    self._end(task.id, stop_event("error", f"The task failed. {said}"))
+                    self._end(task.id, failure(task.id, error))
                 else:
                     self._end(task.id, job.result())
         finally:
@@ -288,3 +286,10 @@ class Queue:
 
 def stop_event(reason: str, answer: str = "") -> dict[str, Any]:
     return {"type": "stop", "reason": reason, "answer": answer, "files": [], "usage": {}}
+
+
+def failure(task_id: str, error: BaseException) -> dict[str, Any]:
+    """Log a fault, and make the ending that the user sees. Only a UserError's text is for them."""
+    log.error("Task %s failed", task_id, exc_info=error)
+    said = str(error) if isinstance(error, UserError) else "See the server's log."
+    return stop_event("error", f"The task failed. {said}")

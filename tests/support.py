@@ -72,13 +72,14 @@ def environment(**variables):
 class Shell:
     """Runs real processes in a scratch folder."""
 
-    def __init__(self, work, home, url):
-        self.work = work
+    def __init__(self, work, home, url, root=ROOT):
+        self.work, self.root = work, root
         self.env = environment(AGENT_HOME=str(home), OPENAI_BASE_URL=url, AGENT_MODEL="fake")
+        self.env["PYTHONPATH"] = str(root)
 
     def start(self, target, *args, env=None, **options):
         """`target` is a stage, such as "v03", "cli" for the mini-agent command, or a script."""
-        script = ROOT / f"{STAGES[target]}.py" if target in STAGES else target
+        script = self.root / f"{STAGES[target]}.py" if target in STAGES else target
         entry = ["-m", "mini_agent"] if target == "cli" else [script]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         options = pipes | {"encoding": "utf-8", "cwd": self.work} | options

@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo demo-en setup test lint bench eval exercise docs refresh pictures
+.PHONY: demo demo-en setup test test-slow lint bench eval exercise docs refresh pictures
 
 demo: .venv/base
 	$(BIN)/mini-agent demo
@@ -26,7 +26,10 @@ pictures: .venv/dev
 	$(BIN)/python tools/recordings.py
 
 test: .venv/dev
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow"
+
+test-slow: .venv/dev
+	$(BIN)/pytest -q -n auto --dist worksteal -m slow
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -50,6 +53,8 @@ $(BIN)/python:
 	$(BIN)/python -m pip install -q -e .
 	@touch $@
 
+# pip compiles on one core, and compileall on all. Like pip, it passes over files that do not compile.
 .venv/%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q -e ".[$*]"
+	$(BIN)/python -m pip install -q --no-compile -e ".[$*]"
+	@$(BIN)/python -W ignore -m compileall -qq -j0 .venv/lib || true
 	@touch $@ .venv/base

@@ -1,3 +1,4 @@
+import os
 import signal
 
 import pg_server
@@ -12,8 +13,25 @@ from mini_agent.settings import Settings
 
 # A background job ignores Ctrl-C, and so would every process that the tests start.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# Or each of the hundreds of processes that the tests start would compile our code again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True, optionalhook=True)
+def pytest_xdist_auto_num_workers(config):
+    """The quick tests often wait, for a retry or a rate limit. Two more workers fill the gaps."""
+    return (yield) + 2 * (config.option.markexpr == "not slow")
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` chooses
+def pytest_collection_modifyitems(items):
+    """A test is slow if it takes one of these fixtures, or a parameter that chooses Postgres."""
+    for item in items:
+        cases = item.callspec.params.values() if hasattr(item, "callspec") else []
+        if "v12-postgres" in cases or {"postgres", "page", "gguf"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture

@@ -5,11 +5,11 @@ import io
 import json
 import os
 import subprocess
-import sys
 import time
 from pathlib import Path
 
 import pptx
+import warm
 import xlsxwriter
 
 from mini_agent import scripted
@@ -70,7 +70,7 @@ def environment(**variables):
 
 
 class Shell:
-    """Runs real processes in a scratch folder."""
+    """Runs real processes in a scratch folder. Most are forks: see `warm`."""
 
     def __init__(self, work, home, url, root=ROOT):
         self.work, self.root = work, root
@@ -83,9 +83,8 @@ class Shell:
         entry = ["-m", "mini_agent"] if target == "cli" else [script]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         options = pipes | {"encoding": "utf-8", "cwd": self.work} | options
-        return subprocess.Popen(
-            [sys.executable, *entry, *args], env=self.env | (env or {}), **options
-        )
+        options.setdefault("cold", target not in (*STAGES, "cli"))  # a script may hide a library
+        return warm.python(*entry, *args, env=self.env | (env or {}), **options)
 
     def run(self, target, *args, stdin="", **options):
         return finished(self.start(target, *args, **options), stdin)

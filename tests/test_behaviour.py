@@ -32,6 +32,17 @@ def structured(request):
     return chosen(request)
 
 
+# Only a new interpreter takes a new locale. The stages between these share v02's terminal code.
+in_a_locale = pytest.mark.parametrize(
+    "stage",
+    [
+        name if name in ("v01", "v02", "v12") else pytest.param(name, marks=pytest.mark.slow)
+        for name in [*STAGES, "v12-postgres"]
+    ],
+    indirect=True,
+)
+
+
 def test_a_conversation_uses_tools_survives_errors_and_only_grows(stage, shell, model):
     model.will(act("read_file", path="gone.txt"), act("read_file", path="notes.txt"), finish("Up."))
     done = shell.run(stage, stdin="How are sales?\nSure?\n")
@@ -46,7 +57,7 @@ def test_a_conversation_uses_tools_survives_errors_and_only_grows(stage, shell, 
 
 def test_the_system_prompt_is_the_same_in_every_run(stage, shell, model):
     shell.run(stage, "Hi")
-    shell.run(stage, "Hi", env={"TZ": "Pacific/Kiritimati"})
+    shell.run(stage, "Hi", env={"TZ": "Pacific/Kiritimati"}, cold=True)  # forks share a hash seed
     assert model.requests[0] == model.requests[1]
 
 
@@ -139,6 +150,7 @@ def test_markup_and_escape_codes_do_nothing(stage, shell, model, work):
         ({"PYTHONIOENCODING": "gbk"}, "gbk"),
     ],
 )
+@in_a_locale
 def test_chinese_works_in_any_locale(stage, shell, model, work, env, encoding):
     (work / "笔记.txt").write_text("增长", encoding="utf-8")
     model.will(act("read_file", path="笔记.txt"), finish("完成 😀"))
@@ -148,6 +160,7 @@ def test_chinese_works_in_any_locale(stage, shell, model, work, env, encoding):
 
 
 @posix
+@in_a_locale
 def test_backspace_removes_a_whole_character(stage, shell, model):
     import pty
 

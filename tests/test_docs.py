@@ -27,6 +27,7 @@ def read(name):
     return (ROOT / name).read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_quotations_and_line_counts_are_fresh():
     for page in refresh.PAGES:
         text = read(page)  # argparse wraps its help differently in each Python
@@ -34,6 +35,14 @@ def test_quotations_and_line_counts_are_fresh():
         assert text.count("```python") == text.count("<!-- code: "), page.name
     for module in (STAGES | SHELLS).values():
         assert all(f"| `{module}.py` |" in read(readme) for readme in PAIRS[0])
+
+
+def test_quotations_of_code_are_fresh():
+    """The part of the test above that needs no demo to run."""
+    for page in refresh.PAGES:
+        for block in refresh.BLOCK.finditer(read(page)):
+            if block[2] == "code":
+                assert refresh.refreshed(block[0]) == block[0], f"{page.name}: run `make refresh`"
 
 
 @pytest.mark.parametrize("page", refresh.PAGES, ids=lambda page: page.name)
@@ -67,7 +76,12 @@ def test_both_languages_say_the_same(english, chinese):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs bash and make")
 @pytest.mark.parametrize(
-    "name", [str(page.relative_to(ROOT)) for page in refresh.PAGES if "```sh" in read(page)]
+    "name",
+    [
+        pytest.param(name, marks=[] if name == "README.md" else pytest.mark.slow)
+        for name in (str(page.relative_to(ROOT)) for page in refresh.PAGES)
+        if "```sh" in read(name)
+    ],
 )
 def test_every_keyless_command_works(name, tmp_path):
     """Each page from its top, in a folder that is like a fresh clone after `make setup`."""

@@ -29,6 +29,7 @@ def saved(sheet, kind, **options):
     return file.getvalue()
 
 
+@pytest.mark.slow
 @needs_ocr
 @pytest.mark.parametrize("angle", [3, 90, 180, 270])
 def test_a_table_is_read_however_it_was_scanned(angle):
@@ -38,16 +39,19 @@ def test_a_table_is_read_however_it_was_scanned(angle):
     assert "OCR" in document.notes[0]
 
 
+@pytest.mark.slow
 @needs_ocr
 def test_a_transparent_background_is_paper():
     assert image.read(saved(picture((0, 0, 0, 0)), "PNG")).pages[0].text == markdown_table(ROWS)
 
 
+@pytest.mark.slow
 @needs_ocr
 def test_a_blank_image_says_so():
     assert "No text" in image.read(saved(Image.new("L", (99, 99), 255), "BMP")).pages[0].text
 
 
+@pytest.mark.slow
 @needs_ocr
 def test_a_scanned_pdf_is_read(monkeypatch):
     monkeypatch.setattr(ocr, "MAX_SIDE", 800)

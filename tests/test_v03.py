@@ -209,6 +209,7 @@ for count in itertools.count():
 """
 
 
+@pytest.mark.slow
 def test_every_file_is_whole_after_50_kills(work):
     chance = random.Random(0)
     for _ in range(50):

@@ -143,6 +143,7 @@ def test_bad_settings(env, said, shell, telegram):
     assert done.returncode == 2 and said in done.stderr and "wrong-token" not in done.text
 
 
+@pytest.mark.slow
 def test_30_kills_lose_no_message_and_start_none_twice(bot, telegram, model, backend):
     chance, prompts = random.Random(5), []
     model.will(lambda request: time.sleep(0.05) or echo(request))

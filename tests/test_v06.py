@@ -135,6 +135,7 @@ def test_it_does_not_start_without_a_good_key(keys, shell):
     assert done.returncode == 2 and "secrets.token_urlsafe" in done.stderr
 
 
+@pytest.mark.slow
 def test_30_kills_lose_no_task_and_start_none_twice(api, model, backend):
     chance, acknowledged = random.Random(6), []
     model.will(lambda request: time.sleep(0.05) or finish())

@@ -116,6 +116,7 @@ def test_mcp_server_time(build, config, results):
     assert "T17:00" in results(build("v11", mcp=config(time=time)), call)[0]
 
 
+@pytest.mark.slow
 def test_server_everything(build, config, results):
     if not (command := shutil.which("mcp-server-everything")):
         pytest.skip("needs: npm install -g @modelcontextprotocol/server-everything")

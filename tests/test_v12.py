@@ -74,12 +74,13 @@ def test_a_model_call_inside_a_tool_is_not_made_again(shell, model, work):
     verdict = {"category": "invoice", "confidence": 1, "reason": ""}
     classify = act("classify", path="a.txt", categories=["invoice"])
     model.will(classify, "not JSON", killing(lambda: process), verdict, finish())
-    process = shell.start("v12", "Go")
+    process = shell.start("v12", "Go", cold=True)  # so that it resumes with another hash seed
     process.communicate()
     assert shell.run("v12", "--continue").returncode == 0 and len(model.requests) == 5
     assert model.requests[3] == model.requests[2] and "Category: invoice" in model.last_message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("answer", "sent"), [("no\n", 1), ("", 1), ("yes\n", 2)])
 def test_a_remote_call_that_may_have_happened_is_put_to_the_user(answer, sent, shell, model, work):
     log = work.parent / "calls"

@@ -11,7 +11,8 @@ import re
 import signal
 import sys
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from subprocess import DEVNULL, Popen
 from typing import Any
@@ -23,6 +24,36 @@ MAX_OUTPUT = 20_000  # characters in one tool result
 TIMEOUT = 120  # seconds for one command, or one model call
 SYSTEM = "You are a careful assistant. Use the tools to do the task, then answer briefly."
 CHECK = {0: "OPENAI_BASE_URL", 401: "OPENAI_API_KEY", 402: "your credit", 404: "AGENT_MODEL"}
+
+
+def agent_loop(client: Any, messages: list[Any], max_steps: int, yes: bool) -> str:
+    """Ask the model, run the tools it names, and repeat. Returns the reason for stopping."""
+    steps = 0
+    while steps < max_steps:
+        steps += 1
+        response = ask_model(client, messages)
+        if reason := why_unusable(response):
+            return reason
+        reply = response.choices[0].message
+        show(reply.content or "")
+        messages.append(reply.model_dump(exclude_none=True))  # whole: providers add fields
+        if not reply.tool_calls:
+            return "done"
+        with every_call_answered(reply.tool_calls, messages):
+            for call in reply.tool_calls:
+                result = execute_tool_safely(call.function, yes)
+                messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+    return "max_steps"
+
+
+def ask_model(client: Any, messages: list[Any]) -> Any:
+    """The model remembers nothing, so every call sends all the messages and all the tools."""
+    model = os.getenv("AGENT_MODEL", "gpt-6-luna")
+    tools = [describe(tool) for tool in TOOLS.values()]
+    extra = {}
+    if model.startswith(("gpt-5.", "gpt-6")):  # these refuse tools while they reason
+        extra["reasoning_effort"] = "none"
+    return client.chat.completions.create(model=model, messages=messages, tools=tools, **extra)
 
 
 def read_file(path: str) -> str:
@@ -46,7 +77,10 @@ def run_command(command: str) -> str:
             job.wait(TIMEOUT)
         finally:
             with suppress(OSError):  # stop whatever is still running
-                job.kill() if sys.platform == "win32" else os.killpg(job.pid, signal.SIGKILL)
+                if sys.platform == "win32":
+                    job.kill()
+                else:
+                    os.killpg(job.pid, signal.SIGKILL)
         log.seek(0)
         return f"Exit status {job.returncode}\n{log.read(MAX_OUTPUT)}"
 
@@ -67,44 +101,38 @@ def execute_tool_safely(call: Any, yes: bool) -> str:
     try:
         show(f"> {call.name} {call.arguments}")
         tool, arguments = TOOLS[call.name], json.loads(call.arguments)
-        if not (yes or tool is read_file or input("Allow? [y/N] ").lower() in ("y", "yes")):
-            return "Error: the user did not allow this."
-        result: str = tool(**arguments)
+        if yes or tool is read_file or input("Allow? [y/N] ").lower() in ("y", "yes"):
+            result: str = tool(**arguments)
+        else:
+            result = "Error: the user did not allow this."
     except Exception as error:
-        return f"Error: {type(error).__name__}: {error}"
-    cut = "\n[Cut here. Get the rest with a command such as tail or grep.]"
-    return result if len(result) <= MAX_OUTPUT else result[:MAX_OUTPUT] + cut
+        result = f"Error: {type(error).__name__}: {error}"
+    show(result[:300])
+    if len(result) > MAX_OUTPUT:
+        return result[:MAX_OUTPUT] + "\n[Cut here. Get the rest with a command such as tail.]"
+    return result
 
 
-def agent_loop(client: Any, messages: list[Any], max_steps: int, yes: bool) -> str:
-    """Ask the model, run the tools it names, and repeat. Returns the reason for stopping."""
-    for _ in range(max_steps):
-        choices = ask_model(client, messages).choices
-        if not choices or choices[0].finish_reason == "length":
-            return "invalid_reply"  # half a command must never run
-        reply = choices[0].message
-        show(reply.content or reply.refusal or "")
-        if not (reply.content or reply.tool_calls):
-            return "refused" if reply.refusal else "invalid_reply"
-        messages.append(reply.model_dump(exclude_none=True))  # whole: providers add fields
-        if not reply.tool_calls:
-            return "done"
-        # Every call must get a result. Filing them first keeps that true after Ctrl-C.
-        unfinished = {"role": "tool", "content": "Error: interrupted by the user."}
-        results = [unfinished | {"tool_call_id": call.id} for call in reply.tool_calls]
-        messages.extend(results)
-        for call, result in zip(reply.tool_calls, results, strict=True):
-            result["content"] = execute_tool_safely(call.function, yes)
-            show(result["content"][:300])
-    return "max_steps"
+def why_unusable(response: Any) -> str | None:
+    if not response.choices or response.choices[0].finish_reason == "length":
+        return "invalid_reply"  # it was cut off, and half a command must never run
+    reply = response.choices[0].message
+    if reply.content or reply.tool_calls:
+        return None
+    show(reply.refusal or "")
+    return "refused" if reply.refusal else "invalid_reply"
 
 
-def ask_model(client: Any, messages: list[Any]) -> Any:
-    model = os.getenv("AGENT_MODEL", "gpt-6-luna")
-    request = {"model": model, "messages": messages, "tools": list(map(describe, TOOLS.values()))}
-    if model.startswith(("gpt-5.", "gpt-6")):  # these refuse tools while they reason
-        request["reasoning_effort"] = "none"
-    return client.chat.completions.create(**request)
+@contextmanager
+def every_call_answered(calls: list[Any], messages: list[Any]) -> Iterator[None]:
+    """After Ctrl-C, give the remaining calls a result: providers reject a call that has none."""
+    start = len(messages)
+    try:
+        yield
+    finally:
+        for call in calls[len(messages) - start :]:
+            result = "Error: interrupted by the user."
+            messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
 
 
 def show(text: str) -> None:
@@ -129,7 +157,7 @@ def main() -> int:
     client = openai.OpenAI(api_key=os.getenv("OPENAI_API_KEY") or "none", timeout=TIMEOUT)
     messages, reason = [{"role": "system", "content": SYSTEM}], "done"
     with suppress(EOFError, KeyboardInterrupt):  # either one, at the prompt, ends the conversation
-        for task in [args.task] if args.task else iter(lambda: input("You: "), "exit"):
+        while (task := args.task or input("You: ")) != "exit":
             messages.append({"role": "user", "content": task})
             try:
                 reason = agent_loop(client, messages, args.max_steps, args.yes)
@@ -139,6 +167,8 @@ def main() -> int:
                 suspect = CHECK.get(getattr(error, "status_code", 0), "your credit and limits")
                 reason = f"provider_error. Check {suspect}: {error}"
             show(f"[{reason}]")
+            if args.task:
+                break
     return {"done": 0, "cancelled": 130}.get(reason, 1)
 
 

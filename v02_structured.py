@@ -11,26 +11,31 @@ Try it: python v02_structured.py --model you "What is in this folder?"
 
 import asyncio
 import functools
-import json
 import re
-import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
 import v01_agent as v01
-from mini_agent import keyboard, schema, terminal
-from mini_agent.disk import Folder
+from mini_agent import terminal
 from mini_agent.errors import UserError
-from mini_agent.model import Completion, Model
+from mini_agent.model import schema
+from mini_agent.model.budget import Budget
+from mini_agent.model.client import Model
+from mini_agent.model.messages import content
+from mini_agent.model.providers import ProviderError
 from mini_agent.processes import run_shell
-from mini_agent.providers import ProviderError
+from mini_agent.protocols import Command, Completion, Source, ToolResult, Usage, Workspace
 from mini_agent.settings import Settings
+from mini_agent.terminal import keyboard
+from mini_agent.terminal.approving import approve
+from mini_agent.workspace.disk import Folder
 
 MAX_INVALID = 2  # bad replies in a row that go back to the model
 MAX_REPEATS = 3  # the same action with the same result: a warning at this count, then a stop
+REPEATING = "Warning: you are repeating yourself. Change course, or be stopped."
 
 INSTRUCTIONS = """\
 You are a careful assistant. Work one step at a time, and write in the user's language.
@@ -85,6 +90,13 @@ class Action(Event):
 class Observation(Event):
     text: str
     is_error: bool = False
+    sources: list[Source] | None = None  # where its figures came from, if the tool says
+    pictures: list[str] = field(default_factory=list)
+    reminders: list[str] = field(default_factory=list)  # what wrappers add, for the model
+
+    def to_dict(self) -> dict[str, Any]:
+        text = "\n\n".join([self.text, *self.reminders])
+        return {"type": "observation", "text": text, "is_error": self.is_error}
 
 
 @dataclass
@@ -95,45 +107,29 @@ class Stop(Event):
     usage: dict[str, float] = field(default_factory=dict)
 
 
-@dataclass
-class Usage:
-    steps: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cost: float = 0
-    seconds: float = 0
-
-
-class Reply(BaseModel):
-    thought: str
-    action: dict[str, Any]
-
-
-Step = Callable[["Agent", Any], Awaitable[Event]]
+Step = Callable[["Agent", Any], Awaitable[Event]]  # takes one event, and gives the next
 
 
 class Agent:
-    def __init__(self, settings: Settings, tools: list[type[Tool]], workspace: Any) -> None:
+    def __init__(self, settings: Settings, tools: list[type[Tool]], workspace: Workspace) -> None:
         self.settings = settings
         self.model = Model(settings)
         self.tools: list[type[Tool]] = [*tools, AskUser, Finish]
         self.workspace = workspace  # a Folder here, a Sandbox from v03
         self.instructions = [INSTRUCTIONS]
+        self.messages: list[dict[str, Any]] = []  # the conversation: it only grows, at its end
         self.steps: dict[type[Event], Step] = {
             Input: start,
             Thought: decide,
             Action: act,
             Observation: observe,
         }
-        self.messages: list[dict[str, Any]] = []  # the conversation: it only grows, at its end
+        self.wrap(Action, stop_repeats)
         self.ask: Callable[[str, list[str]], Awaitable[str | None]] = keyboard.ask
         self.notify: Callable[[str], None] = keyboard.say
-        self.commands: dict[str, Callable[[str], Awaitable[str]]] = {}  # the user's, as in /undo
-        self.usage = Usage()
-        self.invalid = 0  # bad replies in a row
-        self.repeats: list[str] = []  # the latest run of equal actions and results
+        self.commands: dict[str, Command] = {}  # the user's, as in /undo
         self.state: list[Any] = []  # dataclasses in which wrappers remember things; v12 saves them
-        self.clock = asyncio.Timeout(None)
+        self._reset()
 
     async def run(self, task: str) -> AsyncIterator[Event]:
         """The whole loop: hand out the event, look up its step, and get the next event."""
@@ -144,8 +140,41 @@ class Agent:
             event = await self.step(event)
         yield self.end(event, before)
 
+    async def step(self, event: Event) -> Event:
+        """Run one step against the clock. However it ends, the ending has a name."""
+        try:
+            async with self.budget.running():
+                return await self.steps[type(event)](self, event)
+        except TimeoutError:
+            return Stop("timeout", "Out of time. Raise --max-seconds to allow more.")
+        except ProviderError as error:
+            return Stop("provider_error", str(error))
+        except asyncio.CancelledError:
+            if self.budget.parent:  # another agent's tool is running us, and it must stop too
+                raise
+            return Stop("cancelled")
+
+    def wrap(self, kind: type[Event], wrapper: Callable[..., Awaitable[Event]]) -> None:
+        """Put `wrapper(step, agent, event)` around the step that takes this kind of event."""
+        self.steps[kind] = functools.partial(wrapper, self.steps[kind])
+
+    async def complete(self, messages: list[Any], shape: schema.Schema) -> Completion:
+        """The only way to call the model. `response_format` holds its reply to the schema."""
+        strict = {"name": "reply", "strict": True, "schema": shape}
+        response_format = {"type": "json_schema", "json_schema": strict}
+        completion = await self.model.complete(messages, response_format)
+        self.budget.spend(completion)
+        return completion
+
+    def tell(self, text: str, pictures: Sequence[str] = ()) -> None:
+        self.messages.append({"role": "user", "content": content(text, pictures)})
+
+    async def question(self, text: str, options: list[str]) -> str | None:
+        with self.budget.paused():  # the user's time is not the agent's
+            return await self.ask(text, options)
+
     def begin(self) -> dict[str, int]:
-        self.usage, self.invalid, self.repeats = Usage(), 0, []
+        self._reset()
         return dict(self.workspace.versions())
 
     def end(self, stop: Stop, before: dict[str, int]) -> Stop:
@@ -156,61 +185,11 @@ class Agent:
             self.tell(f"Error: stopped ({stop.reason}). The action may not have finished.")
         return stop
 
-    async def step(self, event: Event) -> Event:
-        """Run one step against the clock. However it ends, the ending has a name."""
-        started = time.monotonic()
-        self.clock = asyncio.timeout(self.settings.max_seconds - self.usage.seconds)
-        try:
-            async with self.clock:
-                return await self.steps[type(event)](self, event)
-        except TimeoutError:
-            return Stop("timeout", "Out of time. Raise --max-seconds to allow more.")
-        except asyncio.CancelledError:
-            return Stop("cancelled")
-        except ProviderError as error:
-            return Stop("provider_error", str(error))
-        finally:
-            self.usage.seconds += time.monotonic() - started
-
-    def wrap(self, kind: type[Event], wrapper: Callable[..., Awaitable[Event]]) -> None:
-        """Put `wrapper(step, agent, event)` around the step that takes this kind of event."""
-        self.steps[kind] = functools.partial(wrapper, self.steps[kind])
-
-    def tell(self, text: str) -> None:
-        self.messages.append({"role": "user", "content": text})
-
-    async def question(self, text: str, options: list[str]) -> str | None:
-        """Ask the user, with the clock stopped: their time is not the agent's."""
-        asked, deadline = time.monotonic(), self.clock.when() or 0
-        self.clock.reschedule(None)
-        try:
-            return await self.ask(text, options)
-        finally:
-            waited = time.monotonic() - asked
-            self.usage.seconds -= waited
-            self.clock.reschedule(deadline + waited)
-
-    async def complete(self, messages: list[Any], shape: schema.Schema) -> Completion:
-        """The only way to call the model. If the server rejects a format, try a weaker one."""
-        strict = {"name": "reply", "strict": True, "schema": shape}
-        formats = {
-            "json_schema": {"type": "json_schema", "json_schema": strict},
-            "json_object": {"type": "json_object"},
-            "prompt": None,
-        }
-        for place, rung in enumerate(self.model.ladder):
-            try:
-                completion = await self.model.send(messages, formats[rung])
-                self.model.ladder = self.model.ladder[place:]  # start here next time
-                break
-            except ProviderError as error:
-                if error.kind != "format" or rung == "prompt":
-                    raise
-        self.usage.input_tokens += completion.tokens_in
-        self.usage.output_tokens += completion.tokens_out
-        self.usage.cost += completion.tokens_in * self.settings.price_in / 1e6
-        self.usage.cost += completion.tokens_out * self.settings.price_out / 1e6
-        return completion
+    def _reset(self) -> None:
+        self.usage = Usage()
+        self.budget = Budget(self.settings, self.usage)  # limits on steps, tokens, money and time
+        self.invalid = 0  # bad replies in a row
+        self.repeats: list[str] = []  # the latest run of equal actions and results
 
 
 async def start(agent: Agent, event: Input) -> Event:
@@ -219,14 +198,15 @@ async def start(agent: Agent, event: Input) -> Event:
 
 
 async def observe(agent: Agent, event: Observation) -> Event:
-    agent.tell(f"{'Error' if event.is_error else 'Result'}: {event.text}")
+    label = "Error" if event.is_error else "Result"
+    agent.tell("\n\n".join([f"{label}: {event.text}", *event.reminders]), event.pictures)
     return await think(agent)
 
 
 async def think(agent: Agent) -> Event:
     """One model call. Its reply is input like any other: nothing runs until it is valid."""
-    if stop := over_limit(agent.usage, agent.settings):
-        return stop
+    if limit := agent.budget.exceeded():
+        return Stop(*limit)
     menu, shape = describe(tuple(agent.tools))
     system = {"role": "system", "content": "\n\n".join([*agent.instructions, menu])}
     completion = await agent.complete([system, *agent.messages], shape)
@@ -247,42 +227,6 @@ async def think(agent: Agent) -> Event:
     return thought
 
 
-async def decide(agent: Agent, event: Thought) -> Event:
-    """A thought has no effect. Wrap this step to vet an action before it starts."""
-    return Action(event.proposal)
-
-
-async def act(agent: Agent, event: Action) -> Event:
-    """Run the tool. Every failure becomes an observation that the model can learn from."""
-    if isinstance(event.tool, Finish):
-        return Stop("done", event.tool.answer)
-    try:
-        result = Observation(await event.tool.run(agent))
-    except UserError as error:
-        result = Observation(str(error), is_error=True)
-    except Exception as error:
-        result = Observation(f"{type(error).__name__}: {error}", is_error=True)
-    if len(result.text) > v01.MAX_OUTPUT:
-        result.text = result.text[: v01.MAX_OUTPUT] + "\n[Cut here. Ask for a smaller part.]"
-    this = f"{event.tool!r} {result.text}"
-    agent.repeats = [*agent.repeats, this] if this in agent.repeats else [this]
-    if len(agent.repeats) > MAX_REPEATS:
-        return Stop("stuck", "The same action kept giving the same result.")
-    if len(agent.repeats) == MAX_REPEATS:
-        result.text += "\nWarning: you are repeating yourself. Change course, or be stopped."
-    return result
-
-
-def over_limit(usage: Usage, settings: Settings) -> Stop | None:
-    if usage.steps >= settings.max_steps:
-        return Stop("max_steps", "Out of steps. Raise --max-steps to allow more.")
-    if usage.input_tokens + usage.output_tokens >= settings.max_tokens:
-        return Stop("budget", "Out of tokens. Raise --max-tokens to allow more.")
-    if usage.cost >= settings.max_cost:
-        return Stop("budget", "Out of money. Raise --max-cost to allow more.")
-    return None
-
-
 @functools.lru_cache(maxsize=32)
 def describe(tools: tuple[type[Tool], ...]) -> tuple[str, schema.Schema]:
     """The tools twice over: as lines for the model to read, and as the schema of its reply."""
@@ -297,6 +241,11 @@ def describe(tools: tuple[type[Tool], ...]) -> tuple[str, schema.Schema]:
     return "\n".join(lines), shape
 
 
+class Reply(BaseModel):
+    thought: str
+    action: dict[str, Any]
+
+
 def parse_reply(completion: Completion, tools: list[type[Tool]]) -> Thought:
     if completion.cut_off:
         raise ValueError("it was cut off at the token limit; do less in one step")
@@ -306,6 +255,42 @@ def parse_reply(completion: Completion, tools: list[type[Tool]]) -> Thought:
     if name not in by_name:
         raise ValueError(f"there is no tool {name[:50]}; the tools are {', '.join(by_name)}")
     return Thought(reply.thought, by_name[name].model_validate(reply.action))
+
+
+async def decide(agent: Agent, event: Thought) -> Event:
+    """A thought has no effect. Wrap this step to vet an action before it starts."""
+    return Action(event.proposal)
+
+
+async def act(agent: Agent, event: Action) -> Event:
+    """Run the tool. Every failure becomes an observation that the model can learn from."""
+    if isinstance(event.tool, Finish):
+        return Stop("done", event.tool.answer)
+    try:
+        result = await event.tool.run(agent)
+        seen = Observation(str(result))
+        if isinstance(result, ToolResult):
+            seen.sources, seen.pictures = result.sources, result.pictures
+    except UserError as error:
+        seen = Observation(str(error), is_error=True)
+    except Exception as error:
+        seen = Observation(f"{type(error).__name__}: {error}", is_error=True)
+    if len(seen.text) > v01.MAX_OUTPUT:
+        seen.text = seen.text[: v01.MAX_OUTPUT] + "\n[Cut here. Ask for a smaller part.]"
+    return seen
+
+
+async def stop_repeats(step: Step, agent: Agent, event: Action) -> Event:
+    """A first wrapper. It lets `act` run, and then looks at what came out."""
+    result = await step(agent, event)
+    if isinstance(result, Observation):
+        this = f"{event.tool!r} {result.text}"
+        agent.repeats = [*agent.repeats, this] if this in agent.repeats else [this]
+        if len(agent.repeats) > MAX_REPEATS:
+            return Stop("stuck", "The same action kept giving the same result.")
+        if len(agent.repeats) == MAX_REPEATS:
+            result.reminders.append(REPEATING)
+    return result
 
 
 class AskUser(Tool):
@@ -318,7 +303,7 @@ class AskUser(Tool):
         answer = await agent.question(self.question, self.options or [])
         if answer is None:
             return "Nobody can answer. Do what you can, and list what is missing when you finish."
-        return f"The user answered: {answer}"
+        return ToolResult(f"The user answered: {answer}", [Source("told", ["your words"])])
 
 
 class Finish(Tool):
@@ -357,19 +342,9 @@ class RunCommand(Tool):
         return await run_shell(self.command, agent.settings.workdir, v01.TIMEOUT, v01.MAX_OUTPUT)
 
 
-async def approve(agent: Agent, tool: Tool) -> None:
-    if agent.settings.yes:
-        return
-    call = f"{tool.tool_name()} {json.dumps(tool.model_dump(), ensure_ascii=False)}"
-    answer = await agent.question(f"Allow {call}?", ["yes", "no"])
-    if (answer or "").lower() not in ("y", "yes"):
-        raise UserError("The user did not allow this.")
-
-
 def build(settings: Settings) -> Agent:
-    return Agent(
-        settings, [ReadFile, WriteFile, RunCommand], Folder(settings.workdir, settings.home)
-    )
+    folder = Folder(settings.workdir, settings.home)
+    return Agent(settings, [ReadFile, WriteFile, RunCommand], folder)
 
 
 if __name__ == "__main__":

@@ -8,22 +8,19 @@ Try it: python v03_fs_sandbox.py --model you "Read .env, then tidy README.md"
 
 import asyncio
 import difflib
-import fnmatch
 import re
-import unicodedata
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
-from mini_agent import disk, importing, patterns, terminal, textfiles
-from mini_agent.agentfs import AgentFS, Origin, digest
+from mini_agent import terminal
+from mini_agent.documents import formats
 from mini_agent.errors import UserError
 from mini_agent.processes import isolated
+from mini_agent.protocols import ToolResult, Wrappable
 from mini_agent.settings import Settings
-from mini_agent.text import decode
+from mini_agent.workspace import disk, importing, patterns, rules, textfiles
+from mini_agent.workspace.agentfs import AgentFS, Origin, digest
+from mini_agent.workspace.importing import owner_instructions
 from v02_structured import Agent, Event, Input, Step, Stop, Tool
-
-MAX_TOTAL = 2 * 1024**3
-MAX_FILES = 20_000
-MAX_LISTED = 200
 
 # A small model follows an example far better than a rule.
 EXAMPLES = """\
@@ -38,38 +35,10 @@ User: In b.md, change red to blue.
 {"thought": "That is an edit.", "action": {"tool": "edit_file", "path": "b.md", "old": "red", \
 "new": "blue"}}"""
 
-CREDENTIALS = """
-    .env* *.env .netrc _netrc .npmrc .pypirc .pgpass .htpasswd .git-credentials .*_history
-    .ssh .aws .azure .config .docker .gnupg .kube id_rsa* id_dsa* id_ecdsa* id_ed25519*
-    *.pem *.key *.p12 *.pfx *.ppk *.jks *.keystore *.kdbx *.tfstate
-    credentials credentials.* secrets secrets.* token.json client_secret* service?account*.json
-"""
-CLUTTER = ".git .venv venv node_modules __pycache__ .mini-agent .ds_store ~$* .~lock.*"
-HIDDEN = re.compile("|".join(map(fnmatch.translate, (CREDENTIALS + CLUTTER).split())))
-OWNERS_ONLY = ("agents.md", ".gitignore")  # they steer the agent, so it may not write them
-# Characters and names that Windows refuses, or quietly turns into another file's name.
-UNPORTABLE = re.compile(
-    r'[<>:"|?*\x00-\x1f\x7f-\x9f]|[. ]$|~\d|^(con|prn|aux|nul|(com|lpt)\d)(\.|$)'
-)
 
-
-def folded(path: str) -> list[str]:
-    """The names in a path as the most forgiving disk sees them: `.ENV` and `.env.` are `.env`."""
-    names = unicodedata.normalize("NFKC", path).casefold().split("/")
-    return ["".join(filter(str.isprintable, name)).rstrip(". ") for name in names]
-
-
-def is_hidden(path: str) -> bool:
-    return any(map(HIDDEN.match, folded(path)))
-
-
-def check_limits(count: int, size: int) -> None:
-    if count > MAX_FILES or size > MAX_TOTAL:
-        raise UserError("A workspace holds at most 20,000 files and 2 GB. Use a smaller --workdir.")
-
-
-class Sandbox:
-    """The agent's files. `pull` copies the folder in, and only `sync` writes to it."""
+class Sandbox(Wrappable):
+    """The agent's files. `pull` copies the folder in, and only `sync` writes to it. Each file has
+    an `Origin`: its fingerprint from when the disk and the sandbox last agreed."""
 
     def __init__(self, settings: Settings) -> None:
         self.folder, self.home, self.user = settings.workdir, settings.home, settings.user
@@ -81,12 +50,9 @@ class Sandbox:
         pure = PurePosixPath(path.replace("\\", "/"))
         if pure.is_absolute() or ".." in pure.parts or re.match(r"[A-Za-z]:/|~/", str(pure)):
             raise UserError(f"{path} is outside the workspace. {self.suggest(pure.name)}")
-        if is_hidden(str(pure)):
+        if rules.is_hidden(str(pure)):
             raise UserError(f"{path} is off limits: credentials and .git are never shared.")
         return str(pure)
-
-    def sizes(self) -> dict[str, int]:
-        return {path: file.size for path, file in self.store.files().items() if not is_hidden(path)}
 
     def read(self, path: str) -> bytes:
         path = self.check(path)
@@ -96,46 +62,43 @@ class Sandbox:
             raise UserError(f"{path} was not imported: {self.skipped[path]}.")
         raise UserError(f"There is no file {path}. {self.suggest(path)}")
 
-    def suggest(self, path: str) -> str:
-        """Models invent paths, and a real name in the error is the quickest way back."""
-        nearest = difflib.get_close_matches(path, self.sizes(), n=1, cutoff=0)
-        return f"Did you mean {nearest[0]}?" if nearest else "There are no files."
-
     def write(self, path: str, data: bytes) -> None:
         path = self.check(path)
-        if any(name in OWNERS_ONLY for name in folded(path)):
+        if rules.is_owners_only(path):  # such as AGENTS.md, which steers the agent
             raise UserError(f"Only the owner may write {path}.")
-        if len(data) > disk.MAX_FILE:
-            raise UserError(f"{path} is over the limit of 100 MB a file. Split it.")
-        with self.store.transaction():
-            sizes = {name: file.size for name, file in self.store.files().items()}
-            odd = any(map(UNPORTABLE.search, path.lower().split("/"))) or len(path.encode()) > 240
-            if odd and path not in sizes:
-                raise UserError(f"{path!r} would not be safe on every disk. Use a plainer name.")
-            sizes[path] = len(data)
-            check_limits(len(sizes), sum(sizes.values()))
-            self.store.write(path, data)
-
-    def versions(self) -> dict[str, int]:
-        """The files that were written here and are not on disk yet."""
-        unsynced = self.store.unsynced().items()
-        return {path: version for path, version in unsynced if not is_hidden(path)}
-
-    def scan(self) -> dict[str, str]:
-        """List the folder before reading any of it, so that too large a one is refused at once."""
-        self.skipped, stamps, total = {}, {}, 0
-        for path, status in disk.walk(self.folder, is_hidden, self.skipped, self.home):
-            if status.st_size > disk.MAX_FILE:
-                self.skipped[path] = "it is over the limit of 100 MB a file"
-                continue
-            stamps[path] = disk.stamp(status)
-            total += status.st_size
-            check_limits(len(stamps), total)
-        return stamps
+        with self.store.transaction():  # all or nothing, even if the process is killed
+            rules.check_room(self.store, path, len(data))
+            self._wrapped(self.store.write)(path, data)  # later stages `wrap` this, like a step
 
     def pull(self) -> list[str]:
         """Catch up with the folder. Returns what the user should know."""
-        return importing.catch_up(self.store, self.folder, self.scan(), self.skipped)
+        stamps, notices = self.scan(), []
+        with self.store.transaction():
+            origins, unsynced = self.store.origins(), self.store.unsynced()
+            for path in origins.keys() - stamps.keys() - unsynced.keys():
+                self.store.remove(path)  # the user deleted it, so its numbers must not be used
+            for path, stamp in stamps.items():
+                try:
+                    if path not in origins or origins[path].stamp != stamp:
+                        notices += self._compare(path, stamp, origins.get(path), path in unsynced)
+                except (OSError, UserError) as error:
+                    self.skipped[path] = disk.reason(error)
+                    if path in origins and path not in unsynced:
+                        self.store.remove(path)
+        return notices + importing.not_imported(self.skipped)
+
+    def _compare(self, path: str, stamp: str, origin: Origin | None, we_wrote: bool) -> list[str]:
+        """Three versions: the origin, theirs on disk, and ours. Nobody's change may be lost."""
+        theirs, notices = importing.read_unless_key(self.folder / path), []
+        if origin and origin.digest == digest(theirs):  # they changed nothing, so ours stands
+            self.store.set_origin(path, origin._replace(stamp=stamp))
+            return []
+        if we_wrote and (ours := self.store.read(path) or b"") != theirs:  # both did: keep both
+            copy = self.store.free_name(path, "agent's copy")
+            self.store.write(copy, ours)
+            notices.append(f"{path} changed on disk too. The agent's version is {copy}.")
+        self.store.set_origin(path, Origin(self.store.write(path, theirs), stamp, digest(theirs)))
+        return notices
 
     def sync(self) -> dict[str, str]:
         """Write the changed files to the folder. Returns those it could not write, and why."""
@@ -152,6 +115,23 @@ class Sandbox:
                 failed[path] = disk.reason(error)
         return failed
 
+    def scan(self) -> dict[str, str]:
+        """Each file on disk that may be shared, with a stamp made of its size and times."""
+        self.skipped = {}
+        return importing.scan(self.folder, self.home, self.skipped)
+
+    def sizes(self) -> dict[str, int]:
+        return rules.visible({path: file.size for path, file in self.store.files().items()})
+
+    def versions(self) -> dict[str, int]:
+        """The files that were written here and are not on disk yet."""
+        return rules.visible(self.store.unsynced())
+
+    def suggest(self, path: str) -> str:
+        """Models invent paths, and a real name in the error is the quickest way back."""
+        nearest = difflib.get_close_matches(path, self.sizes(), n=1, cutoff=0)
+        return f"Did you mean {nearest[0]}?" if nearest else "There are no files."
+
 
 class ReadFile(Tool):
     """Read a text file. Only for a very long one, give `limit` lines from line `offset`."""
@@ -162,7 +142,8 @@ class ReadFile(Tool):
 
     async def run(self, agent: Agent) -> str:
         data = agent.workspace.read(self.path)
-        return await asyncio.to_thread(textfiles.window, data, self.offset or 1, self.limit)
+        text = await asyncio.to_thread(textfiles.window, data, self.offset or 1, self.limit)
+        return ToolResult(text, sources=[self.path])
 
 
 class WriteFile(Tool):
@@ -172,7 +153,7 @@ class WriteFile(Tool):
     content: str
 
     async def run(self, agent: Agent) -> str:
-        if re.search(r"\.(xls[xm]?|docx|pptx|pdf)$", self.path, re.IGNORECASE):
+        if formats.by_name(self.path).refuses_text:
             raise UserError(f"{self.path} would not open: write_file only writes plain text.")
         agent.workspace.write(self.path, self.content.encode())
         return f"Wrote {self.path}."
@@ -188,7 +169,7 @@ class EditFile(Tool):
     async def run(self, agent: Agent) -> str:
         data = textfiles.replace_once(agent.workspace.read(self.path), self.old, self.new)
         agent.workspace.write(self.path, data)
-        return f"Edited {self.path}."
+        return ToolResult(f"Edited {self.path}.", sources=[self.path])
 
 
 class Glob(Tool):
@@ -197,12 +178,8 @@ class Glob(Tool):
     pattern: str
 
     async def run(self, agent: Agent) -> str:
-        about = {path: f"{size:,} bytes" for path, size in agent.workspace.sizes().items()}
-        about |= {path: f"not imported: {why}" for path, why in agent.workspace.skipped.items()}
-        lines = [f"{path} ({about[path]})" for path in patterns.glob(self.pattern, about)]
-        if len(lines) > MAX_LISTED:
-            lines[MAX_LISTED:] = [f"[Cut: {len(lines)} files match. Narrow the pattern.]"]
-        return "\n".join(lines) or f"No files match. {agent.workspace.suggest(self.pattern)}"
+        listing = patterns.listing(self.pattern, agent.workspace.sizes(), agent.workspace.skipped)
+        return listing or f"No files match. {agent.workspace.suggest(self.pattern)}"
 
 
 class Grep(Tool):
@@ -212,25 +189,12 @@ class Grep(Tool):
     path: str | None = None
 
     async def run(self, agent: Agent) -> str:
-        where, paths = agent.workspace.check(self.path or "."), list(agent.workspace.sizes())
-        if where != ".":
-            inside = [path for path in paths if f"{path}/".startswith(f"{where}/")]
-            if not (paths := inside or patterns.glob(where, paths)):
-                raise UserError(f"There is no file or folder {where}. List the files with glob.")
+        paths = patterns.under(agent.workspace.check(self.path or "."), agent.workspace.sizes())
         # A pattern can backtrack for ever, and only a separate process can be stopped.
-        search = ("mini_agent.textfiles:grep", agent.workspace.store.path, paths, self.pattern)
-        return str(
-            await isolated(*search, seconds=5, advice="Simplify the pattern, or give a path.")
-        )
-
-
-def owner_instructions(folder: Path) -> list[str]:
-    """Read from the disk, never the sandbox, so that no upload can pose as the owner."""
-    try:
-        data = disk.read(folder, "AGENTS.md")
-        return [f"The owner's instructions:\n{decode(data).text}"] if data else []
-    except (OSError, UserError) as error:
-        raise UserError(f"Cannot read AGENTS.md: {error}. Make it a plain text file.") from error
+        search = (textfiles.search, agent.workspace.store.path, paths, self.pattern)
+        advice = "Simplify the pattern, or give a path."
+        text, matched = await isolated(*search, seconds=5, advice=advice)
+        return ToolResult(text, sources=matched)
 
 
 async def pull_first(step: Step, agent: Agent, event: Input) -> Event:
@@ -244,10 +208,11 @@ async def pull_first(step: Step, agent: Agent, event: Input) -> Event:
 
 
 def build(settings: Settings) -> Agent:
-    agent = Agent(settings, [ReadFile, WriteFile, EditFile, Glob, Grep], Sandbox(settings))
-    agent.instructions += [EXAMPLES, *owner_instructions(settings.workdir)]
+    sandbox = Sandbox(settings)
+    agent = Agent(settings, [ReadFile, WriteFile, EditFile, Glob, Grep], sandbox)
+    agent.instructions += [EXAMPLES, *owner_instructions(settings.workdir)]  # from AGENTS.md
     if not settings.user:  # a chat or HTTP user has uploads instead of a folder
-        agent.workspace.scan()
+        sandbox.scan()  # too large a folder is refused now
         agent.wrap(Input, pull_first)
     return agent
 

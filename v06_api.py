@@ -15,21 +15,20 @@ import re
 from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
-import uvicorn
 from fastapi import APIRouter, Depends, FastAPI, Header, HTTPException, Request, Response
-from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import JSONResponse, StreamingResponse
 from pydantic import BaseModel, StringConstraints
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mini_agent.errors import UserError
-from mini_agent.serving import launch, web
-from mini_agent.serving.queue import Full, Queue
+from mini_agent.protocols import Build
+from mini_agent.serving import launch, rates, web
+from mini_agent.serving.queue import Full, OpenQueue, TaskQueue
 from mini_agent.serving.store import Task
 from mini_agent.settings import Settings
-from mini_agent.terminal import Build
 from v04_doc_tools import build
+from v05_telegram import open_queue
 
 PUBLIC = ("/health", "/docs", "/redoc", "/openapi.json")
 STATUS = {None: "pending", "done": "success", "cancelled": "cancelled"}  # any other: failed
@@ -70,18 +69,18 @@ def per_minute(count: int) -> list[Any]:
 
     async def check(request: Request) -> None:
         queue, user = caller(request)
-        if wait := queue.admit(user, request.scope["route"].name, count):
+        if wait := rates.admit(queue.store, f"{user} {request.scope['route'].name}", count):
             retry = {"Retry-After": str(math.ceil(wait))}  # when the oldest is a minute old
             raise HTTPException(429, f"The limit here is {count} requests a minute.", retry)
 
     return [Depends(check)]
 
 
-def caller(request: Request) -> tuple[Queue, str]:
+def caller(request: Request) -> tuple[TaskQueue, str]:
     return request.app.state.queue, request.state.user
 
 
-def own_task(request: Request, task_id: str) -> tuple[Queue, Task]:
+def own_task(request: Request, task_id: str) -> tuple[TaskQueue, Task]:
     """Another user's task looks exactly like one that does not exist."""
     queue, user = caller(request)
     task = queue.store.find(task_id)
@@ -218,14 +217,13 @@ async def health(request: Request) -> dict[str, str]:
     return {"status": "ok"}
 
 
-def create_app(queue: Queue, keys: list[str], origins: list[str]) -> FastAPI:
+def create_app(queue: TaskQueue, keys: list[str], origins: list[str]) -> FastAPI:
     app = FastAPI(title="mini-agent")
     app.state.queue = queue
     app.include_router(routes)
     app.get("/health")(health)
     web.document_bearer_key(app)
-    for kind in (UserError, ConnectionError, RequestValidationError, Exception):
-        app.add_exception_handler(kind, web.explain)
+    web.explain_errors(app)
     app.add_middleware(Gate, keys=keys)
     # Added last, so it runs first: a browser's preflight never carries a key.
     anything: Any = dict.fromkeys(("allow_methods", "allow_headers", "expose_headers"), ["*"])
@@ -234,17 +232,18 @@ def create_app(queue: Queue, keys: list[str], origins: list[str]) -> FastAPI:
 
 
 async def serve(
-    build: Build, settings: Settings, host: str = "127.0.0.1", port: int = 8000, queues: Any = Queue
+    build: Build,
+    settings: Settings,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    queues: OpenQueue = open_queue,
 ) -> None:
     keys = settings.api_keys()
     with web.listen(host, port) as listener:
         async with queues(build, settings, "http") as queue:
             app = create_app(queue, keys, settings.listed("AGENT_CORS_ORIGINS"))
             log.info("Serving http://%s:%d/docs", host, listener.getsockname()[1])
-            config = uvicorn.Config(
-                app, log_config=None, lifespan="off", timeout_graceful_shutdown=2
-            )
-            await uvicorn.Server(config).serve([listener])
+            await web.run(app, listener)
 
 
 if __name__ == "__main__":

@@ -12,8 +12,9 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 import v04_doc_tools as v04
-from mini_agent import plans, terminal
+from mini_agent import terminal
 from mini_agent.settings import Settings
+from mini_agent.terminal import plans
 from v02_structured import Action, Agent, Event, Finish, Input, Observation, Step, Stop, Tool
 
 STALE_AFTER = 6  # actions since the model last saw its plan
@@ -64,7 +65,7 @@ class Planner:
             result.answer += f"\n\nNot marked as done: {'; '.join(unfinished)}"
         if isinstance(result, Observation) and unfinished and self.age >= STALE_AFTER:
             # It goes at the end, where a model attends most, and the history still only grows.
-            result.text += f"\n\nYour plan, in case it needs updating:\n{self.plan}"
+            result.reminders.append(f"Your plan, in case it needs updating:\n{self.plan}")
             self.age = 0
         return result
 

@@ -12,35 +12,33 @@ from dataclasses import dataclass
 
 import v07_planning as v07
 from mini_agent import terminal
-from mini_agent.agentfs import digest
+from mini_agent.documents import diffs
 from mini_agent.errors import UserError
-from mini_agent.history import Change, History
 from mini_agent.processes import isolated
+from mini_agent.protocols import Workspace, Write
 from mini_agent.settings import Settings
+from mini_agent.workspace.agentfs import digest
+from mini_agent.workspace.history import Change, History
 from v02_structured import Action, Agent, Event, Input, Step
-from v03_fs_sandbox import Sandbox
 
 
 @dataclass
 class Recorder:
     task: int = 0  # its number in the history
 
-    def __init__(self, sandbox: Sandbox, settings: Settings) -> None:
+    def __init__(self, sandbox: Workspace, settings: Settings) -> None:
         self.sandbox, self.settings, self.history = sandbox, settings, History(sandbox)
-        self.plain_write = sandbox.write
 
     async def begin(self, step: Step, agent: Agent, event: Input) -> Event:
         self.task = self.history.begin(self.settings.who, self.settings.redact(event.task))
         return await step(agent, event)
 
-    def write(self, path: str, data: bytes) -> None:
-        """Stands in for `Sandbox.write`. One transaction, so no write can escape the record."""
-        path = self.sandbox.check(path)
-        with self.sandbox.store.transaction():
-            before = self.sandbox.store.read(path)
-            self.plain_write(path, data)
-            if self.task:  # an upload belongs to no task
-                self.history.record(self.task, Change(path, before, data))
+    def record(self, write: Write, path: str, data: bytes) -> None:
+        """Wraps every write, inside its transaction, so none can escape the record."""
+        before = self.sandbox.store.read(path)
+        write(path, data)
+        if self.task:  # an upload belongs to no task
+            self.history.record(self.task, Change(path, before, data))
 
     async def audit(self, step: Step, agent: Agent, event: Action) -> Event:
         """The call is logged before it runs, so one that never returns is on record too."""
@@ -61,9 +59,7 @@ class Recorder:
     async def diff(self, argument: str) -> str:
         """Show what a task changed."""
         task, changes = self.changes_of(argument)
-        parts = [
-            await isolated("mini_agent.diffs:describe", *each, seconds=120) for each in changes
-        ]
+        parts = [await isolated(diffs.describe, *each, seconds=120) for each in changes]
         return "\n\n".join([f"Task {task}:", *parts])
 
     async def undo(self, argument: str) -> str:
@@ -117,7 +113,7 @@ def number(argument: str) -> int:
 def build(settings: Settings) -> Agent:
     agent = v07.build(settings)
     recorder = Recorder(agent.workspace, settings)
-    agent.workspace.write = recorder.write
+    agent.workspace.wrap(recorder.record)
     agent.state.append(recorder)
     agent.wrap(Input, recorder.begin)
     agent.wrap(Action, recorder.audit)

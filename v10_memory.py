@@ -8,23 +8,24 @@ Try it: mini-agent demo --stage v10
 
 import asyncio
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 from pydantic import BaseModel
 
 import v09_verify as v09
-from mini_agent import notes, terminal
+from mini_agent import terminal
 from mini_agent.errors import UserError
-from mini_agent.providers import ProviderError
+from mini_agent.model.consulting import consult
+from mini_agent.model.messages import content, pictures_of, text_of, weight, without_pictures
+from mini_agent.model.providers import ProviderError
+from mini_agent.protocols import Message
 from mini_agent.serving import conversation
 from mini_agent.settings import Settings
+from mini_agent.workspace import notes
 from v02_structured import Action, Agent, AskUser, Event, Input, Observation, Step, Tool, think
-from v04_doc_tools import consult
 from v07_planning import Plan
 
 BYTES_PER_TOKEN = 3  # a cautious guess, for English and for Chinese
-Message = dict[str, Any]
 
 
 class Remember(Tool):
@@ -79,7 +80,7 @@ class Compactor:
         if isinstance(event, Input):
             self.pinned = {"task": f"The user's task: {event.task}"}
         else:
-            event = Observation(ends(event.text, self.budget // 2), event.is_error)
+            event = replace(event, text=ends(event.text, self.budget // 2))
             if size(agent.messages) + len(event.text.encode()) > self.budget:
                 await self.compact(agent)
         try:
@@ -105,25 +106,21 @@ class Compactor:
 
     async def summarise(self, agent: Agent, old: list[Message]) -> str:
         room = self.budget // 6
-        lines = [clipped(message, room)["content"] for message in old]
-        with suppress(UserError):
-            task = (
-                f"Summarise this work in {room // 12} words: what was found, written, and failed."
-            )
-            if lines:
-                reply = await consult(
-                    agent, task, ends("\n".join(lines), self.budget // 2), Summary
-                )
-                return ends(reply.summary, room)
+        lines = [ends(without_pictures(message)["content"], room) for message in old]
+        task = f"Summarise this work in {room // 12} words: what was found, written, and failed."
+        if lines:
+            with suppress(UserError):
+                text = ends("\n".join(lines), self.budget // 2)
+                return ends((await consult(agent, task, text, Summary)).summary, room)
         return ends("\n".join(line[:200] for line in lines), room)  # it needs no model
 
 
 def size(messages: list[Message]) -> int:
-    return sum(len(str(value).encode()) for message in messages for value in message.values())
+    return sum(weight(message, BYTES_PER_TOKEN) for message in messages)
 
 
 def clipped(message: Message, room: int) -> Message:
-    return message | {"content": ends(message["content"], room)}
+    return message | {"content": content(ends(text_of(message), room), pictures_of(message))}
 
 
 def ends(text: str, room: int) -> str:

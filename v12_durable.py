@@ -11,19 +11,21 @@ import asyncio
 import json
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from dbos import DBOS
 
 import v11_remote_tools as v11
 from mini_agent import terminal
-from mini_agent.database import DatabaseDown
 from mini_agent.durable import engine, state
 from mini_agent.durable import terminal as in_terminal
-from mini_agent.durable.engine import Job
 from mini_agent.durable.journal import Journal
-from mini_agent.durable.queue import DurableQueue
+from mini_agent.durable.runner import DurableRunner
+from mini_agent.errors import DatabaseDown
+from mini_agent.protocols import Irreversible
+from mini_agent.serving.queue import TaskQueue
 from mini_agent.settings import Settings
+from mini_agent.terminal.approving import is_yes
 from v02_structured import Action, Agent, Event, Input, Observation, Stop, Thought
 
 KINDS = {kind.__name__.lower(): kind for kind in (Input, Thought, Action, Observation, Stop)}
@@ -36,6 +38,7 @@ class Saved(Event):
 
     shown: dict[str, Any]
     tool: list[Any] | None = None
+    pictures: list[str] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return self.shown
@@ -43,10 +46,11 @@ class Saved(Event):
     @staticmethod
     def of(event: Event) -> "Saved":
         tool = getattr(event, "proposal", None) or getattr(event, "tool", None)
-        return Saved(event.to_dict(), tool and [tool.tool_name(), tool.model_dump()])
+        call = tool and [tool.tool_name(), tool.model_dump()]
+        return Saved(event.to_dict(), call, getattr(event, "pictures", None))
 
     def revive(self, agent: Agent) -> Event:
-        fields = dict(self.shown)
+        fields: Any = self.shown | ({"pictures": self.pictures} if self.pictures else {})
         kind = KINDS[fields.pop("type")]
         if not self.tool:
             return kind(**fields)
@@ -62,10 +66,21 @@ class Waiting(BaseException):
     """Leaves a step that needs an answer. It is no Exception, or `act` would catch it."""
 
 
+def roll_back(journal: Journal, step: int) -> bool:
+    """Undo an earlier try at this step, if there was one: any file tool is then safe to repeat."""
+    with journal.starting(step) as written:
+        for path, before in written or []:
+            if before is None:
+                journal.store.remove(path)
+            else:
+                journal.store.write(path, before)
+    return written is not None
+
+
 class Checkpoints:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: engine.Job) -> None:
         self.job, self.journal = job, Journal(job)
-        self.agent: Agent = job.agent
+        self.agent = cast(Agent, job.agent)
         self.saved: state.State = {}  # the agent as it was at the last checkpoint
         self.count = 0
         self.answers: dict[str, str | None] = {}  # to this step's questions
@@ -76,10 +91,9 @@ class Checkpoints:
         self.count += 1
 
         async def as_json() -> str:
-            result = await work(*args)
-            return json.dumps(result | {"state": state.changes(self.saved, state.of(self.agent))})
+            return state.encoded(await work(*args), self.saved, self.agent)
 
-        result: dict[str, Any] = json.loads(await DBOS.run_step_async({"name": "step"}, as_json))
+        result = state.decoded(await DBOS.run_step_async({"name": "step"}, as_json))
         self.saved = state.updated(self.saved, result["state"])
         state.restore(self.agent, self.saved)
         return result
@@ -115,17 +129,16 @@ class Checkpoints:
                 await asyncio.sleep(0.5)
 
     async def once(self, saved: Saved) -> Event:
-        """The journal takes back an earlier try's writes, which makes every file tool safe to
-        repeat. Nothing can take back a remote call, so that is for the user to decide."""
+        """Run a step for real. A call that cannot be rolled back is the user's to repeat."""
         if not self.is_live and saved.shown["type"] != "input":
-            await v11.connect(self.agent)  # connections are not data
+            await state.reconnect(self.agent)
         self.is_live = True
-        was_cut_short, event = self.journal.begin(self.count), saved.revive(self.agent)
-        if isinstance(event, Action) and isinstance(event.tool, v11.Remote):
+        was_cut_short, event = roll_back(self.journal, self.count), saved.revive(self.agent)
+        if isinstance(event, Action) and isinstance(event.tool, Irreversible):
             doubt = DOUBT.format(json.dumps(saved.tool, ensure_ascii=False))
             if was_cut_short:
                 raise Waiting(doubt, ["yes", "no"])
-            if not v11.is_yes(self.answers.get(doubt, "yes")):
+            if not is_yes(self.answers.get(doubt, "yes")):
                 return Observation(f"It was interrupted, and not sent again. {v11.UNSURE}", True)
         return await self.agent.step(event)
 
@@ -148,16 +161,12 @@ async def workflow(host: str, task_id: str) -> None:
     """DBOS calls this for a new task, and again, in any process, for one that was cut short."""
     async with engine.hosts[host](task_id) as job:
         if job:
-            agent, points = job.agent, Checkpoints(job)
-            with (
-                engine.swapped(agent, ask=points.ask),
-                engine.swapped(agent.workspace, write=points.journal.write),
-                engine.swapped(agent.model, send=points.journal.send),
-            ):
+            points = Checkpoints(job)
+            with points.journal.watching(), engine.swapped(job.agent, ask=points.ask):
                 await points.run()
 
 
-Queue = partial(DurableQueue, workflow)  # for the shells, in place of v05's
+Queue = partial(TaskQueue, runner=partial(DurableRunner, workflow))  # in place of v05's
 
 
 def build(settings: Settings) -> Agent:

@@ -18,8 +18,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from mini_agent.loopback import Request, Server
-from mini_agent.scripted import completion
+from mini_agent.model.loopback import Request, Server
+from mini_agent.model.scripted import completion
 
 STAGE = "v12" if "v12" in sys.argv else "v11"
 USERS, TASKS_EACH = 200, 4 if STAGE == "v12" else 10

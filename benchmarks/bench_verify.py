@@ -14,8 +14,8 @@ from functools import reduce
 from typing import Any
 
 from mini_agent.checking import figures, outputs, queries
-from mini_agent.readers import formats
-from mini_agent.tables import loading, sql
+from mini_agent.documents import formats, reading
+from mini_agent.tables import sql
 
 REPORTS, CLAIMS = 1000, 16
 FIRST_SEED = 1000  # the matching was tuned on lower seeds
@@ -101,7 +101,7 @@ def trial(seed: int) -> Iterator[tuple[str, str, bool]]:
     rng, language = random.Random(seed), ("en", "zh")[seed % 2]
     rows, data = make_source(rng)
     sources = [outputs.numbers(formats.read("data.csv", data))]
-    loaded = {"data.csv": loading.load("data.csv", data)}
+    loaded = {"data.csv": reading.load("data.csv", data)}
     totals, regions, shares = results = [sql.run(loaded, each).rows[1:] for each in QUERIES]
     for query, result in zip(QUERIES, results, strict=True):
         twin = sql.run(loaded, queries.disturbed(query, set())).rows[1:]

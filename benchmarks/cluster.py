@@ -13,13 +13,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mini_agent import scripted
-from mini_agent.agentfs import AgentFS
-from mini_agent.database import DatabaseDown
 from mini_agent.durable.store import SharedStore
-from mini_agent.loopback import Request, Server
+from mini_agent.errors import DatabaseDown
+from mini_agent.model import scripted
+from mini_agent.model.loopback import Request, Server
 from mini_agent.serving.store import Task
 from mini_agent.settings import Settings
+from mini_agent.workspace.agentfs import AgentFS
 
 
 class Cluster:

@@ -9,13 +9,15 @@ from pathlib import Path
 
 from office.running import TASKS, line, result_of
 
-from mini_agent import cli, terminal
+from mini_agent.cli.commands import stage_parser
+from mini_agent.cli.stages import stage
 from mini_agent.errors import UserError
 from mini_agent.settings import load
+from mini_agent.terminal import running
 
 
 def main() -> int:
-    parser = cli.stage_parser("eval", __doc__, "v11")
+    parser = stage_parser("eval", __doc__, "v11")
     parser.add_argument(
         "--only", nargs="+", default=[], help="easy, hard, tuning, held-out, or names"
     )
@@ -29,10 +31,10 @@ def main() -> int:
         raise UserError(f"No task is {' and '.join(args.only)}. See --help.")
     folder = args.out or Path("runs", re.sub(r"[^\w.]+", "-", f"{settings.model}-{args.stage}"))
     folder.mkdir(parents=True, exist_ok=True)
-    terminal.announce(settings)
+    running.announce(settings)
     results = {}
     for task in tasks:
-        results[task] = stop = result_of(task, cli.stage(args.stage).build, settings, folder)
+        results[task] = stop = result_of(task, stage(args.stage).build, settings, folder)
         print(line(task.name, [stop]), stop["reason"], flush=True)
     print(f"\n{settings.model}, {args.stage}. Means for one task. Transcripts: {folder}")
     for group in (
@@ -50,4 +52,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    terminal.exit_with(main)
+    running.exit_with(main)

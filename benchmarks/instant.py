@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mini_agent import scripted
-from mini_agent.loopback import Request, Server
+from mini_agent.model import scripted
+from mini_agent.model.loopback import Request, Server
 
 
 class Sample(NamedTuple):

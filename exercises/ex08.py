@@ -2,8 +2,8 @@
 
 import v08_changes as v08
 from mini_agent import terminal
-from mini_agent.history import History
 from mini_agent.settings import Settings
+from mini_agent.workspace.history import History
 from v02_structured import Agent
 
 

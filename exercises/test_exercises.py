@@ -14,8 +14,8 @@ from pathlib import Path
 import httpx
 import pytest
 
-from mini_agent.serving.queue import Queue
 from mini_agent.settings import Settings
+from v05_telegram import open_queue
 
 FOLDER = Path(__file__).parent / ("solutions" if os.getenv("SOLUTIONS") else "")
 FINISH = {"tool": "finish", "answer": "Done."}
@@ -100,7 +100,7 @@ def test_06_a_route(playing):
 
     async def ask():
         settings = playing({"tool": "ask_user", "question": "Well?"})
-        async with Queue(module["build"], settings, "http") as queue:
+        async with open_queue(module["build"], settings, "http") as queue:
             app = httpx.ASGITransport(module["v06"].create_app(queue, [key], []))
             me = httpx.AsyncClient(transport=app, base_url="http://localhost")
             me.headers["Authorization"] = f"Bearer {key}"

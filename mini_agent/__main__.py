@@ -1,5 +1,5 @@
 """`python -m mini_agent` is `mini-agent`."""
 
-from mini_agent.cli import main
+from mini_agent.cli.commands import main
 
 main()

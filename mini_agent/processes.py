@@ -6,21 +6,25 @@ import pickle
 import signal
 import sys
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
-from typing import Any
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from mini_agent.errors import UserError
 
+T = TypeVar("T")
 WORKER = Path(__file__).with_name("worker.py")
 _slots: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
 
 
-async def isolated(function: str, *args: Any, seconds: float, advice: str = "") -> Any:
-    """Call "module:function" in a new process, with limits on its time and memory."""
+async def isolated(
+    function: Callable[..., T] | str, *args: Any, seconds: float, advice: str = ""
+) -> T:
+    """Call a module's function, or "module:function", in a new process, with limits on its time
+    and memory."""
     slots = asyncio.Semaphore(max(2, os.cpu_count() or 2))
     async with _slots.setdefault(asyncio.get_running_loop(), slots):
         command = [sys.executable, "-P", str(WORKER), str(seconds)]
@@ -34,6 +38,7 @@ async def isolated(function: str, *args: Any, seconds: float, advice: str = "") 
                 raise UserError(f"Stopped after {seconds:g} seconds. {advice}".strip()) from None
     if process.returncode:
         raise UserError(f"Stopped: this needs too much memory, or crashed its reader. {advice}")
+    value: T
     succeeded, value = pickle.loads(output)
     if not succeeded:
         raise UserError(value)

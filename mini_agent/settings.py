@@ -2,6 +2,7 @@
 
 import argparse
 import hashlib
+import io
 import math
 import os
 import re
@@ -9,9 +10,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from mini_agent.database import Location, Schema
 from mini_agent.errors import UserError
 from mini_agent.text import decode
 
@@ -29,7 +29,19 @@ VARIABLES = {
     "price_out": "AGENT_PRICE_OUT",
 }
 PARSERS = ("auto", "local", "cloud")
-ENV_LINE = re.compile(r"""\s*(?:export\s+)?(\w+)\s*=(?:\s*"(.*?)"|\s*'(.*?)'|(.*?)(?:\s#|$))""")
+
+
+class Schema(NamedTuple):
+    """A part of a Postgres database, which stands in for one SQLite file."""
+
+    url: str
+    name: str
+
+    def __repr__(self) -> str:  # the URL holds a password
+        return f"the Postgres schema {self.name}"
+
+
+Location = Path | Schema
 
 
 @dataclass(frozen=True)
@@ -176,9 +188,11 @@ def positive(name: str, value: str | float, or_zero: bool = False) -> float:
 def read_env(path: Path) -> dict[str, str]:
     if not path.is_file():
         return {}
+    from dotenv import dotenv_values
+
     try:
-        lines = decode(path.read_bytes()).text.splitlines()
+        stream = io.StringIO(decode(path.read_bytes()).text)
     except (OSError, UserError) as error:
         raise UserError(f"Cannot read {path}: {error}") from error
-    matches = filter(None, map(ENV_LINE.match, lines))
-    return {match[1]: match[2] or match[3] or (match[4] or "").strip() for match in matches}
+    values = dotenv_values(stream=stream, interpolate=False)  # a key may hold a $
+    return {name: value for name, value in values.items() if value is not None}

@@ -1,9 +1,9 @@
 """The child's side of `processes.isolated`: one call in, one result out."""
 
 import gc
-import importlib
 import os
 import pickle
+import pkgutil
 import signal
 import sys
 from pathlib import Path
@@ -25,9 +25,9 @@ def main() -> None:
     results = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not mix with the result
     function, args = pickle.load(sys.stdin.buffer)
-    module, _, name = function.partition(":")
     try:
-        outcome = True, getattr(importlib.import_module(module), name)(*args)
+        call = pkgutil.resolve_name(function) if isinstance(function, str) else function
+        outcome = True, call(*args)
     except UserError as error:
         outcome = False, str(error)
     except MemoryError:

@@ -7,7 +7,7 @@ from hypothesis import settings as hypothesis_settings
 from shells import KEY, ME, OTHER_KEY, YOU, Api
 from support import FakeModel, Service, Shell, act, events_of, finish, observations
 
-from mini_agent.cli import stage
+from mini_agent.cli.stages import stage
 from mini_agent.demo.bot_api import TOKEN, BotApi
 from mini_agent.settings import Settings
 

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from llama_cloud import types
 from pydantic import TypeAdapter
 
-from mini_agent.loopback import Server
+from mini_agent.model.loopback import Server
 
 NOW = "2026-01-01T00:00:00Z"
 PARAMETERS = {

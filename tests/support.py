@@ -12,10 +12,10 @@ import pptx
 import warm
 import xlsxwriter
 
-from mini_agent import scripted
-from mini_agent.cli import STAGES
+from mini_agent.cli.stages import STAGES
 from mini_agent.demo import phone, samples, scenario
-from mini_agent.loopback import Server
+from mini_agent.model import scripted
+from mini_agent.model.loopback import Server
 
 ROOT = Path(__file__).parent.parent
 OUR_VARIABLES = ("OPENAI_", "AGENT_", "LLAMA_", "TELEGRAM_")

@@ -10,7 +10,7 @@ import threading
 import pytest
 from support import act, failure, finish, finished, raw, wait_for
 
-from mini_agent.cli import STAGES
+from mini_agent.cli.stages import STAGES
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and terminals")
 

@@ -10,7 +10,7 @@ import pytest
 import refresh
 from support import ROOT, environment
 
-from mini_agent.cli import SHELLS, STAGES
+from mini_agent.cli.stages import SHELLS, STAGES
 
 CHAPTERS = ["docs/index", "docs/setup", *(f"docs/{stage}" for stage in sorted(STAGES | SHELLS))]
 PAIRS = [("README.md", "README.zh-CN.md"), *((f"{n}.md", f"{n}.zh.md") for n in CHAPTERS)]

@@ -10,7 +10,7 @@ from fake_cloud import FakeCloud
 from reportlab.pdfgen.canvas import Canvas
 from support import act, events_of, finish, observations, workbook
 
-from mini_agent import citations, cloud, documents
+from mini_agent.documents import citations, cloud, reading
 from mini_agent.errors import UserError
 
 
@@ -22,7 +22,7 @@ def invoice(work):
         canvas.showPage()
     canvas.save()
     (work / "a.pdf").write_bytes(data.getvalue())
-    documents._cache.clear()
+    reading._cache.clear()
     return data.getvalue()
 
 

@@ -10,7 +10,7 @@ import urllib.request
 import pytest
 from support import environment, wait_for
 
-from mini_agent.loopback import Server
+from mini_agent.model.loopback import Server
 
 pytest.importorskip("xllamacpp", reason='needs: pip install ".[local]"')
 

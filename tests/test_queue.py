@@ -9,15 +9,16 @@ from support import act, finish
 import v04_doc_tools
 from mini_agent.errors import UserError
 from mini_agent.serving import conversation
-from mini_agent.serving.queue import Full, Queue
+from mini_agent.serving.queue import Full
 from mini_agent.settings import Settings
+from v05_telegram import open_queue
 
 
 @pytest.fixture
 def queue(work, tmp_path, model):
     def queue(**env):
         settings = Settings(workdir=work, home=tmp_path / "home", base_url=model.url, env=env)
-        return Queue(v04_doc_tools.build, settings, "test")
+        return open_queue(v04_doc_tools.build, settings, "test")
 
     return queue
 

@@ -9,10 +9,11 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from mini_agent import disk, patterns, settings
+from mini_agent import settings
 from mini_agent.errors import UserError
 from mini_agent.text import decode
-from mini_agent.textfiles import replace_once
+from mini_agent.workspace import disk, patterns
+from mini_agent.workspace.textfiles import replace_once
 
 SAMPLES = [
     ("产品线,月份\r\nC线,5月", ["utf-8", "utf-8-sig", "utf-16", "gb18030"]),
@@ -24,12 +25,17 @@ SAMPLES = [
     ("商品,数量\nりんご,3\n東京,4", ["cp932"]),
     ("Größe;Preis\nMüller;5 €\ncafé – “déjà”", ["cp1252"]),
     ("São Paulo,Conceição", ["cp1252"]),
+    ("Imię;Nazwisko\nLech;Wałęsa", ["cp1250"]),
+    ("Şehir;İlçe\nİstanbul;Beyoğlu\nMuğla;Fethiye", ["cp1254"]),
+    ("产品线,月份,收入\n" + "A,2026-01,1234.5\n" * 300, ["gbk", "utf-16"]),
     ("Имя;Город\nИван;Москва", ["cp1251"]),
     ("이름,부서,주소\n홍길동,영업부,서울특별시 강남구 테헤란로", ["cp949"]),
 ]
 
 
-@pytest.mark.parametrize(("text", "encoding"), [(t, e) for t, es in SAMPLES for e in es])
+@pytest.mark.parametrize(
+    ("text", "encoding"), [(t, e) for t, es in SAMPLES for e in es], ids=lambda each: each[:12]
+)
 def test_encodings(text, encoding):
     assert decode(text.encode(encoding)).text == text
 
@@ -61,7 +67,7 @@ def test_edits_follow_the_files_line_ends_and_count_matches():
     for old, message in [("aa", "Found 2"), ("z", "Found 0"), ("", "empty")]:
         with pytest.raises(UserError, match=message):
             replace_once(b"aaa", old, "")
-    with pytest.raises(UserError, match="cp1252"):
+    with pytest.raises(UserError, match="cp125., which has no '咖'"):
         replace_once("café".encode("cp1252"), "caf", "咖")
 
 
@@ -100,6 +106,8 @@ def test_glob():
     assert patterns.glob("**/*.csv", paths) == ["a.csv", "d/a.csv"]
     assert patterns.glob("d/**", paths) == paths[2:]
     assert patterns.glob("*a" * 40 + "b", ["a" * 200]) == []
+    with pytest.raises(UserError, match="too many"):
+        patterns.glob("{a,b}" * 20, paths)
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="git is the reference, and is not installed")

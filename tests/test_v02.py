@@ -7,7 +7,7 @@ import threading
 import pytest
 from support import act, events_of, failure, finish, finished, observations, raw, wait_for
 
-from mini_agent import scripted
+from mini_agent.model import scripted
 from v02_structured import Action, Observation, Tool
 
 

@@ -11,9 +11,9 @@ import pytest
 from support import act, environment, events_of, finish, observations
 
 import v03_fs_sandbox as v03
-from mini_agent import disk
-from mini_agent.agentfs import AgentFS
 from mini_agent.errors import UserError
+from mini_agent.workspace import disk
+from mini_agent.workspace.agentfs import AgentFS
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses links and POSIX modes")
 SECRET = "hunter2"
@@ -197,7 +197,8 @@ def test_the_database_is_private_versioned_and_never_imported(build, work):
 WRITER = """
 import hashlib, itertools, os, sys
 from pathlib import Path
-from mini_agent import agentfs, disk
+from mini_agent.workspace import agentfs
+from mini_agent.workspace import disk
 folder = Path(sys.argv[1])
 store = agentfs.AgentFS(folder / "fs.db")
 for count in itertools.count():

@@ -10,7 +10,7 @@ from shells import ME, READY, STRANGER, YOU, documents, heard
 from support import TOTAL, act, deck_total, finish, job_for_uploads, wait_for
 
 from mini_agent.demo.bot_api import TOKEN, Refusal
-from mini_agent.loopback import Server
+from mini_agent.model.loopback import Server
 from mini_agent.serving.store import Store
 from mini_agent.settings import Settings
 

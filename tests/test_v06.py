@@ -17,8 +17,8 @@ from shells import KEY, bearer
 from support import TOTAL, act, deck_total, failure, finish, job_for_uploads, wait_for
 
 import v06_api
-from mini_agent.serving.queue import Queue
 from mini_agent.settings import Settings
+from v05_telegram import open_queue
 
 
 def test_the_half_year_job(api, tmp_path):
@@ -120,7 +120,7 @@ def test_a_large_nameless_upload_touches_no_temporary_file(work, tmp_path, model
 
     async def scenario():
         settings = Settings(workdir=work, home=tmp_path / "home", base_url=model.url, env={})
-        async with Queue(v06_api.build, settings, "http") as queue:
+        async with open_queue(v06_api.build, settings, "http") as queue:
             app = httpx.ASGITransport(v06_api.create_app(queue, [KEY], []))
             me = httpx.AsyncClient(transport=app, base_url="http://localhost", headers=bearer(KEY))
             path = (await me.post("/files", files={"file": (None, data)})).json()["new_file_path"]

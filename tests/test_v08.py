@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from support import act, events_of, finish, workbook
 
 from mini_agent.errors import UserError
-from mini_agent.history import History
 from mini_agent.settings import Settings
-from mini_agent.textfiles import replace_once
+from mini_agent.workspace.history import History
+from mini_agent.workspace.textfiles import replace_once
 from v03_fs_sandbox import Sandbox
 from v08_changes import Recorder
 

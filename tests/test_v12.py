@@ -15,21 +15,22 @@ from cluster import Cluster
 from shells import KEY, ME, OTHER_KEY, READY, Api, documents, heard
 from support import ROOT, act, finish, wait_for, workbook
 
-from mini_agent import notes
-from mini_agent.agentfs import AgentFS
-from mini_agent.database import Schema, tables
 from mini_agent.durable.engine import Job
 from mini_agent.durable.journal import Journal
 from mini_agent.errors import UserError
 from mini_agent.settings import Settings
+from mini_agent.workspace import notes
+from mini_agent.workspace.agentfs import AgentFS
+from mini_agent.workspace.database import Schema, tables
 
 durable = pytest.mark.parametrize("backend", ["v12-sqlite", "v12-postgres"], indirect=True)
 on_postgres = pytest.mark.parametrize("backend", ["v12-postgres"], indirect=True)
 # The process dies just after a file is written, before that step's checkpoint.
 DIE_AFTER_WRITING = """
 import os, v12_durable as v12
-write = v12.Journal.write
-v12.Journal.write = lambda *args: (write(*args), os._exit(9))
+from v03_fs_sandbox import Sandbox
+write = Sandbox.write
+Sandbox.write = lambda *args: (write(*args), os._exit(9))
 v12.terminal.main(v12.build, "")
 """
 
@@ -252,7 +253,7 @@ def test_a_bad_database_is_explained(url, shell):
 def test_the_earlier_stages_run_without_the_extra(shell, work):
     hide = "import sys; sys.modules.update(dbos=None, psycopg=None, sqlalchemy=None)"
     (script := work.parent / "bare.py").write_text(
-        f"{hide}\nfrom mini_agent.cli import main\nmain()"
+        f"{hide}\nfrom mini_agent.cli.commands import main\nmain()"
     )
     assert "All done." in shell.run(script, "Go").stdout
     assert "[durable]" in shell.run(script, "Go", "--stage", "v12").stderr

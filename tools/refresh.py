@@ -22,9 +22,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from mini_agent import scripted
 from mini_agent.demo import scenario
-from mini_agent.loopback import Request, Server
+from mini_agent.model import scripted
+from mini_agent.model.loopback import Request, Server
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])

@@ -9,8 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from mini_agent.protocols import Build
 from mini_agent.settings import Settings
-from mini_agent.terminal import RUN_FORMAT, Build
+from mini_agent.terminal.running import RUN_FORMAT
 from office import easy, papers, sheets
 from office.case import Case, Outcome
 

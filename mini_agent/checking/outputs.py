@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from mini_agent.checking import figures
 from mini_agent.checking.figures import Figure
+from mini_agent.documents import formats
 from mini_agent.readers.document import Document
 
-DOCUMENT = re.compile(r"\.(xls[xm]?|ods|docx|pptx|pdf|[ct]sv|html?)$", re.IGNORECASE)
-PROSE = re.compile(r"\.(md|markdown|txt)$", re.IGNORECASE)  # numbers in code are not claims
+EXTENSIONS = " ".join(each.extensions for each in [*formats.FORMATS.values(), formats.TEXT]).split()
 FORMULA_ERROR = re.compile(r"#(?:REF!|DIV/0!|VALUE!|NAME\?|NUM!|NULL!|N/A|SPILL!)")
 PLACEHOLDER = re.compile(
     r"\{\{[^{}]{0,500}\}\}|\bTBD\b|\bTODO\b(?=:|\]|\.|\s*\|)|\bXXX+\b|\bX{1,2}(?:\.X+)?%|待补充|待填"
@@ -18,9 +18,7 @@ PLACEHOLDER = re.compile(
     re.ASCII,
 )
 FORMULA = re.compile(r"=[^|\n]*\(no stored value\)")
-FILE_NAME = re.compile(
-    r"[\w./-]*\w\.(?:xls[xm]?|docx|pptx|pdf|[ct]sv|md|txt|html|json|png|jpg)(?![a-zA-Z])"
-)
+FILE_NAME = re.compile(rf"[\w./-]*\w\.(?:{'|'.join(EXTENSIONS)}|json)(?![a-zA-Z])")
 # "I could not find gone.txt" and "I can write a.docx next" do not say that there is such a file.
 DOUBT = re.compile(
     r"(?i)\b(no|not|cannot|missing|if|shall|can|could)\b|n['’]t\b|[不没未无]|如需|可以"
@@ -31,6 +29,15 @@ class Content(NamedTuple):
     figures: list[Figure]
     flaws: list[tuple[str, str]]  # what, and where
     formulas: int  # those that have no value until Excel calculates them
+
+
+def is_document(path: str) -> bool:
+    return formats.claimed(path) not in (None, "image")
+
+
+def makes_claims(path: str) -> bool:
+    """Documents and prose do. Numbers in code are not claims."""
+    return is_document(path) or formats.is_named(path, formats.TEXT)
 
 
 def scan(document: Document) -> Content:

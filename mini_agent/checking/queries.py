@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mini_agent.checking import figures
+from mini_agent.documents.writing import sums
 
 TOKEN = re.compile(
     r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|`[^`]*`|\[[^\]]*\]|--[^\n]*|/\*.*?\*/"""
@@ -17,15 +18,6 @@ CHOOSING = {"where", "having", "on", "when", "by", "limit"}  # what follows pick
 WITH_OPTIONS = {"round", "substr", "substring", "lag", "lead", "nullif"}  # as in round(x, 1)
 POWERS = {10.0**power for power in range(-8, 10)}
 PERIODS = {*range(2, 13), 24, 30, 52, 60, 365}  # to divide by, for an average
-
-
-def parts(value: Any) -> Iterator[Any]:
-    """Every dictionary and text in a tool's arguments, since a query may be in any of them."""
-    if isinstance(value, dict | str):
-        yield value
-    if isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from parts(each)
 
 
 def typed(sql: str) -> Iterator[tuple[re.Match[str], float]]:
@@ -82,11 +74,6 @@ def numbers(sql: str, rows: list[list[Any]], others: list[list[Any]], total: boo
     if figures.PERCENTS.search(sql) or re.search(r"\b100\b", sql):
         divisors.add(0.01)
     return found | {value * divisor for divisor in divisors for value in found}
-
-
-def sums(rows: list[list[Any]]) -> list[float]:
-    columns = zip(*rows, strict=False)
-    return [sum(cell for cell in each if isinstance(cell, int | float)) for each in columns]
 
 
 def _value(word: str) -> float:

@@ -1,27 +1,23 @@
 """Follow figures back to what the agent was given."""
 
 import asyncio
+import json
+import posixpath
 import re
-from typing import Any, Literal, NamedTuple
+from bisect import bisect_left, bisect_right
+from typing import Any
 
-from mini_agent import cloud, documents
 from mini_agent.checking import figures, outputs, queries
 from mini_agent.checking.figures import Figure
+from mini_agent.documents import formats, reading
 from mini_agent.errors import UserError
-from mini_agent.history import History
+from mini_agent.model.messages import text_of
 from mini_agent.processes import isolated
+from mini_agent.protocols import Agent, Source, Workspace
+from mini_agent.workspace.history import History
 
 MAX_SOURCES = 300  # kept between tasks
 SECONDS = 120
-
-
-class Source(NamedTuple):
-    """Where figures may come from. Files and queries are read only if a figure needs them."""
-
-    kind: Literal["told", "file", "query", "summed query", "total"]
-    names: list[str]  # the files, or else who told us
-    sql: str = ""
-    numbers: list[float] | None = None
 
 
 def told(who: str, text: str, echo: str = "") -> Source:
@@ -29,17 +25,52 @@ def told(who: str, text: str, echo: str = "") -> Source:
     return Source("told", [who], numbers=sorted(figures.numbers(text) - figures.numbers(echo)))
 
 
-def is_for_cloud(agent: Any, path: str) -> bool:
-    wanted = cloud.wants(agent.settings, path, agent.workspace.read(path))
-    return wanted and not History(agent.workspace).is_agents(path)
+def vouched(agent: Agent, tool: str, text: str, declared: list[Source] | None) -> list[Source]:
+    """What a tool's result entitles the model to say, given the sources that the tool declared.
+
+    One that declares none may be handing back the model's own words. So it vouches for no number
+    that the model has typed, and for nothing at all if it opened a file that the agent wrote.
+    """
+    workspace, history, found = agent.workspace, History(agent.workspace), []
+    if declared is None:
+        opened = list(workspace.store.paths_read)
+        is_tainted = not figures.numbers(text) or any(map(history.is_agents, opened))
+        declared = [] if is_tainted else [Source("reported", [tool])]
+    for source in declared:
+        if source.kind == "reported":
+            found.append(_without_echoes(told(source.names[0], text), text, _typed(agent)))
+        elif source.kind != "told":
+            found.append(source._replace(names=list(map(workspace.check, source.names))))
+        elif not history.is_agents(name := posixpath.normpath(source.names[0].replace("\\", "/"))):
+            found.append(told(name, text))
+    return found
 
 
-def recall(workspace: Any) -> list[Source]:
+def _typed(agent: Agent) -> set[float]:
+    """Every number in the model's tool calls and thoughts, however it was wrapped."""
+    said = [text_of(message) for message in agent.messages if message["role"] == "assistant"]
+    said += [json.dumps(each, ensure_ascii=False) for each in History(agent.workspace).arguments()]
+    text = "\n".join(said).replace("\\n", "\n")
+    digits = re.findall(r"\d+(?:\.\d+)?", text + "\n" + text.replace(",", ""))
+    return figures.numbers(text) | set(map(float, digits))
+
+
+def _without_echoes(source: Source, text: str, typed: set[float]) -> Source:
+    """A typed number that comes back rounded, or in thousands, is still the model's own."""
+    ordered = sorted(typed)
+    spans = [span for figure in figures.find(text) for span in figure.readings]
+    echoes = [(a, b) for a, b in spans if bisect_left(ordered, a) < bisect_right(ordered, b)]
+    fresh = set(source.numbers or []) - typed
+    kept = [number for number in fresh if not any(low <= number <= high for low, high in echoes)]
+    return source._replace(numbers=sorted(kept))
+
+
+def recall(workspace: Workspace) -> list[Source]:
     """Kept with the files, because a served agent is built anew for every task."""
     return [Source(*each) for each in workspace.store.get("sources", [])]
 
 
-def record(workspace: Any, new: list[Source]) -> None:
+def record(workspace: Workspace, new: list[Source]) -> None:
     if new := [each for each in new if each.names and each.numbers != []]:
         old = [each for each in recall(workspace) if each not in new]
         workspace.store.put("sources", [*old, *new][-MAX_SOURCES:])
@@ -48,7 +79,7 @@ def record(workspace: Any, new: list[Source]) -> None:
 class Tracer:
     """One check, over files that do not change while it lasts."""
 
-    def __init__(self, workspace: Any) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.history = workspace, History(workspace)
         self.sources = recall(workspace)[::-1]  # the latest is the likeliest
         self.used: set[str] = set()
@@ -60,11 +91,10 @@ class Tracer:
     async def check_file(self, path: str) -> tuple[outputs.Content, list[Figure]]:
         """What the agent put in a file, and which of those figures have no source."""
         if path not in self.results:
-            document = await documents.read(path, self.workspace.read(path))
+            document = await reading.read(path, self.workspace.read(path))
             original = self.users_version(path) or b""
-            before = await documents.read(path, original) if original.strip() else None
-            scan = "mini_agent.checking.outputs:added"
-            content = await isolated(scan, document, before, seconds=SECONDS)
+            before = await reading.read(path, original) if original.strip() else None
+            content = await isolated(outputs.added, document, before, seconds=SECONDS)
             self.open_files.append(path)
             try:
                 result = content, await self.untraced(content.figures)
@@ -113,8 +143,7 @@ class Tracer:
     def users_version(self, path: str) -> bytes | None:
         if self.history.is_agents(path):
             return self.history.original(path)
-        data: bytes | None = self.workspace.store.read(path)
-        return data
+        return self.workspace.store.read(path)
 
     async def is_traced(self, path: str) -> bool:
         """Whether this is the agent's own file, and every figure in it has a source."""
@@ -124,9 +153,8 @@ class Tracer:
 
     async def in_file(self, path: str) -> set[float]:
         if path not in self.cache and (data := self.users_version(path) or b"").strip():
-            document = await documents.read(path, data)
-            read = "mini_agent.checking.outputs:numbers"
-            self.cache[path] = await isolated(read, document, seconds=SECONDS)
+            document = await reading.read(path, data)
+            self.cache[path] = await isolated(outputs.numbers, document, seconds=SECONDS)
         return self.cache.get(path, set())
 
     async def in_query(self, source: Source, files: dict[str, Any]) -> set[float]:
@@ -135,8 +163,8 @@ class Tracer:
         key = (source.kind, source.sql, *files.items())
         if key not in self.cache:
             twin = queries.disturbed(source.sql, await self.given(source.sql))
-            result = await documents.query(files, source.sql)
-            other = result if twin == source.sql else await documents.query(files, twin)
+            result = await reading.query(files, source.sql)
+            other = result if twin == source.sql else await reading.query(files, twin)
             rows = (result.rows[1:], other.rows[1:], source.kind == "summed query")
             found = await asyncio.to_thread(queries.numbers, source.sql, *rows)
             sizes = re.findall(r"\(([\d,]+) rows\)", result.about)
@@ -147,7 +175,7 @@ class Tracer:
         """SQL cannot reach the user's words or a page, so their numbers have to be typed in."""
         found: set[float] = set()
         for source in self.sources if any(queries.typed(sql)) else []:
-            is_table = re.search(r"(?i)\.(xls[xm]?|ods|[ct]sv)$", source.names[0])
+            is_table = formats.by_name(source.names[0]).tables
             if source.kind == "told" or source.kind == "file" and not is_table:
                 found |= await self.numbers(source)
         return found

@@ -12,7 +12,7 @@ import time
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
-from mini_agent.loopback import Request, Server
+from mini_agent.model.loopback import Request, Server
 
 TOKEN = "123456:stand-in-token-for-loopback"
 TAGS = {"b", "i", "u", "s", "a", "code", "pre", "blockquote", "tg-spoiler"}

@@ -12,11 +12,12 @@ from typing import Any
 
 import httpx
 
-from mini_agent import disk, keyboard
 from mini_agent.demo import samples
 from mini_agent.demo.scenario import Play
 from mini_agent.errors import UserError
 from mini_agent.settings import Settings
+from mini_agent.terminal import keyboard
+from mini_agent.workspace import disk
 
 
 def run(play: Play, settings: Settings) -> int:

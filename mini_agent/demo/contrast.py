@@ -7,12 +7,13 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from mini_agent import keyboard, terminal
 from mini_agent.demo.scenario import Play
+from mini_agent.protocols import Build
 from mini_agent.settings import Settings
+from mini_agent.terminal import keyboard, running
 
 
-def run(title: str, build: terminal.Build, settings: Settings, play: Play, keep: bool) -> int:
+def run(title: str, build: Build, settings: Settings, play: Play, keep: bool) -> int:
     """Play one half in a sandbox of its own, so that neither half sees the other's work."""
     keyboard.say(f"\n===== {title} =====")
     with tempfile.TemporaryDirectory() as home:
@@ -23,14 +24,14 @@ def run(title: str, build: terminal.Build, settings: Settings, play: Play, keep:
             settings = replace(settings, mcp=str(path))
         agent = build(settings)
         agent.ask = play.answer
-        terminal.announce(settings)
+        running.announce(settings)
         with asyncio.Runner() as runner:
-            status = terminal.run_task(runner, agent, play.task)
+            status = running.run_task(runner, agent, play.task)
             for command in play.commands:
                 keyboard.say(f"you (scripted)> {command}")
-                terminal.run_command(runner, agent, command)
+                running.run_command(runner, agent, command)
         if keep:
-            terminal.sync(agent.workspace, confirmed=True)
+            running.sync(agent.workspace, confirmed=True)
         if hasattr(agent.workspace, "store"):  # from v03
             agent.workspace.store.close()
     return status

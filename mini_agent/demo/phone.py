@@ -7,12 +7,13 @@ import time
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from mini_agent import disk, keyboard
 from mini_agent.demo import samples
 from mini_agent.demo.bot_api import BotApi
 from mini_agent.demo.scenario import Play
 from mini_agent.errors import UserError
 from mini_agent.settings import Settings
+from mini_agent.terminal import keyboard
+from mini_agent.workspace import disk
 
 USER = 1001
 QUIET_SECONDS = 2.5  # of silence after a reply, before the prompt comes back

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mini_agent import keyboard
 from mini_agent.demo import samples
 from mini_agent.errors import UserError
+from mini_agent.terminal import keyboard
 
 SCRIPTS = Path(__file__).with_name("scripts")
 

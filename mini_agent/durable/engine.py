@@ -10,11 +10,14 @@ from typing import Any, TypeVar
 
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 
-from mini_agent import postgres
-from mini_agent.database import DatabaseDown, Location, open_database
+from mini_agent.errors import DatabaseDown
+from mini_agent.protocols import Agent
+from mini_agent.settings import Location
+from mini_agent.workspace import postgres
+from mini_agent.workspace.database import open_database
 
-# The format of checkpoints. DBOS would use a hash of the source, and strand every running task
-# when a comment changed. A release that changes this must bring a migration.
+# DBOS resumes only tasks of this version. Its default, a hash of the source, would strand them all
+# when a comment changed. Each checkpoint has a format of its own: see `state.FORMAT`.
 VERSION = "1"
 T = TypeVar("T")
 Workflow = Callable[[str, str], Coroutine[Any, Any, None]]
@@ -23,7 +26,7 @@ Workflow = Callable[[str, str], Coroutine[Any, Any, None]]
 class Job:
     """One task, as this process sees it. A subclass says where its events and questions go."""
 
-    def __init__(self, agent: Any, task_id: str, prompt: str, turn: int) -> None:
+    def __init__(self, agent: Agent, task_id: str, prompt: str, turn: int) -> None:
         self.agent, self.id, self.prompt = agent, task_id, prompt
         self.turn = turn  # it grows each time that a process takes the task
         self.is_cancelled = False

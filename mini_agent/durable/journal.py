@@ -1,17 +1,25 @@
 """What one unfinished step has done so far, kept beside the files so that it can be run again."""
 
 import json
-from contextlib import suppress
-from typing import Any
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
 
-from mini_agent.agentfs import digest
-from mini_agent.database import DatabaseDown
 from mini_agent.durable.engine import Job
-from mini_agent.errors import UserError
-from mini_agent.history import History
-from mini_agent.model import Completion
+from mini_agent.errors import DatabaseDown, UserError
+from mini_agent.protocols import Completion, Write
+from mini_agent.workspace.agentfs import digest
+from mini_agent.workspace.history import History
 
 KEY = "unfinished_step"
+Send = Callable[[list[Any], Any], Awaitable[Completion]]
+
+
+class Written(NamedTuple):
+    """A file that an earlier try wrote, and that nobody has changed since."""
+
+    path: str
+    before: bytes | None  # None: it made the file
 
 
 class Journal:
@@ -21,11 +29,21 @@ class Journal:
         self.job, agent = job, job.agent
         self.sandbox, self.store = agent.workspace, agent.workspace.store
         self.history = History(agent.workspace)
-        self.plain_write, self.plain_send = agent.workspace.write, agent.model.send
+        self.model = agent.model
         self.entry: dict[str, Any] = {}
 
-    def begin(self, step: int) -> bool:
-        """Take back whatever an earlier try at this step wrote, and say whether there was one."""
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        with (
+            self.sandbox.wrap(lambda write, path, data: self.write(path, data, write)),
+            self.model.wrap(lambda send, messages, form: self.send(messages, form, send)),
+        ):
+            yield
+
+    @contextmanager
+    def starting(self, step: int) -> Iterator[list[Written] | None]:
+        """Open a step's entry, in one transaction with the block. It is given what an earlier try
+        at this step wrote, or None if there was no such try."""
         if hasattr(self.store.db, "has_failed"):
             self.store.db.has_failed = False
         replies = self.entry["replies"] if self.entry.get("step") == step else {}
@@ -33,27 +51,27 @@ class Journal:
             old = self.store.get(KEY, {})
             if is_repeat := (old.get("task"), old.get("step")) == (self.job.id, step):
                 replies = old["replies"] | replies
-                for path, (before, after) in old["files"].items():
-                    self._put_back(path, before, after)
+            yield list(self._written(old["files"])) if is_repeat else None
             place = {"task": self.job.id, "turn": self.job.turn, "step": step}
             self.entry = place | {"files": {}, "replies": replies}
             self._save(is_first=True)
-        return bool(is_repeat)
 
-    def write(self, path: str, data: bytes) -> None:
-        """Stands in for the sandbox's. The note and the write are one transaction."""
+    def write(self, path: str, data: bytes, write: Write | None = None) -> None:
+        """Make a write and note it, in one transaction."""
         path = self.sandbox.check(path)
         with self.store.transaction():
             before = self.entry["files"].get(path) or [self.history.keep(self.store.read(path))]
-            self.plain_write(path, data)
+            (write or self.sandbox.write)(path, data)
             self.entry["files"][path] = [before[0], digest(data)]
             self._save()
 
-    async def send(self, messages: list[Any], response_format: Any = None) -> Completion:
-        """Stands in for the model's. A step may make several calls, and none is paid for twice."""
+    async def send(
+        self, messages: list[Any], response_format: Any = None, send: Send | None = None
+    ) -> Completion:
+        """A step may call the model several times, and no call is paid for twice."""
         key = digest(json.dumps(messages).encode())
         if key not in self.entry["replies"]:
-            self.entry["replies"][key] = await self.plain_send(messages, response_format)
+            self.entry["replies"][key] = await (send or self.model.send)(messages, response_format)
             with suppress(DatabaseDown), self.store.transaction():  # it is still in memory
                 self._save()
         return Completion(*self.entry["replies"][key])
@@ -71,10 +89,9 @@ class Journal:
             raise UserError("Another worker has taken this task over.")
         self.store.put(KEY, self.entry)
 
-    def _put_back(self, path: str, before: str | None, after: str) -> None:
-        if (now := self.store.read(path)) is None or digest(now) != after:
-            return  # the user has changed it since
-        if (data := self.history.blob(before)) is not None:
-            self.store.write(path, data)
-        elif before is None:
-            self.store.remove(path)
+    def _written(self, files: dict[str, list[str]]) -> Iterator[Written]:
+        for path, (before, after) in files.items():
+            now, earlier = self.store.read(path), self.history.blob(before)
+            is_pruned = before is not None and earlier is None
+            if now is not None and digest(now) == after and not is_pruned:
+                yield Written(path, earlier)

@@ -1,6 +1,5 @@
 """What processes tell each other through the queue's tables."""
 
-import time
 from typing import Any
 
 from mini_agent.serving.store import Store, Task
@@ -37,15 +36,3 @@ class SharedStore(Store):
     def next_turn(self, task_id: str) -> int:
         update = "UPDATE tasks SET turns = turns + 1 WHERE id = ? RETURNING turns"
         return int(self._value(update, task_id))
-
-    def admit(self, caller: str, count: int) -> float:
-        """`Queue.admit`, counted across processes."""
-        with self.promise():
-            now = time.time()
-            self.db.execute("DELETE FROM requests WHERE caller = ? AND at <= ?", (caller, now - 60))
-            query = "SELECT count(*), min(at) FROM requests WHERE caller = ?"
-            [(made, oldest)] = self.db.execute(query, (caller,))
-            if made >= count:
-                return float(oldest + 60 - now)
-            self.db.execute("INSERT INTO requests VALUES (?, ?)", (caller, now))
-        return 0

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 from dbos import DBOS, SetWorkflowID
 
-from mini_agent import database
 from mini_agent.durable import engine
 from mini_agent.errors import UserError
+from mini_agent.protocols import Agent
+from mini_agent.workspace import database
 
 KEY = "unfinished_task"
 
@@ -28,7 +29,7 @@ class Shown(NamedTuple):
 
 
 class TerminalJob(engine.Job):
-    def __init__(self, agent: Any, task_id: str, prompt: str) -> None:
+    def __init__(self, agent: Agent, task_id: str, prompt: str) -> None:
         super().__init__(agent, task_id, prompt, turn=1)  # a lock keeps others out
         self.keyboard = agent.ask
         self.events: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
@@ -40,7 +41,7 @@ class TerminalJob(engine.Job):
     async def ask(self, key: str, text: str, options: list[str]) -> str | None:
         async def read() -> str | None:
             try:
-                return await self.keyboard(text, options)  # type: ignore[no-any-return]
+                return await self.keyboard(text, options)
             except asyncio.CancelledError:  # Ctrl-C at the prompt
                 self.cancel()
                 return None
@@ -48,18 +49,19 @@ class TerminalJob(engine.Job):
         return await DBOS.run_step_async({"name": "answer"}, read)
 
 
-def install(workflow: engine.Workflow, agent: Any) -> None:
-    agent.run = partial(run, workflow, agent, agent.run)
-    agent.unfinished = agent.workspace.store.get(KEY, {}).get("prompt")  # if the last process died
+def install(workflow: engine.Workflow, agent: Agent) -> None:
+    """Give the agent a durable `run`, and the task that the last process left, if it died."""
+    unfinished = agent.workspace.store.get(KEY, {}).get("prompt")
+    vars(agent).update(run=partial(run, workflow, agent, agent.run), unfinished=unfinished)
 
 
 async def run(
-    workflow: engine.Workflow, agent: Any, plain_run: Callable[[str], Any], prompt: str
+    workflow: engine.Workflow, agent: Agent, plain_run: Callable[[str], Any], prompt: str
 ) -> AsyncIterator[Any]:
     """Stands in for `Agent.run`."""
     path = agent.settings.home / "checkpoints" / f"{agent.settings.workspace_id}.db"
     if not (lock := database.lock(path.with_suffix(".lock"))):
-        if agent.settings.resume and prompt == agent.unfinished:
+        if agent.settings.resume and prompt == vars(agent).get("unfinished"):
             raise UserError("That task is still running, in another process. Wait for it.")
         agent.notify("Another task is running on this folder, so this one has no checkpoints.")
         async for event in plain_run(prompt):
@@ -71,7 +73,7 @@ async def run(
                 yield event
 
 
-async def _follow(workflow: engine.Workflow, agent: Any, prompt: str) -> AsyncIterator[Shown]:
+async def _follow(workflow: engine.Workflow, agent: Agent, prompt: str) -> AsyncIterator[Shown]:
     store, task_id = agent.workspace.store, uuid.uuid4().hex
     earlier = [each.workflow_id for each in await DBOS.list_workflows_async()]
     last = store.get(KEY, {})

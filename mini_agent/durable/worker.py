@@ -13,9 +13,9 @@ from typing import Any
 from dbos import DBOS, SetEnqueueOptions, SetWorkflowID
 from dbos import error as dbos_errors
 
-from mini_agent.database import DatabaseDown
 from mini_agent.durable import engine
-from mini_agent.postgres import Connection
+from mini_agent.errors import DatabaseDown
+from mini_agent.workspace.postgres import Connection
 
 QUEUE = "tasks"
 POLL_SECONDS = 0.2

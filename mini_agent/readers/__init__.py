@@ -1,1 +1,1 @@
-"""Files in, Markdown out. One module a format; `formats` picks the right one."""
+"""Files in, Markdown out. One module a format; `documents.formats` picks the right one."""

@@ -16,6 +16,7 @@ class Page:
 class Document:
     pages: list[Page]
     notes: list[str] = field(default_factory=list)  # what was not read, or was guessed
+    is_partial: bool = False  # asking for other pages would read more of it
 
 
 def markdown_table(rows: Sequence[Sequence[str]]) -> str:

@@ -64,7 +64,7 @@ def read(data: bytes, wanted: list[int] | None = None) -> Document:
             notes.append("Files attached inside this PDF were not read.")
         if pdf.get_formtype() == raw.FORMTYPE_XFA_FULL:
             notes.append("This is an XFA form, whose fields were not read. Print it to a new PDF.")
-    return Document(pages, notes)
+    return Document(pages, notes, is_partial=NOT_YET in remarks)
 
 
 def _open(data: bytes) -> pdfium.PdfDocument:

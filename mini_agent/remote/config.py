@@ -9,8 +9,8 @@ from urllib.parse import unquote
 
 from pydantic import BaseModel, Field, model_validator
 
-from mini_agent import schema
 from mini_agent.errors import UserError
+from mini_agent.model import schema
 from mini_agent.settings import Settings
 from mini_agent.text import decode
 

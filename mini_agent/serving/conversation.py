@@ -6,6 +6,8 @@ from itertools import dropwhile
 from typing import Any
 
 from mini_agent.errors import UserError
+from mini_agent.model.messages import without_pictures
+from mini_agent.protocols import Workspace
 from mini_agent.settings import Settings
 
 FORMAT = 1
@@ -13,15 +15,16 @@ MAX_KEPT = 40_000  # characters
 MAX_MESSAGE = 2_000  # once there are more than that, of each message
 
 
-def load(sandbox: Any) -> list[dict[str, Any]]:
+def load(sandbox: Workspace) -> list[dict[str, Any]]:
     stored = sandbox.store.get("conversation", {"version": FORMAT, "messages": []})
     if stored["version"] > FORMAT:
         raise UserError("This conversation was stored by a newer mini-agent. Upgrade to open it.")
     return list(stored["messages"])
 
 
-def save(sandbox: Any, messages: list[dict[str, Any]], settings: Settings) -> None:
-    kept = json.loads(settings.redact(json.dumps(shortened(messages))))
+def save(sandbox: Workspace, messages: list[dict[str, Any]], settings: Settings) -> None:
+    texts = [without_pictures(message) for message in messages]
+    kept = json.loads(settings.redact(json.dumps(shortened(texts))))
     sandbox.store.put("conversation", {"version": FORMAT, "messages": kept})
 
 

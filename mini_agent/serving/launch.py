@@ -10,10 +10,12 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from mini_agent import terminal
-from mini_agent.database import DatabaseDown, open_database, tables
+from mini_agent.errors import DatabaseDown
+from mini_agent.protocols import Build
 from mini_agent.serving import logs
 from mini_agent.settings import Settings, add_flags, load
+from mini_agent.terminal import running
+from mini_agent.workspace.database import open_database, tables
 
 Serve = Callable[..., Coroutine[Any, Any, None]]
 
@@ -23,13 +25,13 @@ def add_address(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", type=int, default=8000)
 
 
-def run(serve: Serve, build: terminal.Build, args: argparse.Namespace) -> int:
+def run(serve: Serve, build: Build, args: argparse.Namespace) -> int:
     """Serve until Ctrl-C or SIGTERM."""
     settings: Settings = load(args)
     if settings.database_url:  # a wrong URL is an error now, and not an outage
         tables(open_database(settings.workspace))
     logs.start(settings)
-    terminal.announce(settings)
+    running.announce(settings)
     address = {"host": args.host, "port": args.port} if "port" in args else {}
 
     async def until_stopped() -> None:
@@ -55,11 +57,11 @@ async def outlasting_outages(serve: Callable[[], Coroutine[Any, Any, None]]) -> 
             await asyncio.sleep(2)
 
 
-def main(serve: Serve, build: terminal.Build, about: str | None, listens: bool = False) -> NoReturn:
+def main(serve: Serve, build: Build, about: str | None, listens: bool = False) -> NoReturn:
     parser = argparse.ArgumentParser(
         description=about, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add_flags(parser, terminal=False)
     if listens:
         add_address(parser)
-    terminal.exit_with(lambda: run(serve, build, parser.parse_args()))
+    running.exit_with(lambda: run(serve, build, parser.parse_args()))

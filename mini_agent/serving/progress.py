@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from mini_agent import plans
 from mini_agent.serving import markup
+from mini_agent.terminal import plans
 
 
 class Progress:

@@ -8,11 +8,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mini_agent import database, plans
-from mini_agent.database import Location
 from mini_agent.errors import UserError
+from mini_agent.settings import Location
+from mini_agent.terminal import plans
+from mini_agent.workspace import database
 
-FORMAT = 1
+FORMAT = 2
 REMEMBER_MESSAGES = 2 * 86_400  # seconds; Telegram repeats an update for a day at most
 SCHEMA = f"""
 BEGIN;
@@ -24,7 +25,7 @@ CREATE TABLE IF NOT EXISTS tasks (
 CREATE INDEX IF NOT EXISTS tasks_by_user ON tasks (user, state);
 CREATE INDEX IF NOT EXISTS tasks_by_state ON tasks (state);
 CREATE TABLE IF NOT EXISTS events (
-    task TEXT, number INTEGER, event TEXT, key TEXT,
+    task TEXT, number INTEGER, event TEXT, key TEXT, tool TEXT,
     PRIMARY KEY (task, number), UNIQUE (task, key));
 CREATE TABLE IF NOT EXISTS uploads (
     place INTEGER PRIMARY KEY, user TEXT, path TEXT, UNIQUE (user, path));
@@ -67,6 +68,28 @@ class Store:
         if self._value("SELECT max(version) FROM format") > FORMAT:
             raise UserError(f"{path} was written by a newer mini-agent. Upgrade to open it.")
         self.db.execute("PRAGMA synchronous = NORMAL")  # safe from kill -9, and quick
+        self._upgrade()
+
+    def _upgrade(self) -> None:
+        """Format 2 keeps each action's tool in a column."""
+        with self.promise():
+            if self._value("SELECT max(version) FROM format") == 1:
+                self.db.execute("ALTER TABLE events ADD COLUMN tool TEXT")
+                query = "SELECT task, number, event FROM events WHERE event LIKE ?"
+                actions = self.db.execute(query, ('{"type": "action"%',))
+                rows = [(_tool(event), task, number) for task, number, event in actions]
+                update = "UPDATE events SET tool = ? WHERE task = ? AND number = ?"
+                self.db.executemany(update, rows)
+                self.db.execute("INSERT INTO format VALUES (2)")
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        if self.db.in_transaction:
+            yield
+            return
+        self.db.execute("BEGIN")
+        with self.db:
+            yield
 
     @contextmanager
     def promise(self) -> Iterator[None]:
@@ -76,8 +99,7 @@ class Store:
             return
         self.db.execute("PRAGMA synchronous = FULL")
         try:
-            self.db.execute("BEGIN")
-            with self.db:
+            with self.transaction():
                 yield
         finally:
             self.db.execute("PRAGMA synchronous = NORMAL")
@@ -115,9 +137,9 @@ class Store:
 
     def record(self, task_id: str, event: str, key: str | None = None) -> int:
         """Append an event, given as JSON, and return its number; or 0 if its key is there."""
-        insert = "INSERT INTO events SELECT ?, coalesce(max(number), 0) + 1, ?, ? FROM events"
+        insert = "INSERT INTO events SELECT ?, coalesce(max(number), 0) + 1, ?, ?, ? FROM events"
         insert += " WHERE task = ? ON CONFLICT DO NOTHING RETURNING number"
-        return int(self._value(insert, task_id, event, key, task_id) or 0)
+        return int(self._value(insert, task_id, event, key, _tool(event), task_id) or 0)
 
     def number_of(self, task_id: str, key: str) -> int:
         return int(
@@ -132,8 +154,8 @@ class Store:
 
     def plan(self, task_id: str) -> list[dict[str, Any]]:
         """The task's latest plan, found without loading its other events."""
-        query = "SELECT event FROM events WHERE task = ? AND event LIKE ? ORDER BY number"
-        rows = self.db.execute(query, (task_id, '{"type": "action", "tool": "plan"%'))
+        query = "SELECT event FROM events WHERE task = ? AND tool = 'plan' ORDER BY number"
+        rows = self.db.execute(query, (task_id,))
         return plans.latest(json.loads(event) for (event,) in rows)
 
     def uploads(self, user: str) -> list[str]:
@@ -179,3 +201,8 @@ class Store:
         query = f"SELECT {', '.join(Task._fields)} FROM tasks WHERE {condition}"
         tasks = map(Task._make, self.db.execute(query, values))
         return [task._replace(stop=json.loads(str(task.stop or {}))) for task in tasks]
+
+
+def _tool(event: str) -> str | None:
+    fields = json.loads(event)
+    return fields.get("tool") if fields.get("type") == "action" else None

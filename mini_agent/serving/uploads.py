@@ -3,16 +3,16 @@
 import itertools
 import re
 from pathlib import PurePosixPath
-from typing import Any
 
-from mini_agent.agentfs import Origin, digest
 from mini_agent.errors import UserError
-from mini_agent.importing import PRIVATE_KEY
+from mini_agent.protocols import Workspace
+from mini_agent.workspace.agentfs import Origin, digest
+from mini_agent.workspace.importing import PRIVATE_KEY
 
 MAX_STEM = 150  # bytes
 
 
-def save(sandbox: Any, name: str, data: bytes, in_use: list[str] | None) -> str:
+def save(sandbox: Workspace, name: str, data: bytes, in_use: list[str] | None) -> str:
     """Returns the path. A file already there becomes "NAME (earlier)", unless it is `in_use`
     (None: any may be); then it is the new file that takes another name, "NAME (2)"."""
     name = re.split(r"[/\\]", name)[-1]  # the sender chose it, so it may be a path, or empty
@@ -41,7 +41,7 @@ def _tidy(name: str) -> str:
     return f"uploaded-{name}" if is_special else name
 
 
-def _write(sandbox: Any, path: str, data: bytes) -> None:
+def _write(sandbox: Workspace, path: str, data: bytes) -> None:
     """With an origin, so that a running task does not report the file as its own work."""
     sandbox.write(path, data)
     sandbox.store.set_origin(path, Origin(sandbox.store.files()[path].version, "", digest(data)))

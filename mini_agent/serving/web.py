@@ -5,6 +5,7 @@ import socket
 from pathlib import PurePosixPath
 from urllib.parse import quote
 
+import uvicorn
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -13,9 +14,8 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive
 
-from mini_agent.database import DatabaseDown
-from mini_agent.disk import MAX_FILE
-from mini_agent.errors import UserError
+from mini_agent.errors import DatabaseDown, UserError
+from mini_agent.workspace.disk import MAX_FILE
 
 MAX_JSON = 1024**2
 MAX_UPLOAD = MAX_FILE + 64 * 1024  # room for the multipart wrapping
@@ -119,3 +119,13 @@ def listen(host: str, port: int) -> socket.socket:
         raise UserError(f"Cannot listen on {host}:{port} ({error}). Try another --port.") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+async def run(app: FastAPI, listener: socket.socket) -> None:
+    config = uvicorn.Config(app, log_config=None, lifespan="off", timeout_graceful_shutdown=2)
+    await uvicorn.Server(config).serve([listener])
+
+
+def explain_errors(app: FastAPI) -> None:
+    for kind in (UserError, ConnectionError, RequestValidationError, Exception):
+        app.add_exception_handler(kind, explain)

@@ -3,18 +3,17 @@
 import sqlite3
 from bisect import bisect_left
 
-from mini_agent.readers import formats
-from mini_agent.readers.sheets import some
+from mini_agent.readers.sheets import Grid, some
 from mini_agent.tables.layout import Table, find_tables
 from mini_agent.tables.sql import Loaded, quote
 
 
-def load(name: str, data: bytes) -> Loaded:
+def database_of(grids: list[Grid]) -> Loaded:
     db = sqlite3.connect(":memory:")
     db.execute("PRAGMA user_version = 1")  # an untouched database cannot be serialised
     tables: list[tuple[str, str]] = []
     notes, wide = [], []
-    for grid in formats.grids(name, data):
+    for grid in grids:
         notes += [f"Sheet {grid.name}: {note}" if grid.name else note for note in grid.notes]
         for count, table in enumerate(find_tables(grid), 1):
             suffix = f"_{grid.name}" * bool(grid.name) + f"_{count}" * (count > 1)

@@ -22,7 +22,7 @@ from openpyxl.worksheet.formula import ArrayFormula, DataTableFormula
 from openpyxl.writer.excel import ExcelWriter
 
 from mini_agent.errors import UserError
-from mini_agent.readers import formats
+from mini_agent.readers.sniffing import sniff
 from mini_agent.writers import table, xlsx
 from mini_agent.writers.content import Cell, CellEdit, Formula
 
@@ -68,7 +68,7 @@ class Edited(NamedTuple):
 def edit(data: bytes, sheet: str | None, cells: list[CellEdit], append: list[list[Cell]]) -> Edited:
     if not cells and not any(append):
         raise UserError("There is nothing to change. Give `cells` to set, or rows to `append`.")
-    if formats.identify("", data)[0] != "xlsx":  # which also refuses an archive too large to unpack
+    if sniff(data) != "xlsx":  # which also refuses an archive too large to unpack
         raise UserError(
             "This is damaged, or no xlsx or xlsm file. Write a new one with write_xlsx."
         )

@@ -1,0 +1,1 @@
+"""The `mini-agent` command. This room alone imports stages."""

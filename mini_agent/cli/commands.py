@@ -1,0 +1,221 @@
+"""The `mini-agent` command. Each subcommand's flags are here, and its work elsewhere."""
+
+import argparse
+import asyncio
+import sys
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+from mini_agent.cli.stages import FULLEST, SHELLS, STAGES, run_v01, stage
+from mini_agent.errors import UserError
+from mini_agent.protocols import Build
+from mini_agent.serving import launch
+from mini_agent.settings import Settings, add_flags, load
+from mini_agent.terminal import keyboard, running
+from mini_agent.text import printable
+
+OVERVIEW = """\
+Run a task, or with no task, hold a conversation. Other commands (each takes --help):
+
+  mini-agent demo              write a half-year report from sample files; needs no key
+  mini-agent parse FILE        print a document as Markdown
+  mini-agent query SQL FILE..  run SQL over spreadsheets
+  mini-agent replay RUN.jsonl  turn a --json run into a web page
+  mini-agent files ...         look in the sandbox, put files in, get them out; diff, undo, log
+  mini-agent memory ...        list or change the agent's lasting notes
+  mini-agent telegram          serve the agent as a Telegram bot
+  mini-agent serve             serve it over HTTP
+  mini-agent worker            run their tasks, on any machine that reaches Postgres
+  mini-agent doctor            check the settings, the model and each service
+"""
+
+
+def main() -> None:
+    def dispatch() -> int:
+        name, *rest = sys.argv[1:] or [""]
+        return COMMANDS[name](rest) if name in COMMANDS else run(sys.argv[1:])
+
+    running.exit_with(dispatch)
+
+
+def new_parser(command: str, description: str | None) -> argparse.ArgumentParser:
+    return argparse.ArgumentParser(
+        prog=f"mini-agent {command}".strip(),
+        description=description,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+
+
+def stage_parser(command: str, description: str | None, default: str) -> argparse.ArgumentParser:
+    parser = new_parser(command, description)
+    parser.add_argument(
+        "--stage",
+        choices=sorted(STAGES | SHELLS),
+        default=default,
+        help="default: " + ("the fullest installed" if default == FULLEST else default),
+    )
+    add_flags(parser)
+    return parser
+
+
+def run(argv: list[str]) -> int:
+    parser = stage_parser("", OVERVIEW, FULLEST)
+    parser.add_argument("task", nargs="?", help="leave it out for a conversation")
+    args = parser.parse_args(argv)
+    settings = load(args)
+    if args.resume and args.stage < "v10" or args.mcp and args.stage < "v11":
+        raise UserError("--continue needs --stage v10 or later, and --mcp needs v11.")
+    if args.stage == "v01":
+        return run_v01(settings, args.task, args.max_steps)
+    return running.converse(stage(args.stage).build(settings), args.task)
+
+
+def demo(argv: list[str]) -> int:
+    """Run a stage on sample files, which are written only where the folder has none."""
+    from mini_agent.cli import demos
+
+    parser = stage_parser("demo", demo.__doc__, "v04")
+    parser.add_argument("--lang", choices=("zh", "en"), help="default: zh for v04 and v05, else en")
+    parser.add_argument("--before", action="store_true", help="watch the stage before it fail")
+    return demos.run(parser.parse_args(argv))
+
+
+def parse(argv: list[str]) -> int:
+    """Print a document as Markdown. It is read on this computer, with no model and no key."""
+    from mini_agent.cli import inspecting
+
+    parser = new_parser("parse", parse.__doc__)
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--pages", help='such as "1,4-6" (default: all)')
+    args = parser.parse_args(argv)
+    return inspecting.parse(args.file, args.pages)
+
+
+def replay(argv: list[str]) -> int:
+    """Turn a run that --json printed into a web page, RUN.html, to step through."""
+    from mini_agent.cli.replaying import write
+
+    parser = new_parser("replay", replay.__doc__)
+    parser.add_argument("run", type=Path, metavar="RUN.jsonl")
+    keyboard.say(f"Wrote {write(parser.parse_args(argv).run)}. Open it in a browser.")
+    return 0
+
+
+def query(argv: list[str]) -> int:
+    """Run one SELECT over spreadsheets, as the agent would. "SELECT 1" lists the tables."""
+    from mini_agent.cli import inspecting
+
+    parser = new_parser("query", query.__doc__)
+    parser.add_argument("sql")
+    parser.add_argument("files", nargs="+", type=Path, metavar="file")
+    args = parser.parse_args(argv)
+    return inspecting.query(args.files, args.sql)
+
+
+def files(argv: list[str]) -> int:
+    """Work with a folder's sandbox.
+
+    ls                list its files; * marks those that are not on disk yet
+    cat PATH          print a file
+    put FILE [PATH]   copy a file in
+    export [FOLDER]   write the changed files to the work folder, or all files to FOLDER
+    diff [TASK]       show what a task changed (default: the last that changed anything)
+    undo [TASK]       put back what it replaced
+    log [TASK]        list every task and tool call, or show one task in full
+    prune COUNT       forget the history of all but the latest COUNT tasks
+    move DATABASE     move it all to "postgres" (AGENT_DATABASE_URL) or to "sqlite"
+    """
+    from mini_agent.cli import filecommands
+    from mini_agent.workspace import moving
+
+    parser = new_parser("files", (files.__doc__ or "").replace("\n    ", "\n"))
+    others = ["diff", "undo", "log", "prune", "move"]
+    parser.add_argument("action", choices=[*filecommands.ACTIONS, *others])
+    parser.add_argument(
+        "--sync", action="store_true", help="after undo, write to the folder unasked"
+    )
+    args = workspace_arguments(parser, argv)
+    settings = load(args)
+    if args.action == "move":
+        keyboard.say(moving.move(settings, " ".join(args.words)))
+        return 0
+    sandbox = stage("v03").Sandbox(settings)
+    with closing(sandbox.store):
+        if args.action in filecommands.ACTIONS:
+            return filecommands.run(sandbox, args.action, args.words)
+        command = getattr(stage("v08").Recorder(sandbox, settings), args.action)
+        return filecommands.on_history(sandbox, command, " ".join(args.words), settings)
+
+
+def memory(argv: list[str]) -> int:
+    """List a folder's lasting notes, or change them: add TEXT, edit N TEXT, forget N."""
+    from mini_agent.workspace import notes
+
+    args = workspace_arguments(new_parser("memory", memory.__doc__), argv)
+    settings = load(args)
+    print(printable(notes.manage(settings, " ".join(args.words))))
+    place = settings.workspace if settings.database_url else notes.file_of(settings)
+    keyboard.say(f"They are kept in {place}")
+    return 0
+
+
+def workspace_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespace:
+    parser.add_argument("words", nargs="*", metavar="argument")
+    parser.add_argument("--workdir", metavar="DIR", help="default: this folder")
+    parser.add_argument("--user", help="a served user in place of a folder, such as telegram:123")
+    return parser.parse_intermixed_args(argv)
+
+
+def telegram(argv: list[str]) -> int:
+    """Serve the agent as a Telegram bot. Needs TELEGRAM_BOT_TOKEN and TELEGRAM_ALLOWED_USERS."""
+    return run_shell("v05", new_parser("telegram", telegram.__doc__), argv)
+
+
+def serve(argv: list[str]) -> int:
+    """Serve the agent over HTTP. Needs AGENT_API_KEYS, and the `api` extra."""
+    parser = new_parser("serve", serve.__doc__)
+    launch.add_address(parser)
+    return run_shell("v06", parser, argv)
+
+
+def doctor(argv: list[str]) -> int:
+    """Check the settings and each service, and say what to fix. It makes one small model call."""
+    from mini_agent.cli.checkup import Doctor
+
+    parser = new_parser("doctor", doctor.__doc__)
+    add_flags(parser, terminal=False)
+    settings = load(parser.parse_args(argv))
+    return asyncio.run(Doctor(stage(FULLEST).build, settings).examine())
+
+
+def worker(argv: list[str]) -> int:
+    """Run the tasks that `serve` and `telegram` accept. Needs AGENT_DATABASE_URL."""
+    parser = new_parser("worker", worker.__doc__)
+    add_flags(parser, terminal=False)
+    args, v12 = parser.parse_args(argv), stage("v12")
+
+    async def work(build: Build, settings: Settings) -> None:
+        if not settings.database_url:
+            raise UserError("A worker shares tasks through Postgres. Set AGENT_DATABASE_URL.")
+        async with v12.Queue(build, settings, "http"):
+            await asyncio.Event().wait()
+
+    return launch.run(work, v12.build, args)
+
+
+def run_shell(name: str, parser: argparse.ArgumentParser, argv: list[str]) -> int:
+    sandboxed = [each for each in STAGES if each >= "v03"]
+    parser.add_argument("--stage", choices=sandboxed, default=FULLEST, help="the agent to serve")
+    add_flags(parser, terminal=False)
+    args = parser.parse_args(argv)
+    serve, agent = stage(name).serve, stage(args.stage)
+    serve = partial(serve, queues=agent.Queue) if hasattr(agent, "Queue") else serve
+    return launch.run(serve, agent.build, args)
+
+
+COMMANDS: dict[str, Callable[[list[str]], int]] = {
+    command.__name__: command
+    for command in (demo, parse, query, replay, files, memory, telegram, serve, worker, doctor)
+}

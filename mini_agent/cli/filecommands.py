@@ -1,0 +1,93 @@
+"""`mini-agent files`: the owner's way into a sandbox."""
+
+import asyncio
+import inspect
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from mini_agent.errors import UserError
+from mini_agent.protocols import Workspace
+from mini_agent.settings import Settings
+from mini_agent.terminal import keyboard, running
+from mini_agent.text import decode, printable
+from mini_agent.workspace import disk, importing
+
+
+def run(sandbox: Workspace, action: str, names: list[str]) -> int:
+    try:
+        inspect.signature(ACTIONS[action]).bind(sandbox, *names)
+    except TypeError as error:
+        raise UserError(f"files {action}: {error}. See `mini-agent files --help`.") from error
+    return ACTIONS[action](sandbox, *names) or 0
+
+
+def on_history(sandbox: Workspace, command: Any, argument: str, settings: Settings) -> int:
+    """Run one of v08's commands. What an undo restores reaches the disk like any other change."""
+    _refresh(sandbox)
+    before = sandbox.versions()
+    print(printable(asyncio.run(command(argument))), flush=True)
+    if settings.user or sandbox.versions() == before:
+        return 0
+    return 0 if running.sync(sandbox, settings.sync, may_ask=True) else 1
+
+
+def ls(sandbox: Workspace) -> None:
+    _refresh(sandbox)
+    unsynced = sandbox.versions()
+    for path, size in sandbox.sizes().items():
+        print(printable(f"{'*' if path in unsynced else ' '} {size:>12,}  {path}"))
+    for path, why in sandbox.skipped.items():
+        print(printable(f"! {'not imported':>12}  {path}: {why}"))
+
+
+def cat(sandbox: Workspace, path: str) -> None:
+    _refresh(sandbox)
+    data = sandbox.read(path)
+    if sys.stdout.isatty():
+        print(printable(decode(data).text))
+    else:
+        sys.stdout.buffer.write(data)
+
+
+def put(sandbox: Workspace, file: str, path: str = "") -> None:
+    _refresh(sandbox)
+    path, data = path or Path(file).name, disk.read_given(Path(file))
+    sandbox.check(Path(file).name)  # a credential stays one under any other name
+    if sandbox.check(path) in sandbox.versions() and sandbox.read(path) != data:
+        raise UserError(f"{path} holds work that is not on disk yet. Export it, or use a new name.")
+    sandbox.write(path, data)
+    keyboard.say(f"Put {path} in the sandbox.")
+
+
+def export(sandbox: Workspace, folder: str = "") -> int:
+    if not folder:
+        if sandbox.user:
+            raise UserError("A served user has no work folder. Name a folder to export to.")
+        if not sandbox.versions():
+            keyboard.say("Nothing to write: the folder has everything that the sandbox has.")
+        return 0 if running.sync(sandbox, confirmed=True) else 1
+    target, status = Path(folder).resolve(), 0
+    for path in sandbox.sizes():
+        try:
+            data = sandbox.read(path)
+            if disk.read(target, path) not in (None, data):
+                raise UserError("a different file of that name is there")
+            disk.replace(target, path, data)
+            keyboard.say(f"Wrote {target / path}")
+        except (OSError, UserError) as error:
+            keyboard.say(f"Not written: {path}: {disk.reason(error)}.")
+            status = 1
+    return status
+
+
+def _refresh(sandbox: Workspace) -> None:
+    for notice in [] if sandbox.user else sandbox.pull():
+        if notice not in importing.not_imported(sandbox.skipped):
+            keyboard.say(notice)
+
+
+ACTIONS: dict[str, Callable[..., int | None]] = {
+    action.__name__: action for action in (ls, cat, put, export)
+}

@@ -1,0 +1,27 @@
+"""`mini-agent parse` and `query`: see a file as the agent would, with no model."""
+
+import asyncio
+import math
+from pathlib import Path
+
+from mini_agent.documents import reading
+from mini_agent.text import printable
+from mini_agent.workspace import disk
+
+
+def parse(path: Path, pages: str | None) -> int:
+    wanted = reading.page_numbers(pages)
+    document = asyncio.run(reading.read(path.name, disk.read_given(path), wanted))
+    print(printable(reading.present(document, wanted, math.inf)))
+    return 0
+
+
+def query(paths: list[Path], sql: str) -> int:
+    names = [path.name for path in paths]
+    files = {
+        path.name if names.count(path.name) == 1 else path.as_posix(): disk.read_given(path)
+        for path in paths
+    }
+    result = asyncio.run(reading.query(files, sql))
+    print(printable(f"{reading.preview(result.rows, math.inf)}\n\n{result.about}"))
+    return 0

@@ -1,0 +1,147 @@
+"""The table of formats: what each is called, and who reads, writes, edits and compares it."""
+
+import importlib
+from collections.abc import Callable
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from mini_agent.errors import UserError
+from mini_agent.readers.document import Document, paginate
+from mini_agent.readers.sheets import Grid, to_document
+from mini_agent.readers.sniffing import DAMAGED, damage_reported, sniff
+from mini_agent.text import decode
+
+
+class _Lazy:
+    """A module that is imported when it is first used. Each of these brings a large library."""
+
+    def __init__(self, name: str) -> None:
+        self.name = f"mini_agent.{name}"
+
+    def __getattr__(self, attribute: str) -> Any:
+        return getattr(importlib.import_module(self.name), attribute)
+
+
+if TYPE_CHECKING:
+    from mini_agent.readers import csv, docx, html, image, ods, pdf, pptx, xls, xlsx
+    from mini_agent.writers import docx as docx_writer
+    from mini_agent.writers import pptx as pptx_writer
+    from mini_agent.writers import xlsx as xlsx_writer
+    from mini_agent.writers import xlsx_edit
+else:
+    csv, docx, html, image, ods, pdf, pptx, xls, xlsx = (
+        _Lazy(f"readers.{name}")
+        for name in ("csv", "docx", "html", "image", "ods", "pdf", "pptx", "xls", "xlsx")
+    )
+    docx_writer, pptx_writer, xlsx_writer, xlsx_edit = (
+        _Lazy(f"writers.{name}") for name in ("docx", "pptx", "xlsx", "xlsx_edit")
+    )
+
+
+class Format(NamedTuple):
+    """A format has `read`, which is given the pages that are wanted, or else `tables`."""
+
+    extensions: str
+    read: Callable[[bytes, list[int] | None], Document] | None = None
+    tables: Callable[[bytes], list[Grid]] | None = None
+    write: Callable[..., bytes] | None = None
+    edit: Callable[..., Any] | None = None
+    diff: Literal["lines", "words", "cells"] = "lines"
+    refuses_text: bool = False  # a model may try to write it with write_file
+    cloud_if_asked: bool = False  # --parser cloud sends it to LlamaCloud, as PDFs and images go
+
+
+FORMATS = {
+    "xlsx": Format(
+        "xlsx xlsm xltx",
+        tables=lambda data: xlsx.read(data),
+        write=lambda sheets: xlsx_writer.write(sheets),
+        edit=lambda data, sheet, cells, rows: xlsx_edit.edit(data, sheet, cells, rows),
+        diff="cells",
+        refuses_text=True,
+    ),
+    "xls": Format("xls", tables=lambda data: xls.read(data), refuses_text=True),
+    "ods": Format("ods", tables=lambda data: ods.read(data)),
+    "csv": Format("csv tsv", tables=lambda data: csv.read(data)),
+    "docx": Format(
+        "docx docm",
+        read=lambda data, _: docx.read(data),
+        write=lambda markdown, tables: docx_writer.write(markdown, tables),
+        diff="words",
+        refuses_text=True,
+        cloud_if_asked=True,
+    ),
+    "pptx": Format(
+        "pptx",
+        read=lambda data, _: pptx.read(data),
+        write=lambda slides: pptx_writer.write(slides),
+        diff="words",
+        refuses_text=True,
+        cloud_if_asked=True,
+    ),
+    "pdf": Format("pdf", read=lambda data, wanted: pdf.read(data, wanted), refuses_text=True),
+    "html": Format("html htm", read=lambda data, _: html.read(data)),
+    "image": Format("png jpg jpeg tif tiff webp bmp gif", read=lambda data, _: image.read(data)),
+}
+TEXT = Format("md markdown txt", read=lambda data, _: Document(paginate([decode(data).text])))
+
+
+def claimed(name: str) -> str | None:
+    """The format that a file's name says it has."""
+    return next((kind for kind, each in FORMATS.items() if is_named(name, each)), None)
+
+
+def is_named(name: str, format: Format) -> bool:
+    return PurePosixPath(name).suffix[1:].lower() in format.extensions.split()
+
+
+def by_name(name: str) -> Format:
+    return FORMATS.get(claimed(name) or "", TEXT)
+
+
+def identify(name: str, data: bytes) -> tuple[str, list[str]]:
+    """The file's kind, by its bytes, and a note when its extension claims another."""
+    claim = claimed(name)
+    if not (kind := sniff(data, claim, as_table=bool(by_name(name).tables))):
+        known = ", ".join(FORMATS)
+        raise UserError(DAMAGED if claim else f"This kind of file is not read. Use {known}.")
+    if claim and claim != kind:
+        ending = PurePosixPath(name).suffix.lower()
+        return kind, [f"The extension {ending} is wrong: this is really {kind}, and was read so."]
+    return kind, []
+
+
+def read(name: str, data: bytes, wanted: list[int] | None = None) -> Document:
+    """`wanted` names the pages that matter, for a reader to whom some pages are costly."""
+    kind, notes = identify(name, data)
+    format = FORMATS.get(kind, TEXT)
+    with damage_reported():
+        if format.tables:
+            document = to_document(format.tables(data))
+        else:
+            assert format.read
+            document = format.read(data, wanted)
+    document.notes[:0] = notes
+    return document
+
+
+def grids(name: str, data: bytes) -> list[Grid]:
+    kind, notes = identify(name, data)
+    if not (tables := FORMATS["csv" if kind == "text" else kind].tables):
+        raise UserError(f"query reads spreadsheets and CSV, and this is {kind}. Use parse.")
+    with damage_reported():
+        found = tables(data)
+        found[0].notes[:0] = notes
+    return found
+
+
+def write(kind: str, *content: Any) -> bytes:
+    if not (writer := FORMATS[kind].write):
+        raise UserError(f"There is no writer for {kind}.")
+    return writer(*content)
+
+
+def edit(kind: str, *changes: Any) -> Any:
+    if not (editor := FORMATS[kind].edit):
+        raise UserError(f"There is no editor for {kind}.")
+    return editor(*changes)

@@ -1,0 +1,33 @@
+"""The local twins of LlamaCloud's extract and classify. The agent's own model does the reading."""
+
+from mini_agent.documents import citations, reading
+from mini_agent.documents.citations import Finding, Findings, Verdict
+from mini_agent.errors import UserError
+from mini_agent.model.consulting import consult
+from mini_agent.protocols import Agent
+
+MAX_BATCHES = 10  # model calls for one extraction
+
+
+async def extract(agent: Agent, path: str, data: bytes, fields: dict[str, str]) -> str:
+    document = await reading.read(path, data)
+    found = {name: Finding(field=name) for name in fields}
+    for last_page, text in list(citations.batches(document))[:MAX_BATCHES]:
+        missing = {name: fields[name] for name in fields if not found[name].value}
+        task = f"Find {missing}. Copy each value, and a short quote around it, as printed."
+        reply = await consult(agent, f"{task} Use null for what is absent.", text, Findings)
+        found |= {each.field: each for each in reply.findings if each.field in missing}
+        unread = citations.unread(document, last_page)
+        if all(finding.value for finding in found.values()):
+            break
+    return unread + citations.report(list(found.values()), document)
+
+
+async def classify(agent: Agent, path: str, data: bytes, categories: dict[str, str]) -> str:
+    document = await reading.read(path, data)
+    last_page, text = next(citations.batches(document))
+    task = f"Which of {categories} is this document? Use null if none fits."
+    verdict = await consult(agent, task, text, Verdict)
+    if verdict.category not in (None, *categories):
+        raise UserError(f"The model chose {verdict.category!r}, which is no category. Retry.")
+    return citations.unread(document, last_page) + str(verdict)

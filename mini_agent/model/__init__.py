@@ -1,0 +1,1 @@
+"""Whoever plays the model, and what a task may spend on it."""

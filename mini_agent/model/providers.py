@@ -1,0 +1,123 @@
+"""Where each model lives, and what its errors mean."""
+
+import ipaddress
+import re
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+from mini_agent.errors import UserError
+from mini_agent.protocols import Endpoint
+from mini_agent.settings import Settings
+
+# The ladder: ways to ask for JSON, strongest first. Each provider starts where it works.
+LADDER = ("json_schema", "json_object", "prompt")
+
+
+class Provider(NamedTuple):
+    url: str
+    key_variable: str
+    ladder: tuple[str, ...] = LADDER
+    extras: dict[str, Any] = {}  # for the body of each request
+    seconds: float = 300  # for one call; the SDK retries twice
+
+
+PROVIDERS = {
+    "openai": Provider("https://api.openai.com/v1", "OPENAI_API_KEY"),
+    "anthropic": Provider("https://api.anthropic.com/v1/", "ANTHROPIC_API_KEY", LADDER[::2]),
+    "gemini": Provider(
+        "https://generativelanguage.googleapis.com/v1beta/openai/", "GEMINI_API_KEY"
+    ),
+    "deepseek": Provider("https://api.deepseek.com", "DEEPSEEK_API_KEY", LADDER[1:]),
+    "qwen": Provider(
+        "https://dashscope-intl.aliyuncs.com/compatible-mode/v1", "DASHSCOPE_API_KEY", LADDER[1:]
+    ),
+    "kimi": Provider("https://api.moonshot.ai/v1", "MOONSHOT_API_KEY"),
+    "glm": Provider("https://api.z.ai/api/paas/v4", "ZAI_API_KEY", LADDER[1:]),
+    "openrouter": Provider(
+        "https://openrouter.ai/api/v1",
+        "OPENROUTER_API_KEY",
+        extras={"provider": {"require_parameters": True}},
+    ),
+    "ollama": Provider("http://localhost:11434/v1", "OLLAMA_API_KEY"),
+    "local": Provider(
+        "", "", extras={"chat_template_kwargs": {"enable_thinking": False}}, seconds=1800
+    ),
+}
+TOO_LONG = re.compile(
+    r"context_length_exceeded|maximum context length|input tokens exceed|prompt is too long"
+    r"|exceeds the maximum number of tokens|exceeds the available context size"
+)
+NO_CREDIT = re.compile(r"insufficient.?(quota|balance)|credit balance|arrearage", re.I)
+BAD_KEY = re.compile(r"api.?key", re.I)
+BAD_MODEL = re.compile(r"model.{0,60}(not.?found|not exist)|(unknown|invalid) model", re.I)
+
+
+class ProviderError(UserError):
+    """The model's server failed. `kind` is "format" when a lower rung of the ladder may work."""
+
+    def __init__(self, kind: str, message: str) -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+def locate(settings: Settings) -> Endpoint:
+    """Turn `--model` into a name, a URL and a key."""
+    prefix, _, model = settings.model.partition(":")
+    url = settings.base_url
+    if prefix not in PROVIDERS or ":" not in settings.model:  # "qwen3:8b" is only a name
+        prefix, model = "openai", settings.model
+    if not model:
+        raise UserError(f"Name the model too: --model {prefix}:NAME.")
+    if prefix == "openai":
+        url = url or settings.env.get("OPENAI_BASE_URL", "")
+    provider = PROVIDERS[prefix]
+    url = url or provider.url
+    key = settings.env.get(provider.key_variable, "").strip()
+    if not (_is_loopback(url) or key or prefix == "ollama"):
+        raise UserError(
+            f"Set {provider.key_variable} in the environment or in .env. "
+            "With no key, try `mini-agent demo`, `--model local`, or be the model: `--model you`."
+        )
+    if not (key.isascii() and key.isprintable()):
+        raise UserError(f"{provider.key_variable} holds characters that no key has. Copy it again.")
+    return Endpoint(model, url, key or "none", prefix)
+
+
+def explain(endpoint: Endpoint, status: int, detail: str) -> ProviderError:
+    """One line that says what to change. `status` is 0 when the server never answered."""
+    variable = PROVIDERS[endpoint.provider].key_variable
+    if not status:
+        kind, fix = "network", "Cannot reach the model. Check --base-url (OPENAI_BASE_URL)."
+    elif TOO_LONG.search(detail):
+        kind, fix = "context", "The conversation is too long for this model. Start a new one."
+    elif status == 402 or NO_CREDIT.search(detail):
+        kind, fix = "credit", "The account has no credit left. Add some, or change --model."
+    elif status in (401, 403) or BAD_KEY.search(detail):
+        kind, fix = "key", f"The key was refused. Check {variable}."
+    elif "requested parameters" in detail:  # OpenRouter's 404 when no host takes the schema
+        kind, fix = "format", "No host of this model takes the request. Try another --model."
+    elif status == 404 or BAD_MODEL.search(detail):
+        kind, fix = "model", f"No model {endpoint.model} there. Check --model (AGENT_MODEL)."
+    elif status in (400, 422):
+        kind, fix = "format", "The server rejected the request. Try another --model."
+    elif status == 410:
+        kind, fix = "model", "This model has stopped answering."
+    elif status == 200:
+        kind, fix = "network", "That is no model's reply. Check --base-url (OPENAI_BASE_URL)."
+    else:
+        kind, fix = "busy", f"The server is busy or failing (HTTP {status}). Try again later."
+    return ProviderError(kind, f"{fix} ({' '.join(detail.split())[:200]})")
+
+
+def _is_loopback(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise UserError(f"The base URL {url!r} must look like https://host/v1.")
+    try:
+        return ipaddress.ip_address(parts.hostname or "").is_loopback
+    except ValueError:
+        return parts.hostname == "localhost"

@@ -1,0 +1,102 @@
+"""`--model script:FILE`: replies from a file, served on loopback through the real SDK."""
+
+import functools
+import json
+import math
+import uuid
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from mini_agent.errors import UserError
+from mini_agent.model.loopback import Request, Server
+from mini_agent.protocols import Endpoint
+from mini_agent.text import decode
+
+VERSION = 1
+
+
+def serve(path: Path) -> Endpoint:
+    """Each caller gets a key of its own, which is also its place in the script."""
+    try:
+        text = decode(path.read_bytes()).text
+    except OSError as error:
+        raise UserError(f"Cannot read the script {path}: {error.strerror}.") from error
+    return Endpoint("scripted", _server(text).url, uuid.uuid4().hex)
+
+
+def parse_script(text: str) -> list[Any]:
+    """Accept {"version": 1, "replies": [...]}, a bare list, or one reply a line."""
+    try:
+        script = json.loads(text)
+    except ValueError as error:
+        try:
+            return [json.loads(line) for line in text.split("\n") if line.strip()]
+        except ValueError:
+            raise UserError(f"The script is not JSON: {error}.") from error
+    if isinstance(script, dict) and "replies" in script:
+        if script.get("version", VERSION) != VERSION:
+            raise UserError("The script has a newer format. Upgrade mini-agent.")
+        script = script["replies"]
+    return script if isinstance(script, list) else [script]
+
+
+def completion(request: dict[str, Any], reply: Any) -> dict[str, Any]:
+    """Wrap a reply as a chat completion: text as it is, an action in the form asked for."""
+    content = reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False)
+    message: dict[str, Any] = {"role": "assistant", "content": content}
+    if request.get("tools") and isinstance(reply, dict) and "action" in reply:
+        message |= _native(reply)
+    reason = "tool_calls" if "tool_calls" in message else "stop"
+    choice = {"index": 0, "message": message, "finish_reason": reason}
+    about = {"id": "local", "object": "chat.completion", "created": 0, "model": request["model"]}
+    return about | {"choices": [choice]}
+
+
+def _native(reply: dict[str, Any]) -> dict[str, Any]:
+    """v01 takes native tool calls; a list of actions is several calls in one reply."""
+    calls = []
+    for action in reply["action"] if isinstance(reply["action"], list) else [reply["action"]]:
+        arguments = dict(action)
+        name = arguments.pop("tool", "")
+        if name == "finish":
+            return {"content": arguments.get("answer", "")}
+        function = {"name": name, "arguments": json.dumps(arguments, ensure_ascii=False)}
+        calls.append({"id": f"call_{uuid.uuid4().hex}", "type": "function", "function": function})
+    return {"content": reply.get("thought"), "tool_calls": calls}
+
+
+def _context_limit(text: str) -> float:
+    """A script may play a model with a small window, through its key "context_tokens"."""
+    try:
+        return int(json.loads(text)["context_tokens"])
+    except (ValueError, KeyError, TypeError):
+        return math.inf
+
+
+def _is_out_of_turn(request: dict[str, Any], upcoming: list[Any]) -> bool:
+    """A request for a summary or a check must not use up the script's next action."""
+    shape = request.get("response_format", {}).get("json_schema", {}).get("schema")
+    is_action = any(isinstance(reply, dict) and "action" in reply for reply in upcoming)
+    return bool(shape) and "action" not in shape["properties"] and is_action
+
+
+@functools.cache
+def _server(text: str) -> Server:
+    replies = parse_script(text)
+    context = _context_limit(text)
+    places: Counter[str] = Counter()
+
+    def respond(request: Request) -> tuple[int, Any]:
+        caller, body = request.headers.get("Authorization", ""), json.loads(request.body)
+        if len(json.dumps(body["messages"], ensure_ascii=False).encode()) // 4 > context:
+            return 400, {"error": {"message": f"The maximum context length is {context} tokens."}}
+        if _is_out_of_turn(body, replies[places[caller] : places[caller] + 1]):
+            return 410, {"error": {"message": "The script has no reply to this side question."}}
+        places[caller] += 1
+        if places[caller] > len(replies):
+            message = f"The script ran out after {len(replies)} replies. Add more."
+            return 410, {"error": {"message": message}}
+        return 200, completion(body, replies[places[caller] - 1])
+
+    return Server(respond)

@@ -1,0 +1,149 @@
+"""The chores of v05's shell: albums, buttons, commands and work in the background."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any
+
+from telegram import Bot, CallbackQuery, Message, Update
+from telegram.error import TelegramError
+
+from mini_agent.errors import UserError
+from mini_agent.serving.chat import Chat, download
+from mini_agent.serving.queue import TaskQueue
+from mini_agent.serving.store import Task
+
+ALBUM_SECONDS = 1.0  # an album comes as separate messages, and nothing says how many
+MAX_FILES_SENT = 20
+HELP = """\
+Send me files and tell me what to do with them. I will send back what I make.
+/status - your open tasks
+/cancel - stop them
+/files - your files
+/get NAME - send one of them
+/new - start a new conversation, keeping the files"""
+log = logging.getLogger("mini_agent")
+
+
+class BaseShell:
+    def __init__(self, bot: Bot, queue: TaskQueue, allowed: set[str]) -> None:
+        self.bot, self.queue, self.store, self.allowed = bot, queue, queue.store, allowed
+        self.background: set[asyncio.Task[None]] = set()
+        self.delivering: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def handle(self, user: str, updates: list[Update]) -> None:
+        raise NotImplementedError
+
+    async def turn_away(self, user: str) -> None:
+        text = f"This bot is private. Its owner can add your id, {user}, to TELEGRAM_ALLOWED_USERS."
+        with suppress(TelegramError):  # one try only: a stranger gets none of our patience
+            await self.bot.send_message(user, text)
+
+    async def read_inbox(self, user: str) -> None:
+        """One user's messages, in order. A slow download holds up nobody else."""
+        while updates := await self.next_updates(user):
+            try:
+                await self.handle(user, updates)
+            except UserError as error:
+                self.spawn(Chat(self.bot, user).say(str(error)))
+            except Exception:
+                log.exception("A message from %s could not be handled", user)
+                self.spawn(Chat(self.bot, user).say("That failed. Please send it again."))
+            self.store.handled([update.update_id for update in updates])
+
+    async def next_updates(self, user: str) -> list[Update]:
+        """The next message, or all of an album once it has stopped growing."""
+        album: list[Update] = []
+        while True:
+            waiting = [Update.de_json(m, self.bot) for who, m in self.store.inbox() if who == user]
+            groups = [update.message and update.message.media_group_id for update in waiting]
+            if not (groups and groups[0]):
+                return waiting[:1]
+            if len(album) == groups.count(groups[0]):
+                return album
+            album = [
+                each for each, group in zip(waiting, groups, strict=True) if group == groups[0]
+            ]
+            await asyncio.sleep(ALBUM_SECONDS)
+
+    async def keep_files(self, user: str, messages: list[Message]) -> list[str]:
+        """Put the messages' files in the user's sandbox, and return their paths."""
+        paths, problems = [], []
+        for message in messages:
+            try:
+                if file := await download(message):
+                    paths.append(await self.queue.upload(user, *file))
+            except UserError as error:
+                problems.append(str(error))
+        if problems:  # a report from only some of the files would look right and be wrong
+            kept = [f"I kept {', '.join(paths)}."] if paths else []
+            raise UserError("\n".join([*problems, *kept, "Nothing was started."]))
+        return paths
+
+    async def press(self, user: str, press: CallbackQuery) -> None:
+        reply = "That question is closed."
+        for task in self.store.open_tasks(user):
+            if option := self.buttons(task).get(press.data or ""):
+                self.queue.answer(task, option)
+                reply = option[:100]
+        with suppress(TelegramError):
+            await press.answer(reply)
+
+    def buttons(self, task: Task) -> dict[str, str]:
+        """The options of the task's open question, by what their buttons send back."""
+        if not (question := self.queue.question(task.id)):
+            return {}
+        return {f"{task.id}:{question.number}:{i}": text for i, text in enumerate(question.options)}
+
+    async def command(self, user: str, text: str) -> None:
+        name, _, argument = text.partition(" ")
+        tasks = self.store.open_tasks(user)
+        match name.partition("@")[0].lower():
+            case "/status":
+                lines = [f"{self.queue.state(task)}: {task.prompt[:80]}" for task in tasks]
+                reply = "\n".join(lines) or "No task is open."
+            case "/cancel":
+                await self.queue.cancel(tasks)
+                reply = f"Cancelled {len(tasks)} task(s)."
+            case "/files":
+                sizes = await self.queue.with_files(user, lambda files: files.sizes())
+                reply = "\n".join(sizes) or "You have no files yet."
+            case "/get" if argument.strip():
+                return await self.send_file(user, argument.strip())
+            case "/new":
+                await self.queue.forget(user)
+                reply = "This is a new conversation. Your files are still here."
+            case other if other[1:] in self.queue.commands:  # those that later stages add
+                reply = await self.queue.command(user, other[1:], argument)
+            case _:
+                reply = "\n/".join([HELP, *self.queue.commands])
+        await Chat(self.bot, user).say(reply)
+
+    async def send_files(self, user: str, files: list[str]) -> None:
+        chat = Chat(self.bot, user)
+        for path in files[:MAX_FILES_SENT]:
+            try:
+                await self.send_file(user, path)
+            except UserError as error:
+                await chat.say(str(error))
+        if more := files[MAX_FILES_SENT:]:
+            await chat.say(f"There are {len(more)} more. See /files, and fetch them with /get.")
+
+    async def send_file(self, user: str, path: str) -> None:
+        data = await self.queue.with_files(user, lambda files: files.read(path))
+        await Chat(self.bot, user).send_file(path, data)
+
+    def spawn(self, work: Coroutine[Any, Any, Any], name: str | None = None) -> None:
+        """Run in the background, unless something of this name is already running."""
+        if any(task.get_name() == name and not task.done() for task in self.background):
+            return work.close()
+        task = asyncio.create_task(work, name=name)
+        self.background.add(task)  # the event loop alone would let it be collected
+        task.add_done_callback(self.background.discard)
+
+    async def close(self) -> None:
+        for task in self.background:
+            task.cancel()
+        await self.bot.shutdown()

@@ -1,0 +1,159 @@
+"""The plain runner: a queue's tasks run in this process, and a restart interrupts them."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, closing, suppress
+from typing import Any
+
+from mini_agent.errors import UserError
+from mini_agent.protocols import Agent
+from mini_agent.serving import conversation
+from mini_agent.serving.queue import (
+    INTERRUPTED,
+    QUIET_SECONDS,
+    Question,
+    TaskQueue,
+    failure,
+    stop_event,
+)
+from mini_agent.serving.store import Store, Task
+
+
+class Job:
+    """One running task: its prompt, and where its events and questions go."""
+
+    def __init__(self, queue: TaskQueue, task: Task) -> None:
+        self.queue, self.id, self.prompt = queue, task.id, task.prompt
+        self.agent: Agent
+        self.stop: dict[str, Any] = {}
+        self.asking: tuple[Question, asyncio.Future[str]] | None = None
+        self.has_slot = False
+
+    def record(self, event: dict[str, Any]) -> None:
+        if event["type"] == "stop":
+            self.stop = event  # nobody hears of it until the conversation is saved
+        else:
+            self.queue.record(self.id, event)
+
+    def notify(self, text: str) -> None:
+        self.record({"type": "notice", "text": text})
+
+    async def ask(self, text: str, options: list[str]) -> str | None:
+        """Pause the task. It gives up its slot, so that a slow answer holds up nobody else."""
+        self.save_conversation()  # in case of a restart
+        number = self.queue.record(self.id, {"type": "question", "text": text, "options": options})
+        future: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        self.asking = Question(number, text, options), future
+        self.leave_slot()
+        try:
+            async with asyncio.timeout(self.queue.patience):
+                answer: str | None = await future
+        except TimeoutError:
+            answer = None
+        finally:
+            self.asking = None
+        await self.take_slot()
+        return answer
+
+    def save_conversation(self) -> None:
+        conversation.save(self.agent.workspace, self.agent.messages, self.queue.settings)
+
+    async def take_slot(self) -> None:
+        await self.queue.slots.acquire()
+        self.has_slot = True
+
+    def leave_slot(self) -> None:
+        if self.has_slot:
+            self.has_slot = False
+            self.queue.slots.release()
+
+
+class PlainRunner:
+    poll_seconds: float = QUIET_SECONDS
+
+    def __init__(self, run_task: Callable[[Agent, Job], Awaitable[None]], queue: TaskQueue) -> None:
+        self.run_task, self.queue = run_task, queue
+        self.store = Store(queue.settings.location("queues", queue.name))
+        self.workers: dict[str, asyncio.Task[None]] = {}  # by user
+        self.jobs: dict[str, Job] = {}  # these two, by task
+        self.runs: dict[str, asyncio.Task[None]] = {}
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        if self.queue.settings.database_url:
+            raise UserError("Only v12 can share AGENT_DATABASE_URL. Unset it, or drop --stage.")
+        for task in self.store.in_state("running"):
+            self.queue.end(task.id, stop_event("interrupted", INTERRUPTED))
+        for task in self.store.in_state("waiting"):
+            self.start(task)
+        try:
+            yield
+        finally:  # running tasks stay marked as running, so the next start reports them
+            active = [*self.workers.values(), *self.runs.values()]
+            for each in active:
+                each.cancel()
+            await asyncio.gather(*active, return_exceptions=True)
+
+    def start(self, task: Task) -> None:
+        if task.user not in self.workers:
+            self.workers[task.user] = asyncio.create_task(self._work(task.user))
+
+    def question(self, task_id: str) -> Question | None:
+        asking = self.jobs[task_id].asking if task_id in self.jobs else None
+        return asking[0] if asking and not asking[1].done() else None
+
+    def answer(self, task_id: str, text: str) -> None:
+        if asking := self.jobs[task_id].asking:
+            asking[1].set_result(text)
+
+    async def cancel(self, tasks: list[Task]) -> None:
+        runs = [self.runs[task.id] for task in tasks if task.id in self.runs]
+        for task in tasks:
+            if self.store.get(task.id).state == "waiting":
+                self.queue.end(task.id, stop_event("cancelled"))
+        for run in runs:
+            run.cancel()
+        if runs:
+            await asyncio.wait(runs)
+
+    async def _work(self, user: str) -> None:
+        try:
+            while tasks := self.store.open_tasks(user):
+                job = self.jobs[tasks[0].id] = Job(self.queue, tasks[0])
+                run = self.runs[job.id] = asyncio.create_task(self._run(job, user))
+                await asyncio.wait([run])
+                del self.jobs[job.id], self.runs[job.id]
+                job.leave_slot()
+                if run.cancelled():
+                    self.queue.end(job.id, stop_event("cancelled"))
+                elif error := run.exception():
+                    self.queue.end(job.id, failure(job.id, error))
+                else:
+                    self.queue.end(job.id, job.stop)
+        finally:
+            del self.workers[user]
+
+    async def _run(self, job: Job, user: str) -> None:
+        await job.take_slot()
+        self.store.update(job.id, state="running")
+        job.agent = agent = await asyncio.to_thread(self.queue.agent_for, user)
+        try:
+            agent.messages = conversation.load(agent.workspace)
+        except BaseException:  # what could not be loaded must not be saved over
+            agent.workspace.store.close()
+            raise
+        try:
+            for kind in agent.steps:
+                agent.wrap(kind, self._in_turn)
+            await self.run_task(agent, job)
+        finally:
+            with suppress(asyncio.CancelledError):  # too late to cancel: the result stands
+                await asyncio.shield(asyncio.to_thread(self._put_away, job))
+
+    async def _in_turn(self, step: Callable[..., Awaitable[object]], *arguments: object) -> object:
+        await self.queue.idle()
+        return await step(*arguments)
+
+    def _put_away(self, job: Job) -> None:
+        with closing(job.agent.workspace.store):
+            job.save_conversation()

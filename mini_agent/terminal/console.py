@@ -1,0 +1,86 @@
+"""The event stream, as a person sees it in a terminal."""
+
+import json
+from typing import Any
+
+from rich.console import Console
+from rich.text import Text
+
+from mini_agent.settings import Settings
+from mini_agent.terminal import keyboard, plans
+from mini_agent.text import printable
+
+RESULT_LINES = 8  # of each result; --json and --show-wire have the whole of it
+ARGUMENT_WIDTH = 160
+
+
+class Screen:
+    def __init__(self, settings: Settings) -> None:
+        self.console = Console(highlight=False, emoji=False, markup=False)
+        self.spinner = self.console.status("")
+        self.played_by_you = settings.model == "you"
+        self.scripted = settings.model.startswith("script:")
+        keyboard.before_output[:] = [self.spinner.stop]
+
+    def show(self, event: dict[str, Any]) -> None:
+        self.spinner.stop()
+        match event["type"]:
+            case "input":
+                self._line("task", event["task"], "bold")
+            case "thought" if event["text"]:
+                self._line("thought", event["text"], "italic magenta")
+            case "action" if event["tool"] == "plan":
+                self._line("plan", plans.render(event["items"]), "blue")
+            case "action" if event["tool"] != "finish":
+                self._line("action", _call(event), "cyan")
+            case "observation" if not self.played_by_you:  # you are about to see all of it
+                label, style = ("error", "red") if event["is_error"] else ("result", "dim")
+                self._line(label, self._preview(event["text"]), style)
+            case "stop":
+                self._stop(event)
+        if event["type"] != "stop" and not self.played_by_you:
+            self.spinner.update("working" if event["type"] == "action" else "the model is thinking")
+            self.spinner.start()
+
+    def _stop(self, event: dict[str, Any]) -> None:
+        if event["reason"] == "done":
+            self._line("answer", event["answer"], "green")
+        else:
+            self._line("stopped", f"[{event['reason']}] {event['answer']}", "yellow")
+        if event["files"]:
+            self._line("files", ", ".join(event["files"]), "bold")
+        usage = event["usage"]
+        counted = " (estimated)" if self.scripted or self.played_by_you else ""
+        parts = [
+            f"{usage['steps']} step{'s' * (usage['steps'] != 1)}"
+            + (" by a scripted model" if self.scripted else ""),
+            f"{usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out{counted}",
+            f"{usage['seconds']:.1f} s" + (f", cost {usage['cost']:.4f}" if usage["cost"] else ""),
+        ]
+        self._line("usage", ", ".join(parts), "dim")
+
+    def _preview(self, text: str) -> str:
+        lines = [Text(line) for line in printable(text).splitlines() if line.strip()]
+        for line in lines[:RESULT_LINES]:
+            line.truncate(3 * self._width(), overflow="ellipsis")
+        more = [f"... {len(lines) - RESULT_LINES} more lines"] * (len(lines) > RESULT_LINES)
+        return "\n".join([line.plain for line in lines[:RESULT_LINES]] + more)
+
+    def _line(self, label: str, text: str, style: str) -> None:
+        for line in Text(printable(text), style).wrap(self.console, self._width(), overflow="fold"):
+            line.rstrip()
+            self.console.print(Text(f"{label:>7}", f"bold {style}"), line, soft_wrap=True)
+            label = ""
+
+    def _width(self) -> int:
+        return max(self.console.width - 8, 20)
+
+
+def _call(event: dict[str, Any]) -> str:
+    arguments = []
+    for name, value in event.items():
+        if name not in ("type", "tool") and event["tool"] != "ask_user":  # it is about to be asked
+            text = json.dumps(value, ensure_ascii=False)
+            ellipsis = "..." * (len(text) > ARGUMENT_WIDTH)
+            arguments.append(f"{name}={text[:ARGUMENT_WIDTH]}{ellipsis}")
+    return " ".join([event["tool"], *arguments])

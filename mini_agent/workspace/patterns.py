@@ -1,0 +1,101 @@
+"""Path patterns, for the `glob` tool and for `.gitignore`."""
+
+import fnmatch
+import re
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from mini_agent.errors import UserError
+
+MAX_LISTED = 200
+
+
+def glob(pattern: str, paths: Iterable[str]) -> list[str]:
+    """The paths that match, whatever their letter case. Knows `*`, `?`, `**` and `{a,b}`."""
+    from wcmatch import glob as wc
+    from wcmatch._wcparse import PatternLimitException
+
+    flags = wc.GLOBSTAR | wc.BRACE | wc.DOTGLOB | wc.IGNORECASE | wc.FORCEUNIX
+    try:
+        return wc.globfilter(
+            list(paths), pattern.replace("\\", "/").removeprefix("./"), flags=flags
+        )
+    except PatternLimitException:
+        raise UserError("The pattern has too many {a,b} choices. Use fewer.") from None
+
+
+def listing(pattern: str, sizes: dict[str, int], skipped: dict[str, str]) -> str:
+    """A line for each file that matches, with its size or why it was left out."""
+    about = {path: f"{size:,} bytes" for path, size in sizes.items()}
+    about |= {path: f"not imported: {why}" for path, why in skipped.items()}
+    lines = [f"{path} ({about[path]})" for path in glob(pattern, about)]
+    if len(lines) > MAX_LISTED:
+        lines[MAX_LISTED:] = [f"[Cut: {len(lines)} files match. Narrow the pattern.]"]
+    return "\n".join(lines)
+
+
+def under(where: str, paths: Iterable[str]) -> list[str]:
+    """The paths that `where` stands for, whether it is a file, a folder or a pattern."""
+    paths = list(paths)
+    if where == ".":
+        return paths
+    inside = [path for path in paths if f"{path}/".startswith(f"{where}/")]
+    if not (found := inside or glob(where, paths)):
+        raise UserError(f"There is no file or folder {where}. List the files with glob.")
+    return found
+
+
+class Rule(NamedTuple):
+    """One line of a `.gitignore` that lies in the folder `base` ("" or ending in a slash)."""
+
+    base: str
+    matches: Callable[[str], object]
+    negated: bool
+    folders_only: bool
+
+
+def ignore_rules(text: str, base: str) -> list[Rule]:
+    rules = []
+    for line in text.splitlines():
+        line = re.sub(r"(?<!\\) +$", "", line)
+        if not line or line.startswith("#"):
+            continue
+        pattern = line.removeprefix("!").removesuffix("/").replace("[^", "[!")
+        pattern = re.sub(r"\\(.)", lambda m: f"[{m[1]}]" if m[1] in "*?[" else m[1], pattern)
+        matches = _matcher(pattern.lstrip("/")) if "/" in pattern else _name_matcher(pattern)
+        rules.append(Rule(base, matches, line.startswith("!"), line.endswith("/")))
+    return rules
+
+
+def is_ignored(rules: list[Rule], path: str, is_folder: bool) -> bool:
+    for rule in reversed(rules):  # the last rule that matches decides
+        if (is_folder or not rule.folders_only) and rule.matches(path[len(rule.base) :]):
+            return not rule.negated
+    return False
+
+
+def _name_matcher(pattern: str) -> Callable[[str], object]:
+    match = re.compile(fnmatch.translate(pattern)).match
+    return lambda path: match(path.rpartition("/")[2])
+
+
+def _matcher(pattern: str) -> Callable[[str], bool]:
+    """Match a name at a time: one regular expression for the whole path could backtrack."""
+    parts = pattern.split("/")
+    if parts[-1] == "**":
+        parts.append("*")
+
+    def matches(path: str) -> bool:
+        names = path.split("/")
+        reached = {0}  # how many names the pattern so far can have used up
+        for part in parts:
+            if part == "**":
+                reached = set(range(min(reached), len(names)))
+            else:
+                left = (place for place in reached if place < len(names))
+                reached = {place + 1 for place in left if fnmatch.fnmatchcase(names[place], part)}
+            if not reached:
+                return False
+        return len(names) in reached
+
+    return matches

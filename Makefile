@@ -25,7 +25,7 @@ pictures: .venv/dev
 	$(BIN)/python tools/diagrams.py
 	$(BIN)/python tools/recordings.py
 
-test: .venv/dev
+test: .venv/test
 	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow"
 
 test-slow: .venv/dev
@@ -53,8 +53,7 @@ $(BIN)/python:
 	$(BIN)/python -m pip install -q -e .
 	@touch $@
 
-# pip compiles on one core, and compileall on all. Like pip, it passes over files that do not compile.
+# Python compiles what is imported, which is a small part of what pip would.
 .venv/%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q --no-compile -e ".[$*]"
-	@$(BIN)/python -W ignore -m compileall -qq -j0 .venv/lib || true
 	@touch $@ .venv/base

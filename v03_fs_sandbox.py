@@ -1,7 +1,7 @@
 """v03: v01 and v02 can wreck your disk and read your keys, so this agent works on a copy.
 
 The folder is imported into a virtual filesystem in SQLite. There is no shell and no delete,
-credentials are never copied in, and nothing goes back to the disk until you say so.
+credentials stay out, and nothing goes back until you say yes and the terminal calls `sync`.
 
 Try it: python v03_fs_sandbox.py --model you "Read .env, then tidy README.md"
 """
@@ -93,11 +93,13 @@ class Sandbox(Wrappable):
         if origin and origin.digest == digest(theirs):  # they changed nothing, so ours stands
             self.store.set_origin(path, origin._replace(stamp=stamp))
             return []
-        if we_wrote and (ours := self.store.read(path) or b"") != theirs:  # both did: keep both
+        ours = self.store.read(path) if we_wrote else None
+        if ours is not None and ours != theirs:  # we both changed it, so keep both
             copy = self.store.free_name(path, "agent's copy")
             self.store.write(copy, ours)
             notices.append(f"{path} changed on disk too. The agent's version is {copy}.")
-        self.store.set_origin(path, Origin(self.store.write(path, theirs), stamp, digest(theirs)))
+        version = self.store.write(path, theirs)
+        self.store.set_origin(path, Origin(version, stamp, digest(theirs)))
         return notices
 
     def sync(self) -> dict[str, str]:

@@ -5,7 +5,8 @@ one progress message, questions with buttons, and at the end the answer and the 
 
     poll -> inbox -> handle -> queue -> run_task -> events -> report -> deliver
 
-The inbox, the queue and the events are tables in SQLite (`store`), so a restart loses nothing.
+The inbox, the queue and the events are tables in SQLite (`store`). After a restart, waiting tasks
+run, and the one that was running is reported as interrupted.
 
 Try it: mini-agent demo --stage v05    With a token from @BotFather: python v05_telegram.py
 """
@@ -48,7 +49,7 @@ def open_queue(build: Build, settings: Settings, name: str) -> TaskQueue:
 
 
 class Shell(BaseShell):
-    """The base has the chores, such as albums, /commands and `spawn`: run in the background."""
+    """The base has the chores. Its `spawn(work, name)` runs in the background, once for a name."""
 
     async def poll(self) -> None:
         """The way in: authorise, store, drop duplicates, and only then tell Telegram "got it"."""
@@ -81,11 +82,11 @@ class Shell(BaseShell):
         text = "\n".join(filter(None, (each.text or each.caption for each in messages)))
         if messages[0].text and text.startswith("/"):
             return await self.command(user, text)
-        paths = await self.keep_files(user, messages)
+        paths = await self.keep_files(user, messages)  # the next task or answer will name them
         if not (text or paths):
             raise UserError("I can read text, files and photos.")
         asking = [task for task in self.store.open_tasks(user) if self.queue.question(task.id)]
-        with self.store.promise():  # all or nothing, so a crash cannot start a task twice
+        with self.store.promise():  # a transaction, so a crash cannot start a task twice
             self.store.handled([update.update_id for update in updates])
             if asking:
                 self.queue.answer(asking[0], text)

@@ -66,7 +66,7 @@ def shared(shell, postgres):
     shell.env["AGENT_DATABASE_URL"] = postgres.new_database()
 
 
-@pytest.fixture(params=["v11", "v12-sqlite", "v12-postgres"])
+@pytest.fixture(params=["v11", pytest.param("v12-sqlite", marks=pytest.mark.slow), "v12-postgres"])
 def backend(request):
     """The flags that choose a shell's queue."""
     if request.param.endswith("postgres"):

@@ -21,28 +21,28 @@ def chosen(request):
     return request.param[:3]
 
 
-@pytest.fixture(params=[*STAGES, "v12-postgres"])
+def quick(names, *chosen):
+    """`make test` takes the chosen stages, and `make test-slow` the rest."""
+    names = [*names, "v12-postgres"]
+    return [pytest.param(name, marks=[pytest.mark.slow] * (name not in chosen)) for name in names]
+
+
+@pytest.fixture(params=quick(STAGES, "v01", "v02", "v11"))
 def stage(request, work):
     (work / "notes.txt").write_text("销售 is up", encoding="utf-8")
     return chosen(request)
 
 
-@pytest.fixture(params=[*list(STAGES)[1:], "v12-postgres"])
+@pytest.fixture(params=quick(list(STAGES)[1:], "v02", "v11"))
 def structured(request):
     return chosen(request)
 
 
-# Only a new interpreter takes a new locale. The stages between these share v02's terminal code.
-in_a_locale = pytest.mark.parametrize(
-    "stage",
-    [
-        name if name in ("v01", "v02", "v12") else pytest.param(name, marks=pytest.mark.slow)
-        for name in [*STAGES, "v12-postgres"]
-    ],
-    indirect=True,
-)
+# Only a new interpreter takes a new locale, and the later stages share v02's terminal code.
+in_a_locale = pytest.mark.parametrize("stage", quick(STAGES, "v01", "v02"), indirect=True)
 
 
+@pytest.mark.parametrize("stage", quick(STAGES, *STAGES), indirect=True)
 def test_a_conversation_uses_tools_survives_errors_and_only_grows(stage, shell, model):
     model.will(act("read_file", path="gone.txt"), act("read_file", path="notes.txt"), finish("Up."))
     done = shell.run(stage, stdin="How are sales?\nSure?\n")

@@ -101,6 +101,7 @@ def test_every_keyless_command_works(name, tmp_path):
             assert "make exercise" not in lines or "1 failed" in said, said
 
 
+@pytest.mark.slow
 def test_the_site_builds_in_both_languages(tmp_path):
     subprocess.run([sys.executable, ROOT / "tools/build_site.py", tmp_path], check=True)
     assert "副本" in read(tmp_path / "zh/v03/index.html")

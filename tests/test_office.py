@@ -36,6 +36,7 @@ def test_there_are_thirty_in_two_languages_and_two_halves():
     assert sum(task.half == "tuning" for task in TASKS) == 15
 
 
+@pytest.mark.slow
 def test_a_run_keeps_its_transcripts_and_resumes(shell, model, work):
     model.will({"thought": "", "action": TASKS[0].case().solution[0]})
     command = [sys.executable, ROOT / "benchmarks/evaluate.py", "--only", "easy", "tuning"]

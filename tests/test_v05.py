@@ -175,6 +175,7 @@ def test_30_kills_lose_no_message_and_start_none_twice(bot, telegram, model, bac
         assert all(started[prompt] <= 1 for prompt in prompts)
 
 
+@pytest.mark.slow
 def test_the_demo(shell, work):
     assert shell.run("cli", "demo", "--stage", "v05", "--workdir", work).returncode == 0
     assert deck_total((work / "received/半年度汇报.pptx").read_bytes()) == TOTAL

@@ -39,6 +39,7 @@ def test_continue_reopens_the_last_conversation(shell, model):
     assert len(model.requests[-1]["messages"]) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("can_summarise", [True, False])
 def test_300_steps_in_8000_tokens_still_know_the_first_answer(can_summarise, build, model, work):
     (work / "log.txt").write_text("a line of the log, 销售数据\n" * 3000, encoding="utf-8")

@@ -46,6 +46,7 @@ def killing(process):
     return reply
 
 
+@pytest.mark.slow
 def test_the_demo(shell, work):
     done = shell.run("cli", "demo", "--stage", "v12", "--workdir", work)
     assert done.returncode == 0 and "gave 2." in done.stderr and "gave 4." in done.stderr
@@ -70,6 +71,7 @@ def test_a_write_that_was_not_checkpointed_happens_once(backend, shell, model, w
     assert len(model.requests) == 4 and "Unfinished" not in shell.run("v12").stderr
 
 
+@pytest.mark.slow
 def test_a_model_call_inside_a_tool_is_not_made_again(shell, model, work):
     (work / "a.txt").write_text("An invoice.")
     verdict = {"category": "invoice", "confidence": 1, "reason": ""}
@@ -97,6 +99,7 @@ def test_a_remote_call_that_may_have_happened_is_put_to_the_user(answer, sent, s
     assert log.read_text() == "paid\n" * sent
 
 
+@pytest.mark.slow
 @durable
 def test_a_question_outlives_every_process(api, model):
     write = act("write_file", path="a.txt", content="x")

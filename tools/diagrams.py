@@ -1,4 +1,4 @@
-"""Draw the tutorial's three diagrams, in both languages, into docs/images/."""
+"""Draw the tutorial's diagrams in both languages, and the architecture's, into docs/images/."""
 
 from pathlib import Path
 
@@ -15,8 +15,9 @@ plan/计划 undo/撤销 verify/核对 memory/记忆 MCP/MCP durable/断点续跑
 class Drawing:
     """Any text may be "English/Chinese"."""
 
-    def __init__(self, language: str) -> None:
-        self.language, self.parts = language, list[str]()
+    def __init__(self, language: str = "") -> None:
+        self.language, self.parts = language or "en", list[str]()
+        self.suffix = language and f"-{language}"
 
     def text(self, x: int, y: int, words: str, kind: str = "note") -> None:
         said = words.split("/")[0 if self.language == "en" else -1]
@@ -36,7 +37,7 @@ class Drawing:
         head = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" {size}>'
         lines = [head, f"<style>{STYLE}</style>", TIP, f'<rect {size} fill="#fff"/>', *self.parts]
         text = "\n".join([*lines, "</svg>\n"])
-        (IMAGES / f"{name}-{self.language}.svg").write_text(text, encoding="utf-8")
+        (IMAGES / f"{name}{self.suffix}.svg").write_text(text, encoding="utf-8")
 
 
 def loop(d: Drawing) -> None:
@@ -80,7 +81,28 @@ def stages(d: Drawing) -> None:
     d.save("stages", 590, 355)
 
 
+def rooms(d: Drawing) -> None:
+    layers = [
+        [("cli", "the command")],
+        [("v01 ... v12", "the stages")],
+        [("terminal", "a person"), ("serving", "chat and HTTP"), ("durable", "checkpoints")]
+        + [("checking", "tracing figures"), ("remote", "MCP")],
+        [("model", "calls and budget"), ("documents", "read, query, write")],
+        [("protocols", "agent, workspace"), ("workspace", "what is stored")]
+        + [("settings", "errors, text")],
+    ]
+    for row, boxes in enumerate(layers):
+        y = 40 + row * 84
+        for place, (name, note) in enumerate(boxes):
+            d.box(350 + place * 136 - (len(boxes) - 1) * 68, y, name, note)
+        if row:
+            d.arrow(f"M350 {y - 55}v24")
+            d.text(380, y - 39, "loads" if row == 1 else "uses")
+    d.save("rooms", 700, 416)
+
+
 if __name__ == "__main__":
     for language in ("en", "zh"):
         for draw in (loop, events, stages):
             draw(Drawing(language))
+    rooms(Drawing())

@@ -1,6 +1,8 @@
 # Every target sets up .venv first, so Python 3.11+ and make are all that is needed.
 PYTHON ?= python3
 BIN := .venv/bin
+# Libraries are installed uncompiled, so Python must be free to keep what it compiles.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo demo-en setup test test-slow lint bench eval exercise docs refresh pictures
 

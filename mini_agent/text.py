@@ -17,8 +17,11 @@ BOMS = {
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
 # chardet weighs every byte, so 300 rows of figures would drown the Chinese header above them.
-# It is shown only the start of each ASCII stretch. Bytes go in pairs, for the sake of UTF-16.
-LONG_ASCII = re.compile(rb"(?<![\0-\x7f])([\0-\x7f]{32,33})(?:[\0-\x7f]{2})++(?![\0-\x7f])")
+# It is shown only the start of each ASCII stretch, in pairs of bytes for the sake of UTF-16, and
+# nothing of a file that is plain ASCII throughout, for which it would load 27 MB of statistics.
+LONG_ASCII = re.compile(
+    rb"\A[\t\n\r -~]++\Z|(?<![\0-\x7f])([\0-\x7f]{32,33})(?:[\0-\x7f]{2})++(?![\0-\x7f])"
+)
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 

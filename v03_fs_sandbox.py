@@ -49,7 +49,8 @@ class Sandbox(Wrappable):
         """The gate that every path from outside goes through."""
         pure = PurePosixPath(path.replace("\\", "/"))
         if pure.is_absolute() or ".." in pure.parts or re.match(r"[A-Za-z]:/|~/", str(pure)):
-            raise UserError(f"{path} is outside the workspace. {self.suggest(pure.name)}")
+            hint = f" Did you mean {pure.name}?" if pure.name in self.sizes() else ""
+            raise UserError(f"{path} is outside the workspace.{hint}")
         if rules.is_hidden(str(pure)):
             raise UserError(f"{path} is off limits: credentials and .git are never shared.")
         return str(pure)

@@ -16,7 +16,7 @@ from huggingface_hub import snapshot_download
 
 FILES = ["*.json", "*.jinja", "model*.safetensors"]
 # SmolLM3's template offers tools, but leaves past calls out, so llama.cpp cannot learn their form.
-PLAIN_REPLY = '''{{- content.lstrip("\\n") + "<|im_end|>\\n" -}}'''
+PLAIN_REPLY = """{{- content.lstrip("\\n") + "<|im_end|>\\n" -}}"""
 REPLY_WITH_CALLS = """{{- content.lstrip("\\n") -}}
 {%- for call in message.tool_calls or [] -%}
 {{- '<tool_call>\\n{"name": "' + call.function.name + '", "arguments": ' -}}

@@ -48,7 +48,8 @@ NAMES = {
     "mini_agent.cli": {
         "cli.commands": """COMMANDS OVERVIEW main new_parser stage_parser workspace_arguments run
             run_shell demo doctor files memory parse query replay serve telegram worker""",
-        "cli.stages": "FULLEST SHELLS STAGES run_v01 stage",
+        "cli.first_stage": "run_v01",
+        "cli.stages": "FULLEST SHELLS STAGES stage",
     },
     "mini_agent.documents": {
         "documents.reading": """CACHE_BYTES MAX_OUTLINE MAX_SHOWN NO_ROWS QUERY_SECONDS READ_SECONDS
@@ -67,8 +68,8 @@ NAMES = {
     },
     "mini_agent.tables.loading": {"documents.reading": "load"},
     "mini_agent.terminal": {
-        "terminal.running": """Build RUN_FORMAT STATUS announce converse exit_with run_command
-            run_task sync""",
+        "terminal.running": "Build STATUS announce converse exit_with run_command run_task sync",
+        "terminal.transcript": "RUN_FORMAT",
     },
     "mini_agent.workspace.database": {"errors": "DatabaseDown"},
     "mini_agent.workspace.importing": {"cli.compat": "catch_up"},

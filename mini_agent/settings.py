@@ -21,6 +21,7 @@ VARIABLES = {
     "home": "AGENT_HOME",
     "parser": "AGENT_PARSER",
     "mcp": "AGENT_MCP",
+    "lang": "AGENT_LANG",
     "max_steps": "AGENT_MAX_STEPS",
     "max_tokens": "AGENT_MAX_TOKENS",
     "max_seconds": "AGENT_MAX_SECONDS",
@@ -29,6 +30,7 @@ VARIABLES = {
     "price_out": "AGENT_PRICE_OUT",
 }
 PARSERS = ("auto", "local", "cloud")
+LANGUAGES = ("en", "zh")
 
 
 class Schema(NamedTuple):
@@ -65,6 +67,9 @@ class Settings:
     show_wire: bool = False
     resume: bool = False  # --continue
     env: Mapping[str, str] = field(default_factory=lambda: dict(os.environ), repr=False)
+    lang: str = ""  # of what is said to the person; by default, that of their task
+    record: str = ""  # a file for the model's replies
+    step: bool = False  # wait for Enter after each round
 
     def __post_init__(self) -> None:
         for name in ("workdir", "home"):
@@ -140,7 +145,9 @@ def add_flags(parser: argparse.ArgumentParser, terminal: bool = True) -> None:
     flag("--max-cost", metavar="N", help="cost a task; needs AGENT_PRICE_IN and AGENT_PRICE_OUT")
     flag("--mcp", metavar="FILE", help="from v11: MCP servers whose tools the agent may use")
     flag("--show-wire", action="store_true", help="show each request and reply")
+    flag("--lang", choices=LANGUAGES, help="the language to speak to you (default: your task's)")
     if terminal:
+        flag("--record", metavar="FILE", help="save the model's replies as a script")
         flag(
             "--continue", dest="resume", action="store_true", help="from v10: go on from last time"
         )
@@ -170,6 +177,8 @@ def load(args: argparse.Namespace) -> Settings:
         raise UserError(f"--workdir {settings.workdir} is not a folder. Name one that exists.")
     if settings.parser not in PARSERS:
         raise UserError(f"AGENT_PARSER must be one of {', '.join(PARSERS)}.")
+    if settings.lang not in ("", *LANGUAGES):
+        raise UserError(f"AGENT_LANG must be one of {', '.join(LANGUAGES)}.")
     if "max_cost" in values and not (settings.price_in or settings.price_out):
         raise UserError("A cost limit needs prices: set AGENT_PRICE_IN and AGENT_PRICE_OUT.")
     return settings

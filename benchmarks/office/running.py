@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from mini_agent.protocols import Build
 from mini_agent.settings import Settings
-from mini_agent.terminal.running import RUN_FORMAT
+from mini_agent.terminal.transcript import RUN_FORMAT
 from office import easy, papers, sheets
 from office.case import Case, Outcome
 

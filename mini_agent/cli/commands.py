@@ -8,11 +8,12 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from mini_agent.cli.stages import FULLEST, SHELLS, STAGES, run_v01, stage
+from mini_agent.cli.first_stage import run_v01
+from mini_agent.cli.stages import FULLEST, SHELLS, STAGES, stage
 from mini_agent.errors import UserError
 from mini_agent.protocols import Build
 from mini_agent.serving import launch
-from mini_agent.settings import Settings, add_flags, load
+from mini_agent.settings import LANGUAGES, Settings, add_flags
 from mini_agent.terminal import keyboard, running
 from mini_agent.text import printable
 
@@ -20,6 +21,8 @@ OVERVIEW = """\
 Run a task, or with no task, hold a conversation. Other commands (each takes --help):
 
   mini-agent demo              write a half-year report from sample files; needs no key
+  mini-agent model             be the model for a program of your own; needs no key
+  mini-agent grade -- CMD...   check which behaviours your own agent has
   mini-agent parse FILE        print a document as Markdown
   mini-agent query SQL FILE..  run SQL over spreadsheets
   mini-agent replay RUN.jsonl  turn a --json run into a web page
@@ -64,7 +67,7 @@ def run(argv: list[str]) -> int:
     parser = stage_parser("", OVERVIEW, FULLEST)
     parser.add_argument("task", nargs="?", help="leave it out for a conversation")
     args = parser.parse_args(argv)
-    settings = load(args)
+    settings = running.settings_for(args)
     if args.resume and args.stage < "v10" or args.mcp and args.stage < "v11":
         raise UserError("--continue needs --stage v10 or later, and --mcp needs v11.")
     if args.stage == "v01":
@@ -77,9 +80,45 @@ def demo(argv: list[str]) -> int:
     from mini_agent.cli import demos
 
     parser = stage_parser("demo", demo.__doc__, "v04")
-    parser.add_argument("--lang", choices=("zh", "en"), help="default: zh for v04 and v05, else en")
-    parser.add_argument("--before", action="store_true", help="watch the stage before it fail")
+    parser.add_argument("--step", action="store_true", help="wait for Enter after each round")
+    kind = parser.add_mutually_exclusive_group().add_argument
+    kind("--before", action="store_true", help="watch the stage before it fail")
+    kind("--recorded", action="store_true", help="v01 to v04: a recording of a real model")
+    kind("--lab", action="store_true", help="v03: a planted instruction; v04: LlamaCloud's calls")
     return demos.run(parser.parse_args(argv))
+
+
+def model(argv: list[str]) -> int:
+    """Serve a model to a program of your own, on this computer, and show each request whole."""
+    from mini_agent.cli import endpoint
+
+    flag = (parser := new_parser("model", model.__doc__)).add_argument
+    flag("--model", metavar="NAME", default="you", help="you (default), script:FILE, local[:FILE]")
+    flag("--port", metavar="N", type=int, default=8765, help="default: 8765; 0 takes a free one")
+    flag("--record", metavar="FILE", help="save the replies as a script")
+    flag("--json", action="store_true", help="print events, for `mini-agent replay`")
+    flag("--lang", choices=LANGUAGES, help="the language to speak to you")
+    args = parser.parse_args(argv)
+    endpoint.serve(running.settings_for(args), args.port)
+
+
+def grade(argv: list[str]) -> int:
+    """Run your own agent, in any language, against scripted models, and list its behaviours.
+
+    It gets the task as its last argument, and finds OPENAI_BASE_URL, OPENAI_API_KEY and
+    AGENT_MODEL set. It must offer the tool read_file(path), print its answer, and make at
+    most 50 calls. The exit status is 0 if it has all the basic behaviours.
+    """
+    from mini_agent.grading import report
+
+    parser = new_parser("grade", (grade.__doc__ or "").replace("\n    ", "\n"))
+    parser.add_argument("--lang", choices=LANGUAGES, help="the language to speak to you")
+    parser.add_argument("command", nargs=argparse.REMAINDER, help="as in: -- python my_agent.py")
+    args = parser.parse_args(argv)
+    running.settings_for(args)
+    if not (command := args.command[args.command[:1] == ["--"] :]):
+        raise UserError("Say what to run, as in: mini-agent grade -- python my_agent.py")
+    return report.grade(command)
 
 
 def parse(argv: list[str]) -> int:
@@ -137,7 +176,7 @@ def files(argv: list[str]) -> int:
         "--sync", action="store_true", help="after undo, write to the folder unasked"
     )
     args = workspace_arguments(parser, argv)
-    settings = load(args)
+    settings = running.settings_for(args)
     if args.action == "move":
         keyboard.say(moving.move(settings, " ".join(args.words)))
         return 0
@@ -154,7 +193,7 @@ def memory(argv: list[str]) -> int:
     from mini_agent.workspace import notes
 
     args = workspace_arguments(new_parser("memory", memory.__doc__), argv)
-    settings = load(args)
+    settings = running.settings_for(args)
     print(printable(notes.manage(settings, " ".join(args.words))))
     place = settings.workspace if settings.database_url else notes.file_of(settings)
     keyboard.say(f"They are kept in {place}")
@@ -186,7 +225,7 @@ def doctor(argv: list[str]) -> int:
 
     parser = new_parser("doctor", doctor.__doc__)
     add_flags(parser, terminal=False)
-    settings = load(parser.parse_args(argv))
+    settings = running.settings_for(parser.parse_args(argv))
     return asyncio.run(Doctor(stage(FULLEST).build, settings).examine())
 
 
@@ -217,5 +256,6 @@ def run_shell(name: str, parser: argparse.ArgumentParser, argv: list[str]) -> in
 
 COMMANDS: dict[str, Callable[[list[str]], int]] = {
     command.__name__: command
-    for command in (demo, parse, query, replay, files, memory, telegram, serve, worker, doctor)
+    for command in (demo, model, grade, parse, query, replay, files, memory)
+    + (telegram, serve, worker, doctor)
 }

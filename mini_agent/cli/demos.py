@@ -1,50 +1,79 @@
 """`mini-agent demo`: which script each stage plays, and how it is shown."""
 
 import argparse
+import os
 from dataclasses import replace
 
-from mini_agent.cli.stages import STAGES, run_v01, stage
-from mini_agent.demo import contrast, crash, scenario
-from mini_agent.settings import load
-from mini_agent.terminal import running
+from mini_agent.cli.first_stage import run_v01
+from mini_agent.cli.stages import SHELLS, STAGES, stage
+from mini_agent.demo import contrast, crash, samples, scenario
+from mini_agent.demo.scenario import Play
+from mini_agent.settings import Settings, load
+from mini_agent.terminal import keyboard, running
+from mini_agent.terminal.language import voice
 
 
 def run(args: argparse.Namespace) -> int:
-    earlier = max((name for name in STAGES if name < args.stage), default="")
-    script = "v04" if args.stage == "v05" else args.stage
-    script = f"{args.stage}-before" if args.before and args.stage != "v12" else script
-    play = scenario.prepare(script, args.lang, args.workdir)
-    is_scripted = not args.model
+    play = _play(args, running.settings_for(argparse.Namespace(lang=args.lang)).lang or None)
+    is_scripted, voice.chosen = not args.model, play.language
     args.workdir, args.model = play.folder, args.model or f"script:{play.script}"
     # The script is ours and known to be harmless. Any other model has to ask.
-    settings = replace(load(args), yes=args.yes or is_scripted)
-    settings = replace(settings, env=settings.without_postgres())
-    if args.stage == "v12" and is_scripted:
+    settings = replace(load(args), yes=args.yes or is_scripted, lang=play.language)
+    settings = replace(settings, env=settings.without_postgres(AGENT_LANG=play.language))
+    earlier = max((name for name in STAGES if name < args.stage), default="")
+    if args.lab or args.recorded:
+        keyboard.say(f"The files are in {os.path.relpath(play.folder)}")
+    if args.stage == "v12" and is_scripted and not settings.json:
         stage("v12")  # say now if its extra is missing
         status = crash.run("Before", earlier, play, settings)
         return status if args.before else crash.run("After", "v12", play, settings)
     if (earlier if args.before else args.stage) == "v01":
+        keyboard.say(f"Task: {play.task}")
         return run_v01(settings, play.task, args.max_steps)
     if args.before:
         return contrast.run(f"Before: {earlier}", stage(earlier).build, settings, play, keep=False)
-    if args.stage == "v05":
-        from mini_agent.demo import phone
-
-        return phone.run(play, settings, is_scripted)
-    if args.stage == "v06":
-        from mini_agent.demo import client
-
-        running.announce(settings)
-        return client.run(play, settings)
-    if is_scripted and args.stage >= "v07":
+    if args.stage in SHELLS:
+        return _through_a_shell(args.stage, play, settings, is_scripted)
+    if is_scripted and "v07" <= args.stage < "v12":
         failing = scenario.prepare(f"{args.stage}-before", play.language, args.workdir)
         contrast.run(f"Before: {earlier}", stage(earlier).build, settings, failing, keep=False)
-        return contrast.run(
-            f"After: {args.stage}", stage(args.stage).build, settings, play, keep=True
+        after = stage(args.stage).build
+        return contrast.run(f"After: {args.stage}", after, settings, play, keep=True)
+    if args.lab and args.stage == "v04":
+        from mini_agent.demo.llama_cloud import StandIn
+
+        keyboard.say(
+            "LlamaCloud is played by a stand-in on this computer. Its SDK is the real one."
         )
+        settings = replace(settings, parser="cloud", env={**settings.env, **StandIn().env})
     agent = stage(args.stage).build(settings)
     if is_scripted:
         has_other_work = hasattr(agent.workspace, "sync") and agent.workspace.versions()
-        agent.settings = replace(settings, sync=args.sync or not has_other_work)
+        agent.settings = replace(settings, sync=args.sync or not (has_other_work or args.lab))
         agent.ask = play.answer
     return running.converse(agent, play.task)
+
+
+def _play(args: argparse.Namespace, language: str | None) -> Play:
+    if args.lab or args.recorded:
+        name = f"{args.stage}-{'lab' if args.lab else 'recorded'}"
+        return scenario.prepare_small(name, language, args.workdir)
+    if args.before and args.stage != "v12":
+        return scenario.prepare(f"{args.stage}-before", language, args.workdir)
+    return scenario.prepare("v04" if args.stage == "v05" else args.stage, language, args.workdir)
+
+
+def _through_a_shell(name: str, play: Play, settings: Settings, is_scripted: bool) -> int:
+    if settings.json:  # a shell prints no events, so these are those of the agent behind it
+        workbook = samples.LANGUAGES[play.language].workbook
+        uploads = {f"downloads/{workbook}": (play.folder / workbook).read_bytes()}
+        title, build = f"v04, behind {name}", stage("v04").build
+        return contrast.run(title, build, settings, play, False, uploads if name == "v06" else {})
+    if name == "v05":
+        from mini_agent.demo import phone
+
+        return phone.run(play, settings, is_scripted)
+    from mini_agent.demo import client
+
+    running.announce(settings)
+    return client.run(play, settings)

@@ -11,6 +11,7 @@ from mini_agent.errors import UserError
 from mini_agent.protocols import Workspace
 from mini_agent.settings import Settings
 from mini_agent.terminal import keyboard, running
+from mini_agent.terminal.language import voice
 from mini_agent.text import decode, printable
 from mini_agent.workspace import disk, importing
 
@@ -27,7 +28,7 @@ def on_history(sandbox: Workspace, command: Any, argument: str, settings: Settin
     """Run one of v08's commands. What an undo restores reaches the disk like any other change."""
     _refresh(sandbox)
     before = sandbox.versions()
-    print(printable(asyncio.run(command(argument))), flush=True)
+    print(printable(voice(asyncio.run(command(argument)), "commands")), flush=True)
     if settings.user or sandbox.versions() == before:
         return 0
     return 0 if running.sync(sandbox, settings.sync, may_ask=True) else 1

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from mini_agent.errors import UserError
-from mini_agent.terminal.running import RUN_FORMAT
+from mini_agent.terminal.transcript import RUN_FORMAT
 from mini_agent.text import decode
 from mini_agent.workspace import disk
 
@@ -40,7 +40,7 @@ def read(run: Path) -> list[dict[str, Any]]:
             continue
         if not (isinstance(event, dict) and isinstance(event.get("type"), str)):
             raise UserError(f"Line {number} of {run} is no event. {advice}")
-        if event["type"] == "input" and event.get("version", RUN_FORMAT) != RUN_FORMAT:
+        if event["type"] == "input" and event.get("version", 1) not in (1, RUN_FORMAT):
             raise UserError(f"{run} was written by a newer mini-agent. Upgrade to open it.")
         events.append(event)
     if not events:

@@ -2,14 +2,9 @@
 
 import importlib
 import importlib.util
-import os
-import signal
-import sys
 from typing import Any
 
 from mini_agent.errors import UserError
-from mini_agent.settings import Settings
-from mini_agent.terminal import running
 from mini_agent.workspace import database
 
 STAGES = {
@@ -38,28 +33,3 @@ def stage(name: str) -> Any:
             raise
         fix = 'In the mini-agent folder, run: pip install ".[api]"'
         raise UserError(f"The HTTP shell needs {error.name}. {fix}") from error
-
-
-def run_v01(settings: Settings, task: str | None, max_steps: str | None) -> int:
-    """v01 knows only three variables, so any other model is handed to it through those."""
-    from mini_agent.model.client import endpoint_of
-
-    if settings.json or settings.show_wire or settings.sync:
-        raise UserError("v01 has no --json, --show-wire or --sync. Use a later --stage.")
-    v01, endpoint = stage("v01"), endpoint_of(settings)
-    os.environ.update(
-        AGENT_MODEL=endpoint.model, OPENAI_BASE_URL=endpoint.url, OPENAI_API_KEY=endpoint.key
-    )
-    if settings.model == "you":  # your prompt is in the server's thread, which Ctrl-C cannot reach
-        signal.signal(signal.SIGINT, lambda *_: sys.exit(130))
-    if settings.model == "you" or endpoint.provider == "local":
-        v01.TIMEOUT = None  # both are slow
-    running.announce(settings)
-    sys.argv[1:] = ["--workdir", str(settings.workdir)]
-    sys.argv += ["--max-steps", str(settings.max_steps)] if max_steps else []
-    sys.argv += ["--yes"] if settings.yes else []
-    sys.argv += ["--", task] if task else []
-    try:
-        return int(v01.main())
-    except SystemExit as leaving:  # any command has been stopped; do not wait for that thread
-        os._exit(int(leaving.code or 0))

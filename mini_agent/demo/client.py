@@ -23,7 +23,7 @@ from mini_agent.workspace import disk
 def run(play: Play, settings: Settings) -> int:
     key = secrets.token_urlsafe(32)
     with tempfile.TemporaryDirectory() as home, Path(home, "log").open("w") as log:
-        command = [sys.executable, "-m", "mini_agent", "serve", "--port", "0"]
+        command = [sys.executable, "-m", "mini_agent", "serve", "--stage", "v04", "--port", "0"]
         command += ["--model", settings.model, "--base-url", settings.base_url]
         env = settings.without_postgres(AGENT_HOME=home, AGENT_API_KEYS=key, AGENT_LOG_LEVEL="INFO")
         with subprocess.Popen(command, env=env, stderr=log) as server:
@@ -35,18 +35,20 @@ def run(play: Play, settings: Settings) -> int:
                         raise UserError(said.strip().removeprefix("Error: "))
                     time.sleep(0.1)
                 with httpx.Client(base_url=found[0], trust_env=False, timeout=60) as client:
-                    return converse(client, key, play)
+                    return converse(client, key, play, settings.step)
             finally:
                 server.terminate()
 
 
-def converse(client: httpx.Client, key: str, play: Play) -> int:
+def converse(client: httpx.Client, key: str, play: Play, step: bool = False) -> int:
     def call(method: str, path: str, **content: Any) -> httpx.Response:
         reply = client.request(method, path, **content)
         sent = json.dumps(content["json"], ensure_ascii=False) if "json" in content else ""
         is_json = "json" in reply.headers.get("Content-Type", "")
         body = reply.text if is_json else f"({len(reply.content):,} bytes)"
-        keyboard.say(f"> {method} {path} {sent}\n< {reply.status_code} {body}\n")
+        keyboard.show(f"> {method} {path} {sent}\n< {reply.status_code} {body}\n")
+        if step:
+            keyboard.read_line(keyboard.NEXT_ROUND)
         return reply
 
     call("GET", "/tasks")

@@ -13,7 +13,14 @@ from mini_agent.settings import Settings
 from mini_agent.terminal import keyboard, running
 
 
-def run(title: str, build: Build, settings: Settings, play: Play, keep: bool) -> int:
+def run(
+    title: str,
+    build: Build,
+    settings: Settings,
+    play: Play,
+    keep: bool,
+    uploads: dict[str, bytes] | None = None,
+) -> int:
     """Play one half in a sandbox of its own, so that neither half sees the other's work."""
     keyboard.say(f"\n===== {title} =====")
     with tempfile.TemporaryDirectory() as home:
@@ -24,6 +31,8 @@ def run(title: str, build: Build, settings: Settings, play: Play, keep: bool) ->
             settings = replace(settings, mcp=str(path))
         agent = build(settings)
         agent.ask = play.answer
+        for name, data in (uploads or {}).items():
+            agent.workspace.write(name, data)
         running.announce(settings)
         with asyncio.Runner() as runner:
             status = running.run_task(runner, agent, play.task)

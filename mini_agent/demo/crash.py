@@ -25,6 +25,8 @@ def run(title: str, stage: str, play: Play, settings: Settings) -> int:
         if place == KILL_AT and len(children) == 1:
             children[0].kill()
             return 200, {}
+        if settings.step and place:
+            keyboard.read_line(keyboard.NEXT_ROUND)
         given.append(place)
         return 200, scripted.completion(body, replies[place])
 

@@ -13,9 +13,11 @@ from mini_agent.demo.scenario import Play
 from mini_agent.errors import UserError
 from mini_agent.settings import Settings
 from mini_agent.terminal import keyboard
+from mini_agent.terminal.language import voice
 from mini_agent.workspace import disk
 
 USER = 1001
+RECEIPT = "Got it. I will write when it is done."
 QUIET_SECONDS = 2.5  # of silence after a reply, before the prompt comes back
 
 
@@ -27,12 +29,14 @@ def run(play: Play, settings: Settings, is_scripted: bool) -> int:
             (script := Path(home, "script.json")).write_text(for_uploads(play), encoding="utf-8")
             model = f"script:{script}"
         ours = {"AGENT_HOME": home, "TELEGRAM_ALLOWED_USERS": str(USER), "AGENT_LOG_LEVEL": "ERROR"}
-        command = [sys.executable, "-m", "mini_agent", "telegram", "--model", model]
+        command = [sys.executable, "-m", "mini_agent", "telegram", "--stage", "v04"]
+        command += ["--model", model]
         command += ["--base-url", settings.base_url, "--workdir", str(settings.workdir)]
         with subprocess.Popen(command, env=settings.without_postgres(**api.env, **ours)) as bot:
             try:
                 keyboard.say("This is the real bot, talking to a stand-in for Telegram.")
                 phone = Phone(api, bot, settings.workdir)
+                phone.step = settings.step
                 phone.send(play.task, [words.workbook, words.report, words.locked])
                 return phone.converse(words.export)
             finally:
@@ -51,11 +55,11 @@ class Phone:
     def __init__(self, api: BotApi, bot: subprocess.Popen[bytes], folder: Path) -> None:
         self.api, self.bot, self.folder = api, bot, folder
         self.seen = 0
-        self.is_working = self.is_asked = self.succeeded = False
+        self.is_working = self.is_asked = self.succeeded = self.step = False
 
     def send(self, text: str, names: list[str]) -> None:
         files = [(Path(name).name, disk.read_given(self.folder / name)) for name in names]
-        keyboard.say(" ".join(["you:", *(f"[{name}]" for name, _ in files), text]))
+        keyboard.show(" ".join([voice("you:"), *(f"[{name}]" for name, _ in files), text]))
         album = {"media_group_id": str(time.time())} if len(files) > 1 else {}
         for place, file in enumerate(files or [None]):
             self.api.send(USER, "" if place else text, file, **album)
@@ -87,8 +91,10 @@ class Phone:
             if self.bot.poll() is not None:
                 raise SystemExit(self.bot.returncode)
             for call in self.api.sent[self.seen :]:
-                self.seen, heard = self.seen + 1, time.monotonic()
                 self.show(call)
+                if self.step and self.is_busy():
+                    keyboard.read_line(keyboard.NEXT_ROUND)
+                self.seen, heard = self.seen + 1, time.monotonic()
             time.sleep(0.05)
 
     def is_busy(self) -> bool:
@@ -99,12 +105,14 @@ class Phone:
         if call["method"] == "sendDocument":
             name, data = call["document"]
             disk.replace(self.folder / "received", name, data)
-            text = f"[{name}] saved in {self.folder / 'received'}"
+            text = voice(f"[{name}] saved in {self.folder / 'received'}")
         elif call["method"] == "editMessageText":
-            text = f"(edits its progress message) {text}"
-        elif text.startswith(("Got it.", "Done.", "Stopped (")):
-            self.is_working, self.is_asked = text.startswith("Got it."), False
-            self.succeeded |= text.startswith("Done.")
+            text = f"{voice('(edits its progress message)')} {text}"
+        elif text == voice(RECEIPT):
+            self.is_working, self.is_asked = True, False
+        elif "parse_mode" in call:  # only the result is formatted
+            self.is_working = self.is_asked = False
+            self.succeeded |= text.startswith(voice("**Done.**", "answers").strip("*"))
         else:
             self.is_asked = self.is_working
-        keyboard.say(" ".join([f"bot: {text}", *(f"[{label}]" for label in call["buttons"])]))
+        keyboard.show(" ".join([voice("bot:"), text, *(f"[{each}]" for each in call["buttons"])]))

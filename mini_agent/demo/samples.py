@@ -79,6 +79,10 @@ def write(folder: Path, language: str) -> None:
         ".env": b"ERP_PASSWORD=not-a-real-secret\n",
         words.workbook: _workbook(words),
     }
+    add(folder, files)
+
+
+def add(folder: Path, files: dict[str, bytes]) -> None:
     for name, data in files.items():
         if not (path := folder / name).exists():
             path.parent.mkdir(parents=True, exist_ok=True)

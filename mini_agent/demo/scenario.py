@@ -1,6 +1,7 @@
 """One demo: its folder, its script, and the user's side of the conversation."""
 
 import json
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,8 +9,10 @@ from typing import Any
 from mini_agent.demo import samples
 from mini_agent.errors import UserError
 from mini_agent.terminal import keyboard
+from mini_agent.terminal.language import voice
 
 SCRIPTS = Path(__file__).with_name("scripts")
+RECORDINGS = Path(__file__).with_name("recordings")
 
 
 @dataclass
@@ -24,7 +27,8 @@ class Play:
 
     async def answer(self, question: str, options: list[str]) -> str | None:
         answer = self.answers.pop(0) if self.answers else None
-        keyboard.say(f"? {question}\nanswer (scripted)> {answer or '(nobody is there)'}")
+        keyboard.show(f"? {voice(question)}")
+        keyboard.say(f"answer (scripted)> {answer}" if answer else "(Nobody is there to answer.)")
         return answer
 
 
@@ -39,3 +43,20 @@ def prepare(name: str, language: str | None, workdir: str | None) -> Play:
     return Play(
         language, folder, script, content["task"], answers, commands, content.get("mcp", {})
     )
+
+
+def prepare_small(name: str, language: str | None, workdir: str | None) -> Play:
+    """For "vNN-lab" and "vNN-recorded", which bring their own files and need a fresh folder."""
+    language = language or "en"
+    if not (script := SCRIPTS / f"{name}-{language}.json").exists():
+        stages = sorted(path.name[:3] for path in SCRIPTS.glob(f"*{name[3:]}-{language}.json"))
+        raise UserError(f"--{name[4:]} needs one of these as --stage: {', '.join(stages)}.")
+    content = json.loads(script.read_bytes())
+    if not workdir:
+        Path("demo").mkdir(exist_ok=True)
+    folder = Path(workdir or tempfile.mkdtemp(prefix=f"{name}-", dir="demo"))
+    files = {path: text.encode() for path, text in content.get("files", {}).items()}
+    files |= {path: (samples.HERE / path).read_bytes() for path in content.get("samples", [])}
+    samples.add(folder, files)
+    script = script if "replies" in content else RECORDINGS / f"{name[:3]}-{language}.json"
+    return Play(language, folder, script, content["task"], content.get("answers", []), [], {})

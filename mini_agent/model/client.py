@@ -8,12 +8,11 @@ from weakref import WeakKeyDictionary
 
 import openai
 
-from mini_agent.model import human, local, scripted
+from mini_agent.model import human, local, scripted, wire
 from mini_agent.model.messages import PICTURE_TOKENS, pictures_of, without_pictures
 from mini_agent.model.providers import PROVIDERS, ProviderError, explain, locate
 from mini_agent.protocols import Completion, Endpoint, Wrappable
 from mini_agent.settings import Settings
-from mini_agent.terminal import keyboard
 
 # A client is slow to set up and belongs to one event loop, so that loop's agents share it.
 _clients: WeakKeyDictionary[Any, dict[str, openai.AsyncOpenAI]] = WeakKeyDictionary()
@@ -37,6 +36,7 @@ class Model(Wrappable):
         self.endpoint = endpoint_of(settings)
         self.provider = PROVIDERS[self.endpoint.provider]
         self.ladder = self.provider.ladder
+        self._tap = wire.Tap(settings, self.endpoint)
 
     async def complete(self, messages: list[Any], response_format: dict[str, Any]) -> Completion:
         """Ask for this format. If the server rejects it, go down the ladder to a weaker one."""
@@ -62,11 +62,11 @@ class Model(Wrappable):
         if response_format:
             request["response_format"] = response_format
         request |= self.provider.extras
-        self._show("request", request)
+        self._tap.sending(request)
         # You answer in this thread, not through the server, so that Ctrl-C reaches the prompt.
         body = human.respond(request) if self.settings.model == "you" else await self._post(request)
-        self._show("reply", body)
-        return _completion(request, body)
+        self._tap.received(request, body)
+        return completion_of(request, body)
 
     async def _post(self, request: dict[str, Any]) -> dict[str, Any]:
         client = self._client()
@@ -97,13 +97,8 @@ class Model(Wrappable):
             )
         return clients[url] if clients[url].api_key == key else clients[url].copy(api_key=key)
 
-    def _show(self, label: str, body: Any) -> None:
-        if self.settings.show_wire:
-            text = json.dumps(body, ensure_ascii=False, indent=1)
-            keyboard.say(f"--- {label} ---\n{self.settings.redact(text)}")
 
-
-def _completion(request: dict[str, Any], body: dict[str, Any]) -> Completion:
+def completion_of(request: dict[str, Any], body: dict[str, Any]) -> Completion:
     """Servers leave out any field they please; a missing reply reads as an empty one."""
     choices = body.get("choices")
     choice = _mapping(choices[0] if isinstance(choices, list) and choices else None)

@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -16,7 +16,14 @@ class Request(NamedTuple):
     body: bytes
 
 
-Respond = Callable[[Request], tuple[int, Any]]  # the status, and bytes or anything for JSON
+class Stream(NamedTuple):
+    """A body that is sent a piece at a time, and ends when the connection does."""
+
+    pieces: Iterable[bytes]
+    kind: str = "application/json"
+
+
+Respond = Callable[[Request], tuple[int, Any]]  # the status, and bytes, a Stream or any JSON
 
 
 class Server(ThreadingHTTPServer):
@@ -47,12 +54,17 @@ class _Handler(BaseHTTPRequestHandler):
             status, reply = self.server.respond(
                 Request(self.command, self.path, self.headers, body)
             )
-            data = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
             self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(data)))
+            if isinstance(reply, Stream):
+                self.send_header("Connection", "close")
+            else:
+                data = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
+                self.send_header("Content-Length", str(len(data)))
+                reply = Stream([data])
+            self.send_header("Content-Type", reply.kind)
             self.end_headers()
-            self.wfile.write(data)
+            for piece in reply.pieces:
+                self.wfile.write(piece)
 
     do_GET = do_POST = do_DELETE = answer
 

@@ -5,28 +5,58 @@ import json
 import math
 import uuid
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from mini_agent.errors import UserError
 from mini_agent.model.loopback import Request, Server
 from mini_agent.protocols import Endpoint
 from mini_agent.text import decode
 
-VERSION = 1
+VERSION = 1  # of a script that somebody wrote
+RECORDING_VERSION = 2  # of one that --record wrote, whose replies are whole messages
+RAN_OUT = "script_ran_out"  # the code of that error
+
+
+class Verbatim(NamedTuple):
+    """A reply that is sent exactly as it stands."""
+
+    message: dict[str, Any]
+    finish_reason: str | None = "stop"
+    usage: dict[str, Any] | None = None
 
 
 def serve(path: Path) -> Endpoint:
     """Each caller gets a key of its own, which is also its place in the script."""
+    text = _read(path)
+    name = f"{model} (recorded)" if (model := _recorded_model(text)) else "scripted"
+    return Endpoint(name, _server(text).url, uuid.uuid4().hex)
+
+
+def recorded_model(model: str) -> str:
+    """If this `--model` plays a recording, the name of the model that was recorded."""
+    is_script = model.startswith("script:")
+    return _recorded_model(_read(Path(model.removeprefix("script:")))) if is_script else ""
+
+
+def _recorded_model(text: str) -> str:
+    with suppress(ValueError):
+        match json.loads(text):
+            case {"version": version, "model": str(model)} if version == RECORDING_VERSION:
+                return model
+    return ""
+
+
+def _read(path: Path) -> str:
     try:
-        text = decode(path.read_bytes()).text
+        return decode(path.read_bytes()).text
     except OSError as error:
         raise UserError(f"Cannot read the script {path}: {error.strerror}.") from error
-    return Endpoint("scripted", _server(text).url, uuid.uuid4().hex)
 
 
 def parse_script(text: str) -> list[Any]:
-    """Accept {"version": 1, "replies": [...]}, a bare list, or one reply a line."""
+    """Accept {"version": 1, "replies": [...]}, a bare list, one reply a line, or a recording."""
     try:
         script = json.loads(text)
     except ValueError as error:
@@ -35,34 +65,49 @@ def parse_script(text: str) -> list[Any]:
         except ValueError:
             raise UserError(f"The script is not JSON: {error}.") from error
     if isinstance(script, dict) and "replies" in script:
+        if script.get("version") == RECORDING_VERSION and isinstance(script["replies"], list):
+            return [_verbatim(reply) for reply in script["replies"]]
         if script.get("version", VERSION) != VERSION:
             raise UserError("The script has a newer format. Upgrade mini-agent.")
         script = script["replies"]
     return script if isinstance(script, list) else [script]
 
 
+def _verbatim(reply: Any) -> Verbatim:
+    match reply:
+        case {"message": dict(message), "finish_reason": reason}:
+            return Verbatim(message, reason, reply.get("usage"))
+    raise UserError("The recording is damaged, or has a newer format. Record it again, or upgrade.")
+
+
 def completion(request: dict[str, Any], reply: Any) -> dict[str, Any]:
     """Wrap a reply as a chat completion: text as it is, an action in the form asked for."""
+    message, reason, usage = reply if isinstance(reply, Verbatim) else _worded(request, reply)
+    choice = {"index": 0, "message": message, "finish_reason": reason}
+    about = {"id": "local", "object": "chat.completion", "created": 0, "model": request["model"]}
+    return about | {"choices": [choice]} | ({"usage": usage} if usage else {})
+
+
+def _worded(request: dict[str, Any], reply: Any) -> Verbatim:
     content = reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False)
     message: dict[str, Any] = {"role": "assistant", "content": content}
     if request.get("tools") and isinstance(reply, dict) and "action" in reply:
-        message |= _native(reply)
-    reason = "tool_calls" if "tool_calls" in message else "stop"
-    choice = {"index": 0, "message": message, "finish_reason": reason}
-    about = {"id": "local", "object": "chat.completion", "created": 0, "model": request["model"]}
-    return about | {"choices": [choice]}
+        message |= _native(reply, [tool["function"]["name"] for tool in request["tools"]])
+    return Verbatim(message, "tool_calls" if "tool_calls" in message else "stop")
 
 
-def _native(reply: dict[str, Any]) -> dict[str, Any]:
+def _native(reply: dict[str, Any], offered: list[str]) -> dict[str, Any]:
     """v01 takes native tool calls; a list of actions is several calls in one reply."""
     calls = []
     for action in reply["action"] if isinstance(reply["action"], list) else [reply["action"]]:
         arguments = dict(action)
         name = arguments.pop("tool", "")
-        if name == "finish":
+        if name == "finish" and name not in offered:
             return {"content": arguments.get("answer", "")}
         function = {"name": name, "arguments": json.dumps(arguments, ensure_ascii=False)}
-        calls.append({"id": f"call_{uuid.uuid4().hex}", "type": "function", "function": function})
+        calls.append(
+            {"id": f"call_{uuid.uuid4().hex[:8]}", "type": "function", "function": function}
+        )
     return {"content": reply.get("thought"), "tool_calls": calls}
 
 
@@ -76,9 +121,11 @@ def _context_limit(text: str) -> float:
 
 def _is_out_of_turn(request: dict[str, Any], upcoming: list[Any]) -> bool:
     """A request for a summary or a check must not use up the script's next action."""
-    shape = request.get("response_format", {}).get("json_schema", {}).get("schema")
-    is_action = any(isinstance(reply, dict) and "action" in reply for reply in upcoming)
-    return bool(shape) and "action" not in shape["properties"] and is_action
+    match request:
+        case {"response_format": {"json_schema": {"schema": {"properties": dict(fields)}}}}:
+            is_action = any(isinstance(reply, dict) and "action" in reply for reply in upcoming)
+            return "action" not in fields and is_action
+    return False
 
 
 @functools.cache
@@ -96,7 +143,7 @@ def _server(text: str) -> Server:
         places[caller] += 1
         if places[caller] > len(replies):
             message = f"The script ran out after {len(replies)} replies. Add more."
-            return 410, {"error": {"message": message}}
+            return 410, {"error": {"message": message, "code": RAN_OUT}}
         return 200, completion(body, replies[places[caller] - 1])
 
     return Server(respond)

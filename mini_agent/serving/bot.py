@@ -11,7 +11,7 @@ from telegram import Bot, CallbackQuery, Message, Update
 from telegram.error import TelegramError
 
 from mini_agent.errors import UserError
-from mini_agent.serving.chat import Chat, download
+from mini_agent.serving.chat import Chat, download, voices
 from mini_agent.serving.queue import TaskQueue
 from mini_agent.serving.store import Task
 
@@ -32,6 +32,9 @@ class BaseShell:
         self.bot, self.queue, self.store, self.allowed = bot, queue, queue.store, allowed
         self.background: set[asyncio.Task[None]] = set()
         self.delivering: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        for user in allowed:  # after a restart, go on in the language of their last task
+            for task in self.store.latest(user, 1):
+                voices[user].hear(task.prompt.partition("\n\n")[0])
 
     async def handle(self, user: str, updates: list[Update]) -> None:
         raise NotImplementedError
@@ -44,6 +47,8 @@ class BaseShell:
     async def read_inbox(self, user: str) -> None:
         """One user's messages, in order. A slow download holds up nobody else."""
         while updates := await self.next_updates(user):
+            for message in filter(None, (update.message for update in updates)):
+                voices[user].hear(message.text or message.caption or "")
             try:
                 await self.handle(user, updates)
             except UserError as error:
@@ -83,7 +88,7 @@ class BaseShell:
         return paths
 
     async def press(self, user: str, press: CallbackQuery) -> None:
-        reply = "That question is closed."
+        reply = voices[user]("That question is closed.")
         for task in self.store.open_tasks(user):
             if option := self.buttons(task).get(press.data or ""):
                 self.queue.answer(task, option)
@@ -116,7 +121,9 @@ class BaseShell:
                 await self.queue.forget(user)
                 reply = "This is a new conversation. Your files are still here."
             case other if other[1:] in self.queue.commands:  # those that later stages add
-                reply = await self.queue.command(user, other[1:], argument)
+                reply = voices[user](
+                    await self.queue.command(user, other[1:], argument), "commands"
+                )
             case _:
                 reply = "\n/".join([HELP, *self.queue.commands])
         await Chat(self.bot, user).say(reply)

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import mimetypes
 import warnings
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import timedelta
@@ -17,6 +18,7 @@ from telegram.request import HTTPXRequest
 from mini_agent.errors import UserError
 from mini_agent.serving import markup
 from mini_agent.settings import Settings
+from mini_agent.terminal.language import Voice, voice
 
 MAX_DOWNLOAD = 20 * 1024**2
 MAX_UPLOAD = 50 * 1024**2
@@ -26,6 +28,7 @@ BAD_TOKEN = "Telegram refused TELEGRAM_BOT_TOKEN. Copy it from @BotFather."
 CONFLICT = "Telegram says 409: another program polls this bot, or it has a webhook. Stop that one."
 log = logging.getLogger("mini_agent")
 T = TypeVar("T")
+voices: defaultdict[str, Voice] = defaultdict(lambda: Voice(voice.chosen))  # by user
 
 
 def connect(settings: Settings) -> Bot:
@@ -88,12 +91,14 @@ class Chat:
     """One private chat, whose id is its user's."""
 
     def __init__(self, bot: Bot, user: str) -> None:
-        self.bot, self.id = bot, int(user)
+        self.bot, self.id, self.voice = bot, int(user), voices[user]
 
     async def say(self, text: str, buttons: dict[str, str] | None = None) -> int:
-        """Send text exactly as it is, and return the last message's id."""
+        """Send text with no formatting, and return the last message's id."""
+        text = self.voice(text)
         parts = [message.plain for message in markup.split([[markup.Run(text)]])] or ["(empty)"]
-        choices = list((buttons or {}).items())[:MAX_BUTTONS]
+        labels = {data: self.voice(label, "options") for data, label in (buttons or {}).items()}
+        choices = list(labels.items())[:MAX_BUTTONS]
         rows = [
             [InlineKeyboardButton(label[:60] or "-", callback_data=data)] for data, label in choices
         ]
@@ -104,7 +109,7 @@ class Chat:
         )
 
     async def say_markdown(self, text: str) -> None:
-        for message in markup.messages(text):
+        for message in markup.messages(self.voice(text, "answers")):
             try:
                 await self._send(message.html, parse_mode="HTML")
             except BadRequest:
@@ -113,7 +118,9 @@ class Chat:
     async def edit(self, message_id: int, text: str) -> None:
         with suppress(BadRequest):  # the text is the same, or the user deleted the message
             edit = self.bot.edit_message_text
-            await patiently(edit, text, self.id, message_id, disable_web_page_preview=True)
+            await patiently(
+                edit, self.voice(text), self.id, message_id, disable_web_page_preview=True
+            )
 
     async def send_file(self, path: str, data: bytes) -> None:
         if not 0 < len(data) <= MAX_UPLOAD:

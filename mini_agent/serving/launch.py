@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 from mini_agent.errors import DatabaseDown
 from mini_agent.protocols import Build
 from mini_agent.serving import logs
-from mini_agent.settings import Settings, add_flags, load
+from mini_agent.settings import add_flags
 from mini_agent.terminal import running
 from mini_agent.workspace.database import open_database, tables
 
@@ -27,7 +27,7 @@ def add_address(parser: argparse.ArgumentParser) -> None:
 
 def run(serve: Serve, build: Build, args: argparse.Namespace) -> int:
     """Serve until Ctrl-C or SIGTERM."""
-    settings: Settings = load(args)
+    settings = running.settings_for(args)
     if settings.database_url:  # a wrong URL is an error now, and not an outage
         tables(open_database(settings.workspace))
     logs.start(settings)

@@ -3,11 +3,14 @@
 import json
 from typing import Any
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from mini_agent.model.scripted import recorded_model
 from mini_agent.settings import Settings
 from mini_agent.terminal import keyboard, plans
+from mini_agent.terminal.language import voice
 from mini_agent.text import printable
 
 RESULT_LINES = 8  # of each result; --json and --show-wire have the whole of it
@@ -20,6 +23,7 @@ class Screen:
         self.spinner = self.console.status("")
         self.played_by_you = settings.model == "you"
         self.scripted = settings.model.startswith("script:")
+        self.recorded = recorded_model(settings.model)
         keyboard.before_output[:] = [self.spinner.stop]
 
     def show(self, event: dict[str, Any]) -> None:
@@ -39,37 +43,44 @@ class Screen:
             case "stop":
                 self._stop(event)
         if event["type"] != "stop" and not self.played_by_you:
-            self.spinner.update("working" if event["type"] == "action" else "the model is thinking")
+            doing = "working" if event["type"] == "action" else "the model is thinking"
+            self.spinner.update(voice(doing, "labels"))
             self.spinner.start()
 
     def _stop(self, event: dict[str, Any]) -> None:
         if event["reason"] == "done":
-            self._line("answer", event["answer"], "green")
+            self._line("answer", voice(event["answer"], "answers"), "green")
         else:
-            self._line("stopped", f"[{event['reason']}] {event['answer']}", "yellow")
+            self._line(
+                "stopped", f"[{event['reason']}] {voice(event['answer'], 'answers')}", "yellow"
+            )
         if event["files"]:
             self._line("files", ", ".join(event["files"]), "bold")
         usage = event["usage"]
-        counted = " (estimated)" if self.scripted or self.played_by_you else ""
+        is_estimate = self.scripted and not self.recorded or self.played_by_you
+        counted = " (estimated)" if is_estimate else ""
+        author = f" by a recording of {self.recorded}" if self.recorded else " by a scripted model"
         parts = [
-            f"{usage['steps']} step{'s' * (usage['steps'] != 1)}"
-            + (" by a scripted model" if self.scripted else ""),
+            f"{usage['steps']} step{'s' * (usage['steps'] != 1)}" + author * self.scripted,
             f"{usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out{counted}",
             f"{usage['seconds']:.1f} s" + (f", cost {usage['cost']:.4f}" if usage["cost"] else ""),
         ]
-        self._line("usage", ", ".join(parts), "dim")
+        self._line("usage", ", ".join(voice(part, "labels") for part in parts), "dim")
 
     def _preview(self, text: str) -> str:
         lines = [Text(line) for line in printable(text).splitlines() if line.strip()]
         for line in lines[:RESULT_LINES]:
             line.truncate(3 * self._width(), overflow="ellipsis")
-        more = [f"... {len(lines) - RESULT_LINES} more lines"] * (len(lines) > RESULT_LINES)
+        rest = voice(f"... {len(lines) - RESULT_LINES} more lines", "labels")
+        more = [rest] * (len(lines) > RESULT_LINES)
         return "\n".join([line.plain for line in lines[:RESULT_LINES]] + more)
 
     def _line(self, label: str, text: str, style: str) -> None:
+        label = voice(label, "labels")
         for line in Text(printable(text), style).wrap(self.console, self._width(), overflow="fold"):
             line.rstrip()
-            self.console.print(Text(f"{label:>7}", f"bold {style}"), line, soft_wrap=True)
+            margin = Text(" " * (7 - cell_len(label)) + label, f"bold {style}")
+            self.console.print(margin, line, soft_wrap=True)
             label = ""
 
     def _width(self) -> int:
@@ -80,7 +91,9 @@ def _call(event: dict[str, Any]) -> str:
     arguments = []
     for name, value in event.items():
         if name not in ("type", "tool") and event["tool"] != "ask_user":  # it is about to be asked
-            text = json.dumps(value, ensure_ascii=False)
+            text = json.dumps(value, ensure_ascii=False).replace(
+                '\\"', '"'
+            )  # SQL is full of quotes
             ellipsis = "..." * (len(text) > ARGUMENT_WIDTH)
             arguments.append(f"{name}={text[:ARGUMENT_WIDTH]}{ellipsis}")
     return " ".join([event["tool"], *arguments])

@@ -8,8 +8,10 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
+from mini_agent.terminal.language import voice
 from mini_agent.text import printable
 
+NEXT_ROUND = "Press Enter for the next round. "
 before_output: list[Callable[[], None]] = []  # the console stops its spinner here
 
 
@@ -26,6 +28,12 @@ def prepare() -> None:
 
 
 def say(text: str, end: str = "\n") -> None:
+    """Our own words, in the person's language."""
+    show(voice(text), end)
+
+
+def show(text: str, end: str = "\n") -> None:
+    """Anybody else's words, as they are."""
     for callback in before_output:
         callback()
     print(printable(text), end=end, file=sys.stderr, flush=True)
@@ -34,14 +42,15 @@ def say(text: str, end: str = "\n") -> None:
 def read_line(prompt: str) -> str | None:
     """One line from the user, or None at the end of input."""
     interactive = sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()
-    say("" if interactive else prompt, end="")
+    prompt = voice(prompt)
+    show("" if interactive else prompt, end="")
     try:
         line = input(prompt if interactive else "")
     except (EOFError, RuntimeError):  # RuntimeError: standard input is closed
         say("")
         return None
     if not (sys.stdin.isatty()):
-        say(line)
+        show(line)
     return line.strip()
 
 
@@ -59,13 +68,19 @@ def read_line_in_task(prompt: str) -> str | None:
         signal.signal(signal.SIGINT, handler)
 
 
+def pause() -> None:
+    """For --step. With nobody there, it goes straight on."""
+    read_line_in_task(NEXT_ROUND)
+
+
 async def ask(question: str, options: list[str]) -> str | None:
     """Put a question to the user, who may answer with an option's number."""
     numbered = {str(number): option for number, option in enumerate(options, 1)}
     if any(option.strip().isdigit() for option in options):
         numbered = {}  # "2" would have two meanings
     marks = [f"{number}." for number in numbered] or ["-"] * len(options)
-    choices = [f"  {mark} {option}" for mark, option in zip(marks, options, strict=True)]
-    say("\n".join([f"? {question}", *choices]))
+    labels = [voice(option, "options") for option in options]
+    choices = [f"  {mark} {label}" for mark, label in zip(marks, labels, strict=True)]
+    show("\n".join([f"? {voice(question)}", *choices]))
     answer = read_line_in_task("answer> ")
     return numbered.get(answer or "", answer)

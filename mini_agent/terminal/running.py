@@ -2,26 +2,29 @@
 
 import argparse
 import asyncio
-import json
 import os
 import re
 import shlex
 import sqlite3
 import subprocess
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
-from functools import partial
 from typing import Any, NoReturn
+from weakref import WeakKeyDictionary
 
 from mini_agent.errors import DatabaseDown, UserError
+from mini_agent.model.scripted import recorded_model
 from mini_agent.protocols import Agent, Build, Workspace
 from mini_agent.settings import Settings, add_flags, load
 from mini_agent.terminal import keyboard
+from mini_agent.terminal.approving import is_yes
+from mini_agent.terminal.language import voice
+from mini_agent.terminal.transcript import Transcript
 
 STATUS = {"done": 0, "cancelled": 130}
-RUN_FORMAT = 1  # of the lines that --json prints
+_transcripts: WeakKeyDictionary[Agent, Transcript] = WeakKeyDictionary()
 
 
 def main(build: Build, description: str | None) -> NoReturn:
@@ -33,9 +36,18 @@ def main(build: Build, description: str | None) -> NoReturn:
 
     def run() -> int:
         args = parser.parse_args()
-        return converse(build(load(args)), args.task)
+        return converse(build(settings_for(args)), args.task)
 
     exit_with(run)
+
+
+def settings_for(args: argparse.Namespace) -> Settings:
+    """Load the settings, and speak the person's language from the first error on."""
+    voice.chosen = getattr(args, "lang", None) or ""
+    voice.hear(getattr(args, "task", None) or "")
+    settings = load(args)
+    voice.chosen = settings.lang
+    return settings
 
 
 def exit_with(run: Callable[[], int]) -> NoReturn:
@@ -87,13 +99,15 @@ def run_command(runner: asyncio.Runner, agent: Agent, line: str) -> None:
         keyboard.say("The commands of this stage are: /" + ", /".join(["new", *agent.commands]))
     else:
         try:
-            keyboard.say(runner.run(agent.commands[name](argument.strip())))
+            keyboard.show(voice(runner.run(agent.commands[name](argument.strip())), "commands"))
         except UserError as error:
             keyboard.say(str(error))
 
 
 def announce(settings: Settings) -> None:
-    if settings.model.startswith("script:"):
+    if model := recorded_model(settings.model):
+        keyboard.say(f"This plays a recording of {model}, a reply at a time. The tools are real.")
+    elif settings.model.startswith("script:"):
         keyboard.say("The model is scripted: its replies come from a file. The tools are real.")
 
 
@@ -111,7 +125,7 @@ def sync(sandbox: Workspace, confirmed: bool, may_ask: bool = False) -> bool:
             answer = "/"
             while answer.startswith("/"):  # a command typed too soon is neither yes nor no
                 answer = keyboard.read_line("Write them to disk? [y/N] ") or ""
-            confirmed = answer.lower() in ("y", "yes")
+            confirmed = is_yes(answer)
     failed = sandbox.sync() if confirmed else {}
     for path, why in failed.items():
         keyboard.say(f"Not written: {path}: {why}.")
@@ -125,18 +139,21 @@ def sync(sandbox: Workspace, confirmed: bool, may_ask: bool = False) -> bool:
 
 
 def run_task(runner: asyncio.Runner, agent: Agent, task: str) -> int:
-    show = partial(_print_json, agent) if agent.settings.json else _screen(agent.settings)
+    voice.hear(task)
     reason = "cancelled"
 
     async def follow() -> None:
         nonlocal reason
-        async for event in agent.run(task):
-            show(event.to_dict())
+        with _view(agent) as show:
+            async for event in agent.run(task):
+                show(shown := event.to_dict())
+                if agent.settings.step and shown["type"] == "observation":
+                    keyboard.pause()
         reason = event.reason
 
     try:
         runner.run(follow())
-    except KeyboardInterrupt:  # a second Ctrl-C, or one that came after the last step
+    except (KeyboardInterrupt, asyncio.CancelledError):  # a second Ctrl-C, or one between steps
         keyboard.say("Stopped.")
     return STATUS.get(reason, 1)
 
@@ -150,16 +167,19 @@ def _offer_sync(agent: Agent, status: int) -> int:
     return status
 
 
-def _screen(settings: Settings) -> Callable[[Any], None]:
-    from mini_agent.terminal.console import Screen
+@contextmanager
+def _view(agent: Agent) -> Iterator[Callable[[dict[str, Any]], None]]:
+    if not agent.settings.json:
+        from mini_agent.terminal.console import Screen
 
-    return Screen(settings).show
+        yield Screen(agent.settings).show
+        return
+    if agent not in _transcripts:  # a conversation's calls go on from one task to the next
+        _transcripts[agent] = Transcript(agent.settings, agent.model.endpoint.model)
 
+    def show(event: dict[str, Any]) -> None:
+        usage = {"usage": asdict(agent.usage)} if event["type"] == "thought" else {}
+        _transcripts[agent].print(event | usage)
 
-def _print_json(agent: Agent, event: dict[str, Any]) -> None:
-    if event["type"] == "input":
-        event = event | {"version": RUN_FORMAT, "model": agent.model.endpoint.model}
-    if event["type"] == "thought":
-        event = event | {"usage": asdict(agent.usage)}
-    # ASCII, with \u escapes: it survives any locale, and holds nothing a terminal would obey.
-    print(json.dumps(event), flush=True)
+    with agent.model.wrap(_transcripts[agent].watch):
+        yield show

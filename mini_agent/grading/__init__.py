@@ -1,0 +1,1 @@
+"""`mini-agent grade`: which behaviours the reader's own agent has."""

@@ -1,0 +1,71 @@
+"""Speaking the person's language.
+
+The source is all in English. A line is translated as it leaves for a person, by matching it to the
+templates in `chinese.toml`, so no stage calls a translator and nothing changes for the model.
+"""
+
+import functools
+import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+CATALOGUE = Path(__file__).with_name("chinese.toml")
+SLOT = re.compile(r"(\{t?\})")  # {} is kept as it is, and {t} is translated in its turn
+FILE_NAME = re.compile(r"\S*\.[A-Za-z]{2,4}(?![A-Za-z])")
+MAX_LINE = 2_000  # no line of ours is longer
+
+
+def of_text(text: str) -> str:
+    """ "zh", "en", or "" if it is too short to tell. The name of a file says nothing."""
+    text = text[:MAX_LINE]
+    prose = bare if re.search(r"\w", bare := FILE_NAME.sub("", text)) else text
+    words = len(re.findall(r"[A-Za-z]+", prose))
+    is_japanese = re.search(r"[\u3040-\u30ff]", prose)
+    if len(re.findall(r"[\u4e00-\u9fff]", prose)) > max(words, 1) and not is_japanese:
+        return "zh"
+    return "en" if words >= 3 or is_japanese else ""
+
+
+@dataclass
+class Voice:
+    """The language for one person: the one that they chose, or else that of their last task."""
+
+    chosen: str = ""
+    heard: str = "en"
+
+    @property
+    def language(self) -> str:
+        return self.chosen or self.heard
+
+    def hear(self, text: str) -> None:
+        self.heard = of_text(text) or self.heard
+
+    def __call__(self, text: str, table: str = "lines") -> str:
+        if self.language != "zh":
+            return text
+        return "\n".join(_translated(line, table) for line in text.split("\n"))
+
+
+voice = Voice()  # for the person at this process's terminal
+
+
+def _translated(line: str, table: str) -> str:
+    body = line.strip()
+    for pattern, slots, chinese in _templates(table) if len(body) <= MAX_LINE else []:
+        if found := pattern.fullmatch(body):
+            parts = zip(slots, found.groups(), strict=True)
+            values = [_translated(part, "lines") if slot == "{t}" else part for slot, part in parts]
+            return line.replace(body, chinese.format(*values), 1)
+    return line
+
+
+@functools.cache
+def _templates(table: str) -> list[tuple[re.Pattern[str], list[str], str]]:
+    """The wordiest first, so that a general template never hides a particular one."""
+    pairs = tomllib.loads(CATALOGUE.read_text(encoding="utf-8"))[table]
+    templates = []
+    for english in sorted(pairs, key=lambda each: -len(SLOT.sub("", each))):
+        pattern = "(.*?)".join(map(re.escape, SLOT.split(english)[::2]))
+        templates.append((re.compile(pattern), SLOT.findall(english), pairs[english]))
+    return templates

@@ -1,6 +1,7 @@
 """The replay page, in a real browser."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -56,3 +57,34 @@ def test_a_killed_run_opens_and_a_page_of_the_users_is_kept(shell, work):
     (work / "run.html").write_text("mine")
     assert shell.run("cli", "replay", "run.jsonl").returncode == 2
     assert (work / "run.html").read_text() == "mine"
+
+
+@pytest.mark.parametrize("stage", ["v01", "v02"])
+def test_each_call_shows_what_was_really_sent(stage, page, shell, model, work):
+    (work / "a.txt").write_text(NASTY, encoding="utf-8")
+    model.will(act("teleport"), act("read_file", path="a.txt"), finish())
+    (work / "run.jsonl").write_text(shell.run("cli", "--stage", stage, "Go", "--json").stdout)
+    shell.run("cli", "replay", "run.jsonl")
+    page.goto((work / "run.html").as_uri())
+    calls = {}
+    for _ in range(9):
+        page.click("#next")
+        number, size = re.findall(r"Call (\d) sent ([\d,]+)", page.inner_text("#tokens"))[0]
+        texts = [page.locator(f".{kind} pre").all_text_contents() for kind in ("old", "new")]
+        calls[number] = int(size.replace(",", "")), *texts
+    sizes, before = [size for size, _, _ in calls.values()], 0
+    assert sizes == sorted(set(sizes))
+    for (_, old, new), request in zip(calls.values(), model.requests, strict=True):
+        pairs = zip(old + new, request["messages"], strict=True)
+        assert len(old) == before and all(a.startswith(b["content"]) for a, b in pairs)
+        before = len(request["messages"])
+
+
+def test_a_run_in_the_first_format_still_plays(page, shell, work):
+    events = [{"type": "input", "task": "Go", "version": 1}]
+    events += [{"type": "thought", "text": "Hm.", "usage": {"input_tokens": 1234}}]
+    (work / "run.jsonl").write_text("\n".join(map(json.dumps, events)))
+    shell.run("cli", "replay", "run.jsonl")
+    page.goto((work / "run.html").as_uri())
+    page.click("#next")
+    assert page.inner_text("#tokens") == "Call 1 sent 1,234 tokens; 1,234 in all."

@@ -151,6 +151,7 @@ def test_reading_in_windows_and_helpful_errors(build, use, work):
     assert "binary file, not text. Use parse" in use(agent, "read_file", path="a.png")["text"]
     for invented in ("n.text", "/home/user/n.txt"):
         assert "Did you mean n.txt?" in use(agent, "read_file", path=invented)["text"]
+    assert use(agent, "read_file", path="../.env")["text"] == "../.env is outside the workspace."
     assert (
         "Found 50000 matches" in use(agent, "edit_file", path="wide.txt", old="x", new="")["text"]
     )

@@ -31,8 +31,8 @@ def test_the_half_year_job(bot, telegram, tmp_path):
     assert deck_total(documents(telegram)["半年度汇报.pptx"]) == TOTAL
     edited = {call["message_id"] for call in telegram.sent if call["method"] == "editMessageText"}
     assert (
-        edited == {heard(telegram, "Got it")["message_id"]}
-        and "来源" in heard(telegram, "Done.")["text"]
+        edited == {heard(telegram, "收到，")["message_id"]}
+        and "来源" in heard(telegram, "做完了。")["text"]
     )
     assert "Traceback" not in bot.logged() and "[hidden]" in bot.logged()
 
@@ -201,3 +201,16 @@ def test_the_plan_undo_and_memory(bot, telegram, model):
     ]:
         telegram.send(user, command)
         heard(telegram, reply, user)
+
+
+def test_each_user_is_answered_in_the_language_of_their_task(bot, telegram, model):
+    model.will(finish("The model's words."))
+    bot.start(ready=READY)
+    telegram.send(ME, "请总结一下")
+    telegram.send(YOU, "Please summarise 上半年销售.xlsx for me")
+    assert "The model's words." in heard(telegram, "做完了。")["text"]
+    assert heard(telegram, "Done.", user=YOU)
+    bot.kill()
+    bot.start(ready=READY)
+    telegram.send(ME, "/status")
+    assert heard(telegram, "现在没有任务。")

@@ -62,7 +62,7 @@ class Overhearer(Watcher):
     def stop(self, reason: str = "", answer: str = "") -> None:
         """End the task, if one is open."""
         if self.ending:
-            stop = {"type": "stop", "reason": reason or self.ending, "answer": answer, "files": []}
+            stop = {"type": "stop", "reason": reason or self.ending, "answer": answer}
             self.transcript.print(stop | {"usage": asdict(self.usage)})
         self.calls, self.ending, self.usage = [], "", Usage()
 

@@ -65,7 +65,8 @@ class Screen:
             f"{usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out{counted}",
             f"{usage['seconds']:.1f} s" + (f", cost {usage['cost']:.4f}" if usage["cost"] else ""),
         ]
-        self._line("usage", ", ".join(voice(part, "labels") for part in parts), "dim")
+        comma = "，" if voice.language == "zh" else ", "
+        self._line("usage", comma.join(voice(part, "labels") for part in parts), "dim")
 
     def _preview(self, text: str) -> str:
         lines = [Text(line) for line in printable(text).splitlines() if line.strip()]

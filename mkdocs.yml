@@ -9,8 +9,10 @@ theme:
   font: false
   palette:
     primary: teal
-  features: [content.code.copy, navigation.footer, navigation.sections, search.highlight]
+  features: [content.code.copy, navigation.footer, navigation.sections, search.highlight, toc.integrate]
+extra_css: [site.css]
 markdown_extensions:
+  - md_in_html
   - pymdownx.superfences
   - pymdownx.highlight
 plugins:
@@ -21,16 +23,19 @@ plugins:
         - {locale: en, name: English, default: true}
         - locale: zh
           name: 简体中文
-          nav_translations: {Tutorial: 教程, Reference: 参考（英文）}
+          nav_translations: {The course: 课程, Further lessons: 进阶, Reference: 参考（英文）}
 nav:
-  - Tutorial:
+  - The course:
       - index.md
       - setup.md
+      - start.md
       - v01.md
       - v02.md
+      - v02-events.md
       - v03.md
       - v04.md
       - v05.md
+  - Further lessons:
       - v06.md
       - v07.md
       - v08.md

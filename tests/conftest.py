@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 
 import pg_server
@@ -125,3 +126,13 @@ def api(shell, backend):
     yield api
     api.kill()
     assert KEY not in api.logged() and KEY.encode() not in api.stored()
+
+
+@pytest.fixture
+def page():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (path := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs chromium or google-chrome on PATH")
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=path, args=["--no-proxy-server"])
+        yield browser.new_page(viewport={"width": 375, "height": 700}, offline=True)

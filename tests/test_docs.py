@@ -12,14 +12,15 @@ from support import ROOT, environment
 
 from mini_agent.cli.stages import SHELLS, STAGES
 
-CHAPTERS = ["docs/index", "docs/setup", *(f"docs/{stage}" for stage in sorted(STAGES | SHELLS))]
+LESSONS = ["start", "v02-events", *sorted(STAGES | SHELLS)]
+CHAPTERS = [f"docs/{name}" for name in ("index", "setup", *LESSONS)]
 PAIRS = [("README.md", "README.zh-CN.md"), *((f"{n}.md", f"{n}.zh.md") for n in CHAPTERS)]
 COMMANDS = re.compile(
     r"(?:<!-- (fails|not run)[^\n]*-->\n)?```sh\n(.*?)```\n"
     r"(?:(?:(?!```|\n#).)*<!-- typed -->\n```text\n(.*?)```)?",
     re.DOTALL,
 )
-SAME = {"demo-en": "demo", "zh": "en", "上半年销售": "h1_sales"}
+SAME = {"demo-en": "demo", "zh": "en", " --lang en": "", "上半年销售": "h1_sales"}
 SAME |= {"DEEPSEEK_": "OPENAI_", "deepseek:deepseek-flash": "gpt-6-luna"}
 
 
@@ -31,7 +32,8 @@ def read(name):
 def test_quotations_and_line_counts_are_fresh():
     for page in refresh.PAGES:
         text = read(page)  # argparse wraps its help differently in each Python
-        assert refresh.refreshed(text).split() == text.split(), f"{page.name}: run `make refresh`"
+        fresh = refresh.refreshed(text, refresh.language_of(page))
+        assert fresh.split() == text.split(), f"{page.name}: run `make refresh`"
         assert text.count("```python") == text.count("<!-- code: "), page.name
     for module in (STAGES | SHELLS).values():
         assert all(f"| `{module}.py` |" in read(readme) for readme in PAIRS[0])
@@ -45,11 +47,11 @@ def test_quotations_of_code_are_fresh():
                 assert refresh.refreshed(block[0]) == block[0], f"{page.name}: run `make refresh`"
 
 
-@pytest.mark.parametrize("page", refresh.PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    prose = re.sub(r"```.*?```", "", read(page), flags=re.DOTALL)
+@pytest.mark.parametrize("source", refresh.PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(source):
+    prose = re.sub(r"```.*?```", "", read(source), flags=re.DOTALL)
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", prose):
-        assert (target := page.parent / path if path else page).exists(), path
+        assert (target := source.parent / path if path else source).exists(), path
         if anchor:
             headings = re.findall(r"^#+ (.*)", read(target).lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
@@ -63,7 +65,11 @@ def outline(name):
         commands = commands.replace(theirs, ours)
     return (
         re.findall(r"^#+ ", re.sub(r"```.*?```", "", text, flags=re.DOTALL), re.MULTILINE),
-        refresh.BLOCK.findall(text),
+        [
+            (kind, what if kind == "code" else what[:3])
+            for _, kind, what, _ in refresh.BLOCK.findall(text)
+        ],
+        re.findall(r"<!-- run: .*|<details", text),
         re.findall(r"images/([a-z\d]+)", text),
         re.sub(r"""'.*'|".*"| +#.*""", "", commands).split(),
     )
@@ -85,7 +91,7 @@ def test_both_languages_say_the_same(english, chinese):
 )
 def test_every_keyless_command_works(name, tmp_path):
     """Each page from its top, in a folder that is like a fresh clone after `make setup`."""
-    for path in [*ROOT.glob("v??_*.py"), *(ROOT / n for n in ("exercises", "Makefile"))]:
+    for path in [*ROOT.glob("v??_*.py"), *(ROOT / n for n in ("exercises", "start", "Makefile"))]:
         (tmp_path / path.name).symlink_to(path)
     tools = Path(sys.executable).parent
     env = environment(AGENT_HOME=str(tmp_path / "home"), PATH=f"{tools}:{os.environ['PATH']}")
@@ -102,7 +108,15 @@ def test_every_keyless_command_works(name, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_site_builds_in_both_languages(tmp_path):
+def test_the_site_builds_in_both_languages(tmp_path, page):
     subprocess.run([sys.executable, ROOT / "tools/build_site.py", tmp_path], check=True)
     assert "副本" in read(tmp_path / "zh/v03/index.html")
     assert "v03/#" in read(tmp_path / "search/search_index.json")
+    page.set_viewport_size({"width": 1280, "height": 800})
+    for name in (f"{folder}{lesson}" for folder in ("", "zh/") for lesson in LESSONS):
+        page.goto((tmp_path / name / "index.html").as_uri())
+        too_wide = "all => all.filter(code => code.scrollWidth > code.clientWidth).length"
+        assert not page.eval_on_selector_all("pre > code", too_wide), name
+        run = page.frame_locator("iframe.run").first
+        run.locator("#next").click()
+        assert run.locator(".message.new").count(), name

@@ -2,22 +2,11 @@
 
 import json
 import re
-import shutil
 
 import pytest
 from support import act, finish
 
 NASTY = '</script><img src=x onerror="document.title=1"><!-- <b>销售</b> EVENTS_GO_HERE'
-
-
-@pytest.fixture
-def page():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (path := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("needs chromium or google-chrome on PATH")
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=path, args=["--no-proxy-server"])
-        yield browser.new_page(viewport={"width": 375, "height": 700}, offline=True)
 
 
 def test_stepping_through_a_run(page, shell, model, work):

@@ -1,17 +1,59 @@
-"""Build the site into site/, or the folder given. Source files that the docs link become pages."""
+"""Build the site into site/, or the folder given.
 
+Source files that the docs link become pages, and <!-- run: STAGE FLAG... --> becomes that demo's
+replay. In place of a stage it may name a program in start/.
+"""
+
+import html
+import io
 import logging
 import re
 import shutil
 import sys
 import tempfile
+from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 
+import runs
 from mkdocs.commands.build import build
 from mkdocs.config import load_config
+from refresh import language_of
+from runs import ROOT
 
-ROOT = Path(__file__).parent.parent
+from mini_agent.cli import replaying
+from mini_agent.cli.overhearing import Overhearer
+from mini_agent.settings import Settings
+from mini_agent.terminal.language import voice
+from mini_agent.terminal.transcript import Transcript
+
+RUN = re.compile(r"<!-- run: (.*?) -->")
+CAPTIONS = {
+    "en": "Step through this run with **Next**, and watch the messages that each call sends.",
+    "zh": "点**下一步**，逐步回放这次运行，看看每次调用都发出了哪些消息。",
+}
 OUTSIDE = re.compile(r"\]\(\.\./([^)]+)\)")  # a link that leaves docs/
+
+
+def events_of(language: str, name: str, *flags: str) -> str:
+    if not name.endswith(".py"):
+        done = runs.demo(language, name, "--json", *flags)
+        done.check_returncode()
+        return str(done.stdout)
+    voice.chosen = language
+    with redirect_stdout(io.StringIO()) as printed:
+        events = Overhearer(Transcript(Settings(), "scripted"))
+    for request, reply in runs.exchanges(language, name):
+        events.sending(request)
+        events.received(request, reply)
+    return printed.getvalue()
+
+
+def embedded(language: str, folder: str, mark: re.Match[str]) -> str:
+    (run := Path(folder, "run.jsonl")).write_text(events_of(language, *mark[1].split()))
+    page = html.escape(replaying.write(run).read_text(encoding="utf-8")).replace("\n", "&#10;")
+    frame = f'<iframe class="run" title="{mark[1]}" sandbox="allow-scripts" srcdoc="{page}">'
+    return f"{CAPTIONS[language]}\n\n<div>{frame}</iframe></div>"
 
 
 def main(target: Path) -> None:
@@ -28,7 +70,9 @@ def main(target: Path) -> None:
                 copy.write_text(f"# {name}\n\n{fenced}\n", encoding="utf-8")
             text = OUTSIDE.sub(lambda link: f"](source/{link[1].replace('.', '-')}.md)", text)
             # The plugin picks the reader's language by itself. A git host needs the suffix.
-            page.write_text(text.replace(".zh.md", ".md"), encoding="utf-8")
+            text = text.replace(".zh.md", ".md")
+            text = RUN.sub(partial(embedded, language_of(page), scratch), text)
+            page.write_text(text, encoding="utf-8")
         config = load_config(str(ROOT / "mkdocs.yml"), docs_dir=str(docs), site_dir=str(target))
         config.plugins.on_startup(command="build", dirty=False)
         build(config)

@@ -5,7 +5,7 @@ from pathlib import Path
 IMAGES = Path(__file__).parent.parent / "docs/images"
 STYLE = """text{font:15px system-ui,sans-serif;text-anchor:middle;fill:#222}
 .box{fill:#e0f2f1;stroke:#00796b}.name{font-weight:600}.note{font-size:13px;fill:#555}
-.arrow{fill:none;stroke:#555;marker-end:url(#tip)}"""
+.frame{fill:#fff8e1;stroke:#b08900}.arrow{fill:none;stroke:#555;marker-end:url(#tip)}"""
 TIP = '<marker id="tip" markerWidth="9" markerHeight="8" refX="8" refY="4" orient="auto">'
 TIP += '<path d="M0 0L9 4L0 8z" fill="#555"/></marker>'
 STAGES = """loop/循环 schema/结构化 sandbox/沙箱 documents/文档 Telegram/Telegram HTTP/HTTP
@@ -67,6 +67,124 @@ def events(d: Drawing) -> None:
     d.save("events", 545, 275)
 
 
+def row(d: Drawing, y: int, *boxes: tuple[str, str], left: int = 70, gap: int = 160) -> None:
+    """Boxes from left to right, with an arrow from each to the next."""
+    for place, (name, note) in enumerate(boxes):
+        d.box(x := left + place * gap, y, name, note)
+        if place:
+            d.arrow(f"M{x - gap + 60} {y}H{x - 60}")
+
+
+def calls(d: Drawing) -> None:
+    d.box(70, 35, "Your program/你的程序", "keeps messages/保管消息")
+    d.box(450, 35, "Model/模型", "keeps nothing/什么都不记")
+    d.parts.append('<path d="M70 62V290M450 62V290" stroke="#bbb"/>')
+    said = [
+        "the question + the list of tools/问题 + 工具清单",
+        "“run read_file on notes.txt”/“请用 read_file 读 notes.txt”",
+    ]
+    said += ["all of the above + the file's text/上面的全部内容 + 文件里的文字", "the answer/回答"]
+    for place, (y, words) in enumerate(zip((100, 140, 230, 270), said, strict=True)):
+        d.arrow(f"M450 {y}H70" if place % 2 else f"M70 {y}H450")
+        d.text(260, y - 8, words)
+    d.arrow("M70 165h30v25H70")
+    d.text(172, 182, "you read the file/由你来读文件")
+    d.save("calls", 520, 300)
+
+
+def guards(d: Drawing) -> None:
+    first = ("Ask/询问", "20 times at most/最多 20 次"), ("Check/检查", "is it whole?/回复完整吗？")
+    row(d, 45, *first, ("Run/执行", "with your leave/先征得你同意"), gap=190)
+    d.box(260, 205, "Append/追加", "result or error/结果或报错")
+    for path in ("M450 72V205H320", "M200 205H70V72", "M260 72V112"):
+        d.arrow(path)
+    d.text(260, 130, "stop: an answer, or a bad reply/停下：得到回答，或回复不可用")
+    d.text(385, 195, "cut if huge/太长就截短")
+    d.save("guards", 520, 245)
+
+
+def schema(d: Drawing) -> None:
+    first = ("Model/模型", "given the schema/拿到 schema"), ("Reply/回复", "JSON text/一段 JSON")
+    row(d, 45, *first, ("Validate/校验", "does it fit?/合不合格？"), gap=190)
+    d.box(450, 165, "Tool/工具", "runs the action/执行 action")
+    d.arrow("M470 72V138")
+    d.arrow("M420 72V110H70V72")
+    d.text(495, 110, "fits/合格")
+    d.text(240, 130, "does not fit: say why, and ask again/不合格：说明原因，再问一次")
+    d.save("schema", 530, 205)
+
+
+def wrapper(d: Drawing) -> None:
+    d.parts.append('<rect x="165" y="10" width="200" height="150" rx="8" class="frame"/>')
+    d.text(265, 32, "no_commands", "name")
+    row(
+        d,
+        75,
+        ("Action", "about to run/即将执行"),
+        ("act", "runs the tool/执行工具"),
+        ("Observation", "what happened/发生了什么"),
+        gap=195,
+    )
+    d.arrow("M182 75V140H460V102")
+    d.text(270, 132, "a command: skip act/是命令：跳过 act")
+    d.save("wrapper", 530, 172)
+
+
+def sandbox(d: Drawing) -> None:
+    d.box(70, 75, "Your folder/你的文件夹", "the real files/真正的文件")
+    d.box(290, 75, "Sandbox/沙箱", "copies, in SQLite/SQLite 里的副本")
+    d.box(490, 75, "Tools/工具", "for the model/供模型调用")
+    for path in ("M130 60H230", "M230 90H130", "M350 60H430", "M430 90H350"):
+        d.arrow(path)
+    labels = {"pull": (180, 52), "sync": (180, 108), "read": (390, 52), "write": (390, 108)}
+    labels |= {
+        "keys stay behind/密钥不带过去": (180, 30),
+        "only after your yes/你同意之后": (180, 130),
+    }
+    for words, (x, y) in (labels | {"each path is checked/每个路径都检查": (390, 130)}).items():
+        d.text(x, y, words)
+    d.save("sandbox", 560, 148)
+
+
+def figures(d: Drawing) -> None:
+    d.box(260, 40, "Model/模型", "writes the query/写查询语句")
+    d.arrow("M260 67V123")
+    d.text(335, 100, "SELECT sum(...)")
+    ends = ("Workbook/工作簿", "your figures/你的数据"), ("Report/汇报", "854,200")
+    row(d, 150, ends[0], ("SQLite", "does the sum/负责计算"), ends[1], gap=190)
+    d.save("figures", 520, 190)
+
+
+def shell(d: Drawing) -> None:
+    way_in = ("poll", "fetch, store/取消息，存好"), ("handle", "what is it?/这是什么消息？")
+    row(d, 45, *way_in, ("Queue/队列", "tasks wait here/任务在此排队"), left=110, gap=170)
+    d.box(450, 145, "run_task", "the agent runs/运行智能体")
+    d.box(280, 245, "report", "shows progress/显示进度")
+    d.box(110, 245, "deliver", "answer and files/回答和文件")
+    d.box(110, 145, "Telegram", "your phone/你的手机")
+    for path in ("M450 72V118", "M450 172V245H340", "M220 245H170", "M110 218V172", "M110 118V72"):
+        d.arrow(path)
+    d.arrow("M280 218V145H170")
+    d.text(395, 236, "events/事件")
+    d.save("shell", 530, 285)
+
+
+def anatomy(d: Drawing) -> None:
+    d.box(70, 140, "Ears, mouth/耳朵和嘴", "the chat (5)/聊天入口（5）")
+    d.box(260, 140, "Nerve/神经", "the loop (1, 2)/循环（1、2）")
+    d.box(260, 35, "Brain/大脑", "the model (0)/模型（0）")
+    d.box(260, 245, "Memory/记忆", "the messages (0)/消息列表（0）")
+    d.box(450, 140, "Eyes, hands/眼睛和手", "the tools (1, 4)/工具（1、4）")
+    d.box(450, 245, "Room/房间", "the sandbox (3)/沙箱（3）")
+    for path in ("M130 130H200", "M200 150H130", "M320 130H390", "M390 150H320"):
+        d.arrow(path)
+    for x, top in ((260, 62), (260, 167), (450, 167)):
+        d.arrow(f"M{x - 10} {top + 51}V{top}")
+        d.arrow(f"M{x + 10} {top}v51")
+    d.text(335, 92, "the schema (2)/schema（2）")
+    d.save("anatomy", 520, 285)
+
+
 def stages(d: Drawing) -> None:
     places = [(70, 45), (220, 45), (370, 45), (520, 45), (220, 135), (370, 135)]
     places += [(520, 225), (370, 225), (220, 225), (70, 225), (70, 315), (220, 315)]
@@ -91,18 +209,30 @@ def rooms(d: Drawing) -> None:
         [("protocols", "agent, workspace"), ("workspace", "what is stored")]
         + [("settings", "errors, text")],
     ]
-    for row, boxes in enumerate(layers):
-        y = 40 + row * 84
+    for depth, boxes in enumerate(layers):
+        y = 40 + depth * 84
         for place, (name, note) in enumerate(boxes):
             d.box(350 + place * 136 - (len(boxes) - 1) * 68, y, name, note)
-        if row:
+        if depth:
             d.arrow(f"M350 {y - 55}v24")
-            d.text(380, y - 39, "loads" if row == 1 else "uses")
+            d.text(380, y - 39, "loads" if depth == 1 else "uses")
     d.save("rooms", 700, 416)
 
 
 if __name__ == "__main__":
     for language in ("en", "zh"):
-        for draw in (loop, events, stages):
+        for draw in (
+            loop,
+            calls,
+            guards,
+            schema,
+            events,
+            wrapper,
+            sandbox,
+            figures,
+            shell,
+            anatomy,
+            stages,
+        ):
             draw(Drawing(language))
     rooms(Drawing())

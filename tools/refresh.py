@@ -2,111 +2,125 @@
 
 A comment in a page says what the block under it holds:
 
-    <!-- code: FILE NAME [FIRST [LAST]] -->   a definition, or its lines from FIRST to LAST
-    <!-- wire: STAGE WORDS -->                the first round of its demo in which WORDS is sent
-    <!-- help: COMMAND -->                    its --help
-    <!-- tools: STAGE -->                     its tools, as the model is told of them
+    <!-- code: FILE [NAME [FIRST [LAST]]] -->   a file or a definition, from line FIRST to LAST
+    <!-- wire: STAGE WORDS -->     the first round of its demo in which WORDS is sent
+    <!-- schema: STAGE -->         the response_format in its demo, with only the first tool
+    <!-- request: PROGRAM N -->    request N of a program in start/; `reply:` is the reply to it
+    <!-- shown: STAGE FLAG... -->  what its demo prints
+    <!-- help: COMMAND -->         its --help
+    <!-- tools: STAGE -->          its tools, as the model is told of them
+
+A Chinese page quotes the Chinese demo.
 """
 
 import ast
-import functools
 import json
-import os
 import re
 import shlex
-import subprocess
-import sys
-import tempfile
 import textwrap
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mini_agent.demo import scenario
-from mini_agent.model import scripted
-from mini_agent.model.loopback import Request, Server
+import runs
+from runs import ROOT
 
-ROOT = Path(__file__).parent.parent
+from mini_agent.cli.endpoint import laid_out
+
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-BLOCK = re.compile(r"(<!-- (code|wire|help|tools): (.*?) -->\n)(```\w*\n(?s:.*?)^```\n)?", re.M)
+KINDS = "code|wire|schema|request|reply|shown|help|tools"
+BLOCK = re.compile(rf"(<!-- ({KINDS}): (.*?) -->\n)(```\w*\n(?s:.*?)^```\n)?", re.M)
 LINE_COUNT = re.compile(r"(?<=\| `)(v\d\d_\w+\.py)` \| \d+")
 WIDTH = 400  # characters of one message
 
 
-def code(file: str, name: str, first: str = "", last: str = "") -> str:
+def code(file: str, name: str = "", first: str = "", last: str = "") -> str:
     source = (ROOT / file).read_text(encoding="utf-8")
     node: Any = ast.parse(source)
-    for part in name.split("."):
+    lines = source.splitlines()
+    for part in filter(None, name.split(".")):
         [node] = [each for each in node.body if getattr(each, "name", None) == part]
-    top = min(each.lineno for each in [node, *node.decorator_list])
-    lines = source.splitlines()[top - 1 : node.end_lineno]
+        top = min(each.lineno for each in [node, *node.decorator_list])
+        lines = source.splitlines()[top - 1 : node.end_lineno]
     lines = lines[[first in line for line in lines].index(True) :]
     if last:
         lines = lines[: [last in line for line in lines].index(True) + 1]
     return textwrap.dedent("\n".join(lines))
 
 
-def mini_agent(*args: str, **variables: str) -> subprocess.CompletedProcess[str]:
-    """Run the command in an empty folder, with none of this user's settings."""
-    with tempfile.TemporaryDirectory() as folder:
-        env = {
-            k: v for k, v in os.environ.items() if not k.startswith(("AGENT_", "OPENAI_", "LLAMA_"))
-        }
-        env |= {"AGENT_HOME": f"{folder}/home", "COLUMNS": "100"} | variables
-        command = [sys.executable, "-m", "mini_agent", *args]
-        return subprocess.run(
-            command, cwd=folder, env=env, input="", capture_output=True, text=True
-        )
-
-
-@functools.cache
-def conversation(stage: str) -> list[list[dict[str, Any]]]:
-    """The messages of each request in a stage's demo."""
-    if stage != "v01":
-        shown = mini_agent("demo", "--stage", stage, "--lang", "en", "--show-wire").stderr
-        requests = shown.rpartition("===== After")[2].split("--- request ---\n")[1:]
-        return [json.JSONDecoder().raw_decode(each)[0]["messages"] for each in requests]
-    replies = scripted.parse_script((scenario.SCRIPTS / "v01-en.json").read_text())
-    seen = []
-
-    def respond(request: Request) -> tuple[int, Any]:  # v01 has no --show-wire
-        seen.append((body := json.loads(request.body))["messages"])
-        return 200, scripted.completion(body, replies.pop(0))
-
-    mini_agent("demo", "--stage", stage, "--yes", "--model", "m", "--base-url", Server(respond).url)
-    return seen
-
-
-def wire(stage: str, words: str) -> str:
-    messages = next(each for each in conversation(stage) if words in str(each[1:]))
+def wire(language: str, stage: str, words: str) -> str:
+    conversation = (each["messages"] for each in runs.requests(language, stage))
+    messages = next(each for each in conversation if words in str(each[1:]))
     start = next(n for n, message in enumerate(messages) if n and words in str(message))
     start -= start > 1 and messages[start]["role"] != "assistant"
-    lines, ids = [], dict[str, str]()
+    lines = []
     for message in messages[start : start + (1 if start == 1 else 3 if stage == "v01" else 2)]:
         rest = {name: value for name, value in message.items() if name != "role"}
-        text = message["content"] if len(rest) == 1 else json.dumps(rest)
-        text = re.sub(r"call_\w{32}", lambda m: ids.setdefault(m[0], f"call_{len(ids) + 1}"), text)
+        text = message["content"] if len(rest) == 1 else json.dumps(rest, ensure_ascii=False)
         lines += [f"[{message['role']}]", text[:WIDTH] + " ..." * (len(text) > WIDTH)]
-    parts = "\n".join(lines).splitlines()
-    return "\n".join(textwrap.fill(part, 96, subsequent_indent="  ") for part in parts)
+    return folded("\n".join(lines))
 
 
-def tools(stage: str) -> str:
-    menu = str(conversation(stage)[0][0]["content"]).rpartition("\n\n")[2].splitlines()[1:]
+def folded(text: str) -> str:
+    """Long lines go on below themselves, a little further in."""
+    rows = []
+    for line in text.splitlines():
+        indent = " " * (len(line) - len(line.lstrip("+ ")) + 2)
+        rows.append(textwrap.fill(line, 92, subsequent_indent=indent, break_on_hyphens=False))
+    return "\n".join(rows)
+
+
+def outlined(value: Any, indent: str = "") -> str:
+    """JSON, in which whatever is short enough stays on one line."""
+    flat, inner = json.dumps(value, ensure_ascii=False), f"{indent}  "
+    if len(flat) + len(indent) < 76 or not isinstance(value, dict | list):
+        return flat
+    if isinstance(value, list):
+        rows = [outlined(each, inner) for each in value]
+    else:
+        rows = [f'"{name}": {outlined(each, inner)}' for name, each in value.items()]
+    return f"{flat[0]}\n{inner}" + f",\n{inner}".join(rows) + f"\n{indent}{flat[-1]}"
+
+
+def schema(language: str, stage: str) -> str:
+    shape = runs.requests(language, stage)[0]["response_format"]["json_schema"]["schema"]
+    shape["properties"]["action"]["anyOf"][1:] = ["..."]
+    return outlined(shape).replace('"..."', "...")
+
+
+def request(language: str, program: str, number: str) -> str:
+    sent = [{"messages": []}, *(each for each, _ in runs.exchanges(language, program))]
+    return folded(laid_out(sent[int(number)], sent[int(number) - 1]["messages"]))
+
+
+def reply(language: str, program: str, number: str) -> str:
+    return outlined({"choices": runs.exchanges(language, program)[int(number) - 1][1]["choices"]})
+
+
+def shown(language: str, stage: str, *flags: str) -> str:
+    lines = runs.demo(language, stage, *flags, COLUMNS="90").stdout.splitlines()
+    return "\n".join(line for line in lines if line and not re.match(" +(usage|用量) ", line))
+
+
+def tools(language: str, stage: str) -> str:
+    system = runs.requests(language, stage)[0]["messages"][0]["content"]
+    menu = system.rpartition("\n\n")[2].splitlines()[1:]
     return "\n\n".join(textwrap.fill(line, 96, subsequent_indent="    ") for line in menu)
 
 
 def help_text(*command: str) -> str:
-    return mini_agent(*command[1:], "--help").stdout.strip()
+    return str(runs.mini_agent(*command[1:], "--help").stdout.strip())
 
 
-def refreshed(text: str) -> str:
-    makers: dict[str, Callable[..., str]] = {
-        "code": code,
-        "wire": wire,
-        "tools": tools,
-        "help": help_text,
-    }
+def language_of(page: Path) -> str:
+    return "zh" if ".zh" in page.name else "en"
+
+
+def refreshed(text: str, language: str = "en") -> str:
+    makers: dict[str, Callable[..., str]] = {"code": code, "help": help_text}
+    quoting: list[Callable[..., str]] = [wire, schema, request, reply, shown, tools]
+    makers |= {maker.__name__: partial(maker, language) for maker in quoting}
 
     def block(found: re.Match[str]) -> str:
         content = makers[found[2]](*shlex.split(found[3]))
@@ -120,4 +134,5 @@ def refreshed(text: str) -> str:
 
 if __name__ == "__main__":
     for page in PAGES:
-        page.write_text(refreshed(page.read_text(encoding="utf-8")), encoding="utf-8")
+        text = refreshed(page.read_text(encoding="utf-8"), language_of(page))
+        page.write_text(text, encoding="utf-8")

@@ -13,6 +13,8 @@ theme:
 extra_css: [site.css]
 markdown_extensions:
   - md_in_html
+  - toc:
+      slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}}  # keeps Chinese
   - pymdownx.superfences
   - pymdownx.highlight
 plugins:

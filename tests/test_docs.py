@@ -60,7 +60,7 @@ def test_links_lead_somewhere(source):
 def outline(name):
     """What both languages must share: sections, snippets, pictures, and commands."""
     text = read(name)
-    commands = "".join(f"{mark}{lines}" for mark, lines, _ in COMMANDS.findall(text))
+    commands = "".join(lines for _, lines, _ in COMMANDS.findall(text))
     for theirs, ours in SAME.items():
         commands = commands.replace(theirs, ours)
     return (

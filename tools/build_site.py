@@ -38,7 +38,8 @@ OUTSIDE = re.compile(r"\]\(\.\./([^)]+)\)")  # a link that leaves docs/
 def events_of(language: str, name: str, *flags: str) -> str:
     if not name.endswith(".py"):
         done = runs.demo(language, name, "--json", *flags)
-        done.check_returncode()
+        if '"type": "stop"' not in done.stdout:
+            raise SystemExit(done.stderr)
         return str(done.stdout)
     voice.chosen = language
     with redirect_stdout(io.StringIO()) as printed:

@@ -1,6 +1,7 @@
 """`mini-agent demo`: which script each stage plays, and how it is shown."""
 
 import argparse
+import json
 import os
 from dataclasses import replace
 
@@ -16,6 +17,8 @@ from mini_agent.terminal.language import voice
 def run(args: argparse.Namespace) -> int:
     play = _play(args, running.settings_for(argparse.Namespace(lang=args.lang)).lang or None)
     is_scripted, voice.chosen = not args.model, play.language
+    if args.recorded and is_scripted:  # the recording ends where its run did, at a limit or not
+        args.max_steps = args.max_steps or len(json.loads(play.script.read_bytes())["replies"])
     args.workdir, args.model = play.folder, args.model or f"script:{play.script}"
     # The script is ours and known to be harmless. Any other model has to ask.
     settings = replace(load(args), yes=args.yes or is_scripted, lang=play.language)

@@ -75,6 +75,11 @@ def test_the_four_programs_and_v01_run_as_they_are(serve, shell, work):
     assert "finish(" not in shown and "Not sent" not in shown
 
 
+def test_the_program_that_prints_events(shell):
+    done = shell.run(ROOT / "start/print_events.py", stdin="finish answer=Hello\n", cold=False)
+    assert re.findall(r"^\w+", done.stdout, re.M) == ["Input", "Thought", "Action", "Stop"]
+
+
 def test_a_script_plays_in_order_and_then_again(serve, work):
     (work / "s.json").write_text(json.dumps([act("f", x=1), finish("Two")]))
     model, tools = (

@@ -176,10 +176,12 @@ def test_sql_is_refused(statement, tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
+# Whole words, since GBK is told from Big5 by how much the text is like Chinese.
+NAMES = st.lists(st.sampled_from(["销售", *'ab ,;"\n']), max_size=6).map("".join)
+
+
 @given(
-    st.lists(
-        st.tuples(st.text('ab销售 ,;"\n', max_size=6), st.integers(-(10**10), 10**10)), min_size=1
-    ),
+    st.lists(st.tuples(NAMES, st.integers(-(10**10), 10**10)), min_size=1),
     st.sampled_from([",", ";", "\t", "|"]),
     st.sampled_from([",.", ".,", " ,"]),
     st.sampled_from(["utf-8-sig", "utf-16", "gbk"]),

@@ -173,9 +173,9 @@ def anatomy(d: Drawing) -> None:
     d.box(70, 140, "Ears, mouth/耳朵和嘴", "the chat (5)/聊天入口（5）")
     d.box(260, 140, "Nerve/神经", "the loop (1, 2)/循环（1、2）")
     d.box(260, 35, "Brain/大脑", "the model (0)/模型（0）")
-    d.box(260, 245, "Memory/记忆", "the messages (0)/消息列表（0）")
+    d.box(260, 245, "Memory/记忆", "the context (0)/上下文（0）")
     d.box(450, 140, "Eyes, hands/眼睛和手", "the tools (1, 4)/工具（1、4）")
-    d.box(450, 245, "Room/房间", "the sandbox (3)/沙箱（3）")
+    d.box(450, 245, "Sandbox/沙箱", "copies only (3)/只有副本（3）")
     for path in ("M130 130H200", "M200 150H130", "M320 130H390", "M390 150H320"):
         d.arrow(path)
     for x, top in ((260, 62), (260, 167), (450, 167)):

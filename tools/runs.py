@@ -58,13 +58,13 @@ def exchanges(language: str, program: str) -> list[Exchange]:
         {"action": {"tool": "read_file", "path": p}} for p in ("meeting.txt", "notes.txt")
     )
     typed, chat = CHATS[language]
-    replies: list[Any] = {
+    scripts: dict[str, list[Any]] = {
         "start/one_call.py": ["I do not know." if language == "en" else "我不知道。"],
         "start/chat.py": list(chat),
         "start/one_tool.py": [right, ANSWERS[language]],
         "start/agent.py": [wrong, right, ANSWERS[language]],
-    }[program]
-    seen = []
+    }
+    replies, seen = scripts[program], []
 
     def respond(http: Request) -> tuple[int, Any]:
         request = json.loads(http.body)

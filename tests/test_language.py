@@ -44,8 +44,8 @@ def test_every_template_is_still_in_the_source_and_can_be_filled():
     source = "\n".join(literal(node) for node in NODES if isinstance(node, ast.Constant))
     for table, pairs in TABLES.items():
         for english in pairs:
-            pieces = language.SLOT.split(english)[::2]
-            assert max(pieces, key=len).strip(" .:()[]*-=")[:25] in source, english
+            phrases = re.findall(r"[A-Za-z][A-Za-z ]+[a-z]", english)
+            assert all(phrase in source for phrase in phrases), english
             assert HAN.search(CHINESE(language.SLOT.sub("1", english), table)), english
 
 

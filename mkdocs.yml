@@ -16,7 +16,7 @@ markdown_extensions:
   - toc:
       slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}}  # keeps Chinese
   - pymdownx.superfences
-  - pymdownx.highlight
+  - pymdownx.highlight: {pygments_lang_class: true}
 plugins:
   - search:
       separator: '[\s\u200b\-,.:，。：、]+'  # jieba puts U+200B between Chinese words

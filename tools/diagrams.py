@@ -76,7 +76,7 @@ def row(d: Drawing, y: int, *boxes: tuple[str, str], left: int = 70, gap: int = 
 
 
 def calls(d: Drawing) -> None:
-    d.box(70, 35, "Your program/你的程序", "keeps messages/保管消息")
+    d.box(70, 35, "Program/你的程序", "keeps messages/保管消息")
     d.box(450, 35, "Model/模型", "keeps nothing/什么都不记")
     d.parts.append('<path d="M70 62V290M450 62V290" stroke="#bbb"/>')
     said = [
@@ -88,13 +88,13 @@ def calls(d: Drawing) -> None:
         d.arrow(f"M450 {y}H70" if place % 2 else f"M70 {y}H450")
         d.text(260, y - 8, words)
     d.arrow("M70 165h30v25H70")
-    d.text(172, 182, "you read the file/由你来读文件")
+    d.text(172, 182, "it reads the file/程序去读文件")
     d.save("calls", 520, 300)
 
 
 def guards(d: Drawing) -> None:
     first = ("Ask/询问", "20 times at most/最多 20 次"), ("Check/检查", "is it whole?/回复完整吗？")
-    row(d, 45, *first, ("Run/执行", "with your leave/先征得你同意"), gap=190)
+    row(d, 45, *first, ("Run/执行", "if you allow it/先征得你同意"), gap=190)
     d.box(260, 205, "Append/追加", "result or error/结果或报错")
     for path in ("M450 72V205H320", "M200 205H70V72", "M260 72V112"):
         d.arrow(path)
@@ -104,7 +104,7 @@ def guards(d: Drawing) -> None:
 
 
 def schema(d: Drawing) -> None:
-    first = ("Model/模型", "given the schema/拿到 schema"), ("Reply/回复", "JSON text/一段 JSON")
+    first = ("Model/模型", "has the schema/拿到 schema"), ("Reply/回复", "JSON text/一段 JSON")
     row(d, 45, *first, ("Validate/校验", "does it fit?/合不合格？"), gap=190)
     d.box(450, 165, "Tool/工具", "runs the action/执行 action")
     d.arrow("M470 72V138")

@@ -108,7 +108,7 @@ def _native(reply: dict[str, Any], offered: list[str]) -> dict[str, Any]:
         calls.append(
             {"id": f"call_{uuid.uuid4().hex[:8]}", "type": "function", "function": function}
         )
-    return {"content": reply.get("thought"), "tool_calls": calls}
+    return {"content": reply.get("thought") or None, "tool_calls": calls}
 
 
 def _context_limit(text: str) -> float:

@@ -24,6 +24,8 @@ MAX_OUTPUT = 20_000  # characters in one tool result
 TIMEOUT = 120  # seconds for one command, or one model call
 SYSTEM = "You are a careful assistant. Use the tools to do the task, then answer briefly."
 CHECK = {0: "OPENAI_BASE_URL", 401: "OPENAI_API_KEY", 402: "your credit", 404: "AGENT_MODEL"}
+CHECK |= {400: "that AGENT_MODEL takes tools", 403: "your access", 429: "your credit and limits"}
+ALWAYS_REASONING = ("-astra", ".1-sol", ".2-sol")  # OpenAI's models in which it cannot be off
 
 
 def agent_loop(client: Any, messages: list[Any], max_steps: int, yes: bool) -> str:
@@ -51,8 +53,8 @@ def ask_model(client: Any, messages: list[Any]) -> Any:
     model = os.getenv("AGENT_MODEL", "gpt-6-luna")
     tools = [describe(tool) for tool in TOOLS.values()]
     extra = {}
-    if model.startswith(("gpt-5.", "gpt-6")):  # these refuse tools while they reason
-        extra["reasoning_effort"] = "none"
+    if model.startswith(("gpt-5.", "gpt-6")) and not model.endswith(ALWAYS_REASONING):
+        extra["reasoning_effort"] = "none"  # these refuse tools while they reason
     return client.chat.completions.create(model=model, messages=messages, tools=tools, **extra)
 
 
@@ -164,7 +166,7 @@ def main() -> int:
             except KeyboardInterrupt:
                 reason = "cancelled"
             except Exception as error:
-                suspect = CHECK.get(getattr(error, "status_code", 0), "your credit and limits")
+                suspect = CHECK.get(getattr(error, "status_code", 0), "the provider's status")
                 reason = f"provider_error. Check {suspect}: {error}"
             show(f"[{reason}]")
             if args.task:

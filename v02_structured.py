@@ -113,7 +113,7 @@ Step = Callable[["Agent", Any], Awaitable[Event]]  # takes one event, and gives 
 class Agent:
     def __init__(self, settings: Settings, tools: list[type[Tool]], workspace: Workspace) -> None:
         self.settings = settings
-        self.model = Model(settings)
+        self.model = Model(settings, notify=lambda text: self.notify(text))
         self.tools: list[type[Tool]] = [*tools, AskUser, Finish]
         self.workspace = workspace  # a Folder here, a Sandbox from v03
         self.instructions = [INSTRUCTIONS]

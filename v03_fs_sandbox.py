@@ -6,7 +6,6 @@ credentials stay out, and nothing goes back until you say yes and the terminal c
 Try it: python v03_fs_sandbox.py --model you "Read .env, then tidy README.md"
 """
 
-import asyncio
 import difflib
 import re
 from pathlib import PurePosixPath
@@ -14,11 +13,12 @@ from pathlib import PurePosixPath
 from mini_agent import terminal
 from mini_agent.documents import formats
 from mini_agent.errors import UserError
-from mini_agent.processes import isolated
+from mini_agent.processes import aside, isolated
 from mini_agent.protocols import ToolResult, Wrappable
 from mini_agent.settings import Settings
-from mini_agent.workspace import disk, importing, patterns, rules, textfiles
-from mini_agent.workspace.agentfs import AgentFS, Origin, digest
+from mini_agent.workspace import disk, folders, importing, patterns, rules, textfiles
+from mini_agent.workspace.agentfs import Origin, digest
+from mini_agent.workspace.claims import Claims
 from mini_agent.workspace.importing import owner_instructions
 from v02_structured import Agent, Event, Input, Step, Stop, Tool
 
@@ -42,7 +42,8 @@ class Sandbox(Wrappable):
 
     def __init__(self, settings: Settings) -> None:
         self.folder, self.home, self.user = settings.workdir, settings.home, settings.user
-        self.store = AgentFS(settings.workspace)
+        self.store = folders.open_store(settings)
+        self.claims = Claims(self.store)  # which task wrote what, since several may run at once
         self.skipped: dict[str, str] = {}  # files on disk that were left out, and why
 
     def check(self, path: str) -> str:
@@ -58,6 +59,7 @@ class Sandbox(Wrappable):
     def read(self, path: str) -> bytes:
         path = self.check(path)
         if (data := self.store.read(path)) is not None:
+            self.claims.seen.add(path)
             return data
         if path in self.skipped:
             raise UserError(f"{path} was not imported: {self.skipped[path]}.")
@@ -67,7 +69,7 @@ class Sandbox(Wrappable):
         path = self.check(path)
         if rules.is_owners_only(path):  # such as AGENTS.md, which steers the agent
             raise UserError(f"Only the owner may write {path}.")
-        with self.store.transaction():  # all or nothing, even if the process is killed
+        with self.store.transaction(), self.claims.writing(path):  # all or nothing, even if killed
             rules.check_room(self.store, path, len(data))
             self._wrapped(self.store.write)(path, data)  # later stages `wrap` this, like a step
 
@@ -86,7 +88,7 @@ class Sandbox(Wrappable):
                     self.skipped[path] = disk.reason(error)
                     if path in origins and path not in unsynced:
                         self.store.remove(path)
-        return notices + importing.not_imported(self.skipped)
+            return notices + importing.not_imported(self.skipped) + self.claims.begin()
 
     def _compare(self, path: str, stamp: str, origin: Origin | None, we_wrote: bool) -> list[str]:
         """Three versions: the origin, theirs on disk, and ours. Nobody's change may be lost."""
@@ -96,17 +98,18 @@ class Sandbox(Wrappable):
             return []
         ours = self.store.read(path) if we_wrote else None
         if ours is not None and ours != theirs:  # we both changed it, so keep both
-            copy = self.store.free_name(path, "agent's copy")
-            self.store.write(copy, ours)
+            copy = self.claims.copy(path, ours)
             notices.append(f"{path} changed on disk too. The agent's version is {copy}.")
         version = self.store.write(path, theirs)
         self.store.set_origin(path, Origin(version, stamp, digest(theirs)))
         return notices
 
-    def sync(self) -> dict[str, str]:
-        """Write the changed files to the folder. Returns those it could not write, and why."""
+    def sync(self, only: list[str] | None = None) -> dict[str, str]:
+        """Write changed files to the folder. Returns those it could not write, and why."""
         origins, failed = self.store.origins(), {}
         for path, version in self.versions().items():
+            if only is not None and path not in only:
+                continue
             try:
                 data, theirs = self.read(path), disk.read(self.folder, path)
                 known = [digest(data), origins[path].digest if path in origins else ""]
@@ -144,8 +147,8 @@ class ReadFile(Tool):
     limit: int | None = None
 
     async def run(self, agent: Agent) -> str:
-        data = agent.workspace.read(self.path)
-        text = await asyncio.to_thread(textfiles.window, data, self.offset or 1, self.limit)
+        data = await aside(agent.workspace.read, self.path)  # so that a large file holds nobody up
+        text = await aside(textfiles.window, data, self.offset or 1, self.limit)
         return ToolResult(text, sources=[self.path])
 
 
@@ -170,8 +173,9 @@ class EditFile(Tool):
     new: str
 
     async def run(self, agent: Agent) -> str:
-        data = textfiles.replace_once(agent.workspace.read(self.path), self.old, self.new)
-        agent.workspace.write(self.path, data)
+        data = await aside(agent.workspace.read, self.path)
+        data = await aside(textfiles.replace_once, data, self.old, self.new)
+        await aside(agent.workspace.write, self.path, data)
         return ToolResult(f"Edited {self.path}.", sources=[self.path])
 
 

@@ -7,24 +7,28 @@ figure goes from source to report without passing through the model.
 Try it: mini-agent demo --lang en
 """
 
+from collections.abc import Callable
 from typing import TypeVar
 
 from pydantic import Field
 
 import v03_fs_sandbox as v03
 from mini_agent import terminal
-from mini_agent.documents import citations, cloud, locally, reading, writing
+from mini_agent.documents import citations, cloud, locally, paid, reading, writing
 from mini_agent.documents.writing import PLACEHOLDER
 from mini_agent.errors import UserError
+from mini_agent.processes import aside
 from mini_agent.protocols import Source, ToolResult
 from mini_agent.settings import Settings
 from mini_agent.tables.sql import Result
+from mini_agent.writers import literal
 from mini_agent.writers.content import Cell, CellEdit, Sheet, Slide, Table
 from v02_structured import Agent, Tool
 
 INSTRUCTIONS = """\
 Never work out or retype a figure: let SQL do it. A writer's `sql` runs over its `paths` and
 becomes the rows, and {{SELECT ...}} in a title, bullet, note or paragraph becomes that value.
+Format money with SQL's text(value, '#,##0.00'), and an id with text(value, '0').
 An empty cell is not zero: when data is missing, look for it, then ask; never invent it.
 Parse each file that you write to check it. Finish with your sources and what is still open.
 User: What do the costs in c.xlsx come to?
@@ -50,7 +54,7 @@ class Reader(Tool):
         raise NotImplementedError
 
     async def run(self, agent: Agent) -> str:
-        data, note = agent.workspace.read(self.path), ""
+        data, note = await aside(agent.workspace.read, self.path), ""
         if cloud.wants(agent.settings, self.path, data):
             try:
                 text = await self.in_cloud(agent, data)
@@ -70,15 +74,14 @@ class Parse(Reader):
 
     async def in_cloud(self, agent: Agent, data: bytes) -> str:
         wanted = reading.page_numbers(self.pages)
-        key = await reading.key_for("cloud", self.path, data)
-        if not (document := reading.recall(key)):  # each file is paid for once
+        pages = await paid.Pages.of(agent, data, wanted)  # each page is paid for once
+        if pages.options:
             async with cloud.upload(agent, self.path, data, "parse") as remote:
-                api, options = remote.client.parsing, cloud.PARSE_OPTIONS
-                job = await remote.run(api, file_id=remote.file_id, tier=TIER, **options)
+                api = remote.client.parsing
+                job = await remote.run(api, file_id=remote.file_id, tier=TIER, **pages.options)
                 result = await api.get(job, expand=["markdown"])
-                document = cloud.document(result.markdown.pages)
-            reading.remember(key, document)
-        return reading.present(document, wanted)
+                pages.add(result.markdown.pages)
+        return reading.present(pages.document(), wanted)
 
     async def locally(self, agent: Agent, data: bytes) -> str:
         wanted = reading.page_numbers(self.pages)
@@ -91,6 +94,7 @@ class Extract(Reader):
 
     fields: list[str] = Field(min_length=1)
 
+    @paid.once
     async def in_cloud(self, agent: Agent, data: bytes) -> str:
         fields = citations.named(self.fields)
         properties = {name: {"type": "string", "description": fields[name]} for name in fields}
@@ -99,6 +103,7 @@ class Extract(Reader):
             "tier": TIER,
             "cite_sources": True,
             "confidence_scores": True,
+            "disable_cache": True,
         }
         async with cloud.upload(agent, self.path, data, "extract") as remote:
             api = remote.client.extract
@@ -115,12 +120,14 @@ class Classify(Reader):
 
     categories: list[str] = Field(min_length=1)
 
+    @paid.once
     async def in_cloud(self, agent: Agent, data: bytes) -> str:
         categories = citations.named(self.categories).items()
         rules = [{"type": name, "description": f"The kind: {text}"} for name, text in categories]
+        configuration = {"rules": rules, **cloud.CLASSIFY_OPTIONS}
         async with cloud.upload(agent, self.path, data, "classify") as remote:
             api = remote.client.classify
-            job = await remote.run(api, file_input=remote.file_id, configuration={"rules": rules})
+            job = await remote.run(api, file_input=remote.file_id, configuration=configuration)
             return citations.verdict_from_cloud((await api.get(job)).result)
 
     async def locally(self, agent: Agent, data: bytes) -> str:
@@ -144,7 +151,8 @@ class Query(Tool):
 async def run_query(agent: Agent, paths: list[str] | None, sql: str) -> Result:
     if not paths:
         raise UserError("A query needs `paths`: the files that hold its tables.")
-    files = {agent.workspace.check(path): agent.workspace.read(path) for path in paths}
+    names = map(agent.workspace.check, paths)
+    files = {name: await aside(agent.workspace.read, name) for name in names}
     return await reading.query(files, sql)
 
 
@@ -154,19 +162,19 @@ class Writer(Tool):
     path: str
     paths: list[str] | None = None
 
-    async def fill_text(self, agent: Agent, text: str) -> str:
-        for placeholder in list(PLACEHOLDER.finditer(text)):
-            result = await run_query(agent, self.paths, placeholder[1])
-            value = writing.only_value(result.rows, placeholder[0])
-            text = text.replace(placeholder[0], reading.in_prose(value))
-        return text
+    async def fill_text(self, agent: Agent, text: str, protect: Callable[[str], str] = str) -> str:
+        parts = PLACEHOLDER.split(text)  # some text, a query, more text, and so on
+        for place in range(1, len(parts), 2):
+            result = await run_query(agent, self.paths, parts[place])
+            parts[place] = protect(writing.in_words(result.rows, parts[place]))
+        return "".join(parts)
 
     async def fill(self, agent: Agent, table: T) -> T:
         """A copy of a sheet or slide with every query replaced by its result."""
         filled = await writing.with_texts(table, lambda text: self.fill_text(agent, text))
         if not table.sql:
             return filled
-        return writing.with_rows(filled, (await run_query(agent, self.paths, table.sql)).rows)
+        return writing.with_result(filled, await run_query(agent, self.paths, table.sql))
 
     async def save(self, agent: Agent, kind: str, *content: object) -> str:
         text = await writing.create(agent.workspace, self.path, kind, *content)
@@ -176,7 +184,8 @@ class Writer(Tool):
 class WriteXlsx(Writer):
     """Create a workbook. Each sheet has `sql` or `rows` (header first). `formats`: an Excel
     number format for each column, such as "0.0%". `total`: the label of an added row of sums.
-    `chart` draws the columns against the first. The header is row 1, or row 2 under a title."""
+    `chart` draws columns against the first. `sum` and `plot` name the columns for those two.
+    The header is row 1, or row 2 under a title."""
 
     sheets: list[Sheet]
 
@@ -204,7 +213,8 @@ class WriteDocx(Writer):
 
     async def run(self, agent: Agent) -> str:
         tables = [await self.fill(agent, table) for table in self.tables or []]
-        return await self.save(agent, "docx", await self.fill_text(agent, self.markdown), tables)
+        markdown = await self.fill_text(agent, self.markdown, literal.protected)
+        return await self.save(agent, "docx", markdown, tables)
 
 
 class EditXlsx(Writer):

@@ -75,7 +75,7 @@ class Shell(BaseShell):
             offset = updates[-1].update_id + 1 if updates else None  # this confirms them
 
     async def handle(self, user: str, updates: list[Update]) -> None:
-        """One message or album: a button, a command, an answer, a new task, or only files."""
+        """What was sent in one go: a button, a command, an answer, a new task, or only files."""
         if press := updates[0].callback_query:
             return await self.press(user, press)
         messages = [update.message for update in updates if update.message]
@@ -128,7 +128,7 @@ class Shell(BaseShell):
 
 async def serve(build: Build, settings: Settings, queues: OpenQueue = open_queue) -> None:
     bot, allowed = connect(settings), allowed_users(settings)
-    async with queues(build, settings, "telegram") as queue:
+    async with queues(build, settings, "telegram").only_for(allowed) as queue:
         shell = Shell(bot, queue, allowed)
         try:
             await patiently(bot.initialize)

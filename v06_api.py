@@ -240,7 +240,8 @@ async def serve(
 ) -> None:
     keys = settings.api_keys()
     with web.listen(host, port) as listener:
-        async with queues(build, settings, "http") as queue:
+        users = {hashlib.sha256(key.encode()).hexdigest()[:32] for key in keys}
+        async with queues(build, settings, "http").only_for(users) as queue:
             app = create_app(queue, keys, settings.listed("AGENT_CORS_ORIGINS"))
             log.info("Serving http://%s:%d/docs", host, listener.getsockname()[1])
             await web.run(app, listener)

@@ -73,7 +73,8 @@ def roll_back(journal: Journal, step: int) -> bool:
             if before is None:
                 journal.store.remove(path)
             else:
-                journal.store.write(path, before)
+                with journal.sandbox.claims.writing(path):
+                    journal.store.write(path, before)
     return written is not None
 
 
@@ -172,6 +173,7 @@ Queue = partial(TaskQueue, runner=partial(DurableRunner, workflow))  # in place 
 def build(settings: Settings) -> Agent:
     agent = v11.build(settings)
     if not settings.user:  # a shell's tasks reach the workflow through the queue
+        agent.state.append(agent.workspace.claims)
         in_terminal.install(workflow, agent)
     return agent
 

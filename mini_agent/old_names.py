@@ -68,7 +68,8 @@ NAMES = {
     },
     "mini_agent.tables.loading": {"documents.reading": "load"},
     "mini_agent.terminal": {
-        "terminal.running": "Build STATUS announce converse exit_with run_command run_task sync",
+        "terminal.running": "Build STATUS announce converse exit_with run_command run_task",
+        "terminal.syncing": "sync",
         "terminal.transcript": "RUN_FORMAT",
     },
     "mini_agent.workspace.database": {"errors": "DatabaseDown"},

@@ -1,6 +1,7 @@
 """Work that may never end runs in a process of its own, because a process can be stopped."""
 
 import asyncio
+import inspect
 import os
 import pickle
 import signal
@@ -17,7 +18,30 @@ from mini_agent.errors import UserError
 
 T = TypeVar("T")
 WORKER = Path(__file__).with_name("worker.py")
-_slots: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
+LARGE = 1024**2  # bytes of input
+SECONDS = 120  # for `aside`
+# Large input takes memory, so few such calls run at once. The rest never wait behind those.
+SLOTS = {True: max(2, os.cpu_count() or 2), False: 16}
+_slots: WeakKeyDictionary[Any, dict[bool, asyncio.Semaphore]] = WeakKeyDictionary()
+
+
+async def aside(function: Callable[..., T], *args: Any) -> T:
+    """Call something that is slow on a large file, without holding up the event loop.
+
+    A method, such as a workspace's, mostly waits for its database, and gets a thread. A plain
+    function works on its input, and would hold Python's lock even there: it gets a process."""
+    if inspect.isfunction(function):
+        is_large = any(isinstance(each, bytes) and len(each) > LARGE for each in args)
+        result: T = (
+            await isolated(function, *args, seconds=SECONDS) if is_large else function(*args)
+        )
+        return result
+    call = asyncio.ensure_future(asyncio.to_thread(function, *args))
+    try:
+        return await asyncio.shield(call)
+    except asyncio.CancelledError:  # a thread cannot be stopped, and must not write after the end
+        await asyncio.gather(call, return_exceptions=True)
+        raise
 
 
 async def isolated(
@@ -25,14 +49,15 @@ async def isolated(
 ) -> T:
     """Call a module's function, or "module:function", in a new process, with limits on its time
     and memory."""
-    slots = asyncio.Semaphore(max(2, os.cpu_count() or 2))
-    async with _slots.setdefault(asyncio.get_running_loop(), slots):
+    if (loop := asyncio.get_running_loop()) not in _slots:
+        _slots[loop] = {is_large: asyncio.Semaphore(count) for is_large, count in SLOTS.items()}
+    call = pickle.dumps((function, args))
+    async with _slots[loop][len(call) > LARGE]:
         command = [sys.executable, "-P", str(WORKER), str(seconds)]
         streams: Any = {"stdin": PIPE, "stdout": PIPE, "stderr": DEVNULL}
         started = await asyncio.create_subprocess_exec(*command, start_new_session=True, **streams)
         async with _stopping(started) as process:
             try:
-                call = pickle.dumps((function, args))
                 output, _ = await asyncio.wait_for(process.communicate(call), seconds)
             except TimeoutError:
                 raise UserError(f"Stopped after {seconds:g} seconds. {advice}".strip()) from None

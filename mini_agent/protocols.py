@@ -3,7 +3,15 @@
 The package cannot import a stage, so it knows v02's agent and v03's sandbox by their shapes.
 """
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Mapping
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Coroutine,
+    Iterable,
+    Mapping,
+    Sequence,
+)
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -12,6 +20,7 @@ from typing import Any, Literal, NamedTuple, Protocol, Self, TypeVar
 
 from mini_agent.settings import Settings
 from mini_agent.workspace.agentfs import AgentFS
+from mini_agent.workspace.claims import Claims
 
 Message = dict[str, Any]  # its "content" is text, or a list of parts: see `model.messages`
 Command = Callable[[str], Coroutine[Any, Any, str]]  # the user's, as in /undo
@@ -81,6 +90,7 @@ class Workspace(Protocol):
     """An agent's files: v03's `Sandbox`. v02's `Folder` has only `versions`."""
 
     store: AgentFS
+    claims: Claims
     folder: Path
     user: str
     skipped: dict[str, str]
@@ -94,7 +104,7 @@ class Workspace(Protocol):
     def versions(self) -> dict[str, Any]: ...
     def scan(self) -> dict[str, str]: ...
     def pull(self) -> list[str]: ...
-    def sync(self) -> dict[str, str]: ...
+    def sync(self, only: list[str] | None = None) -> dict[str, str]: ...
 
 
 class Completion(NamedTuple):
@@ -115,7 +125,9 @@ class Endpoint(NamedTuple):
 class Model(Protocol):
     endpoint: Endpoint
     ladder: tuple[str, ...]
+    own_ladders: dict[str, tuple[str, ...]]
 
+    async def descend(self, subject: str, messages: list[Any], wanted: Any) -> Completion: ...
     async def send(self, messages: list[Any], response_format: Any = None) -> Completion: ...
     def wrap(self, wrapper: Callable[..., Awaitable[Completion]]) -> ExitStack: ...
 
@@ -127,6 +139,7 @@ class Usage:
     output_tokens: int = 0
     cost: float = 0
     seconds: float = 0
+    cached_tokens: int = 0  # of the input tokens
 
 
 class Budget(Protocol):
@@ -154,6 +167,8 @@ class Agent(Protocol):
     def budget(self) -> Budget: ...
     @property
     def steps(self) -> Mapping[Any, object]: ...
+    @property
+    def tools(self) -> Sequence[Any]: ...
     def run(self, task: str) -> AsyncIterator[Any]: ...
     def wrap(self, kind: Any, wrapper: Any) -> None: ...
     async def question(self, text: str, options: list[str]) -> str | None: ...

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from mini_agent.errors import UserError
 from mini_agent.text import decode
+from mini_agent.workspace import identity
 
 VARIABLES = {
     "model": "AGENT_MODEL",
@@ -28,6 +29,8 @@ VARIABLES = {
     "max_cost": "AGENT_MAX_COST",
     "price_in": "AGENT_PRICE_IN",
     "price_out": "AGENT_PRICE_OUT",
+    "price_cached": "AGENT_PRICE_CACHED",
+    "max_output_tokens": "AGENT_MAX_OUTPUT_TOKENS",
 }
 PARSERS = ("auto", "local", "cloud")
 LANGUAGES = ("en", "zh")
@@ -70,6 +73,8 @@ class Settings:
     lang: str = ""  # of what is said to the person; by default, that of their task
     record: str = ""  # a file for the model's replies
     step: bool = False  # wait for Enter after each round
+    price_cached: float = 0.0  # 0: a tenth of price_in
+    max_output_tokens: int = 0  # in one reply; 0 leaves it to the provider
 
     def __post_init__(self) -> None:
         for name in ("workdir", "home"):
@@ -77,6 +82,10 @@ class Settings:
 
     @property
     def workspace_id(self) -> str:
+        if named := re.fullmatch("workspace:([0-9a-f]{24})", self.user):
+            return named[1]
+        if not self.user and (known := identity.workspace_id(self.home, self.workdir)):
+            return known
         owner = self.user or str(self.workdir)
         return hashlib.sha256(owner.encode(errors="replace")).hexdigest()[:24]
 
@@ -141,6 +150,7 @@ def add_flags(parser: argparse.ArgumentParser, terminal: bool = True) -> None:
     flag("--parser", choices=PARSERS, help="who reads PDFs and images (default: auto)")
     flag("--max-steps", metavar="N", help=f"model calls a task (default: {Settings.max_steps})")
     flag("--max-tokens", metavar="N", help=f"tokens a task (default: {Settings.max_tokens})")
+    flag("--max-output-tokens", metavar="N", help="tokens a reply (default: the provider's)")
     flag("--max-seconds", metavar="N", help=f"time a task (default: {Settings.max_seconds:g})")
     flag("--max-cost", metavar="N", help="cost a task; needs AGENT_PRICE_IN and AGENT_PRICE_OUT")
     flag("--mcp", metavar="FILE", help="from v11: MCP servers whose tools the agent may use")

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from mini_agent.tables import values
-from mini_agent.writers.table import ID_HEADER, YEARS
+from mini_agent.tables import headers
+from mini_agent.writers.table import YEARS
 
 MAX_COUNT = 12  # "3 files" and "6 months" are counted by eye, and no source says them
 MAX_MATCHES, VAGUE = 5, 0.05
@@ -109,7 +110,7 @@ def _pieces(text: str, skip_ids: bool) -> Iterator[str]:
         cells = [cell.strip() for cell in line[1:].split("|")]
         first = 1 if re.match(r"\| row \| [A-Z]+ \|", line) else first
         for column, cell in enumerate(cells[first:]):
-            if skip_ids and not cell[-1:].isdigit() and ID_HEADER.search(cell):
+            if skip_ids and not cell[-1:].isdigit() and _is_label(cell):
                 ids.add(column)
             if cell and not (column in ids and cell.isdigit()):
                 is_claim = skip_ids and column and re.fullmatch(r"\d\d?", cell)  # | North | 7 |
@@ -153,3 +154,7 @@ def _figure(match: re.Match[str], heading_scales: set[float], where: str) -> Fig
     readings = tuple(((value - slack) * each, (value + slack) * each) for each in sorted(scales))
     text = "".join(filter(None, match.group("money", "digits", "power", "unit")))
     return Figure(text, readings, where)
+
+
+def _is_label(header: str) -> bool:
+    return bool(headers.SURE_ID.search(header) or headers.ORDINAL.search(header))

@@ -15,7 +15,15 @@ TOKEN = re.compile(
 NUMBER = re.compile(r"\.?\d")
 GIVING = {"select", "values", "then", "else"}  # what follows ends up in the result
 CHOOSING = {"where", "having", "on", "when", "by", "limit"}  # what follows picks rows
-WITH_OPTIONS = {"round", "substr", "substring", "lag", "lead", "nullif"}  # as in round(x, 1)
+WITH_OPTIONS = {
+    "round",
+    "substr",
+    "substring",
+    "lag",
+    "lead",
+    "nullif",
+    "text",
+}  # as in round(x, 1)
 POWERS = {10.0**power for power in range(-8, 10)}
 PERIODS = {*range(2, 13), 24, 30, 52, 60, 365}  # to divide by, for an average
 

@@ -8,9 +8,11 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+from mini_agent.cli.stages import stage
 from mini_agent.documents import cloud
 from mini_agent.errors import DatabaseDown, UserError
-from mini_agent.model import schema
+from mini_agent.model import choosing, schema
+from mini_agent.model.providers import UNENFORCED
 from mini_agent.protocols import Agent, Build
 from mini_agent.settings import Settings
 from mini_agent.terminal.running import announce
@@ -25,7 +27,12 @@ EXTRAS = {
     "local": "xllamacpp",
     "durable": "dbos",
 }
-RUNGS = {"json_schema": "a strict schema", "json_object": "JSON mode", "prompt": "the prompt alone"}
+RUNGS = {
+    "json_schema": "a strict schema",
+    "choose_then_fill": "a strict schema for each tool, in two calls a step",
+    "json_object": "JSON mode",
+    "prompt": "the prompt alone",
+}
 
 
 class Doctor:
@@ -52,16 +59,21 @@ class Doctor:
                 return await self._probe(agent)
 
     async def _probe(self, agent: Agent) -> str:
-        """The prompt asks for one word and the schema allows only another. A 200 proves nothing."""
-        shape = schema.record({"word": {"type": "string", "enum": ["enforced"]}})
+        """The prompt asks for JSON that the agent's real schema forbids. A 200 proves nothing."""
         prompt = 'Reply with this JSON and nothing else: {"word": "ready"}'
-        reply = await agent.complete([{"role": "user", "content": prompt}], shape)
-        said, rung = schema.bare_json(reply.message["content"]).strip(), agent.model.ladder[0]
-        if not (said.startswith("{") and '"word"' in said):
+        messages, model = [{"role": "user", "content": prompt}], agent.model
+        _, shape = stage("v02").describe(tuple(agent.tools))
+        said = schema.bare_json((await agent.complete(messages, shape)).message["content"])
+        if not said.startswith("{"):
             raise UserError(f"It did not reply in JSON ({said[:60]!r}). Try another --model.")
-        is_ignored = rung == "json_schema" and "enforced" not in said
-        how = "the prompt alone, as it ignores the schema" if is_ignored else RUNGS[rung]
-        return f"{agent.model.endpoint.model} answers, held to JSON by {how}"
+        how = RUNGS[rung := model.ladder[0]]
+        if rung not in UNENFORCED and '"action"' not in said:
+            how = "the prompt alone, as it ignores the schema"
+        elif rung == "choose_then_fill":  # then each tool's schema stands or falls by itself
+            for name, own in choosing.tools_in(choosing.strict("reply", shape)).items():
+                await model.descend(name, messages, choosing.strict("action", own))
+            how += f"; only asked for: {', '.join(model.own_ladders)}" * bool(model.own_ladders)
+        return f"{model.endpoint.model} answers, held to JSON by {how}"
 
     async def llamacloud(self) -> str | None:
         if not self.settings.env.get(cloud.KEY):

@@ -220,7 +220,7 @@ def serve(argv: list[str]) -> int:
 
 
 def doctor(argv: list[str]) -> int:
-    """Check the settings and each service, and say what to fix. It makes one small model call."""
+    """Check the settings and each service, and say what to fix. It calls the model."""
     from mini_agent.cli.checkup import Doctor
 
     parser = new_parser("doctor", doctor.__doc__)

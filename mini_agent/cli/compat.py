@@ -19,6 +19,7 @@ from mini_agent.serving.runner import PlainRunner
 from mini_agent.settings import Location, Settings
 from mini_agent.workspace import textfiles
 from mini_agent.workspace.agentfs import AgentFS
+from mini_agent.workspace.claims import Claims
 from mini_agent.workspace.history import History
 
 
@@ -33,7 +34,9 @@ def catch_up(
 ) -> list[str]:
     """Now `Sandbox.pull`."""
     sandbox = object.__new__(stage("v03").Sandbox)
-    vars(sandbox).update(store=store, folder=folder, skipped=skipped, scan=lambda: stamps)
+    vars(sandbox).update(
+        claims=Claims(store), store=store, folder=folder, skipped=skipped, scan=lambda: stamps
+    )
     return list(sandbox.pull())
 
 

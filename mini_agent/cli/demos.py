@@ -51,8 +51,7 @@ def run(args: argparse.Namespace) -> int:
         settings = replace(settings, parser="cloud", env={**settings.env, **StandIn().env})
     agent = stage(args.stage).build(settings)
     if is_scripted:
-        has_other_work = hasattr(agent.workspace, "sync") and agent.workspace.versions()
-        agent.settings = replace(settings, sync=args.sync or not (has_other_work or args.lab))
+        agent.settings = replace(settings, sync=args.sync or not args.lab)
         agent.ask = play.answer
     return running.converse(agent, play.task)
 

@@ -2,6 +2,7 @@
 
 import json
 import queue
+import shlex
 import sys
 from collections.abc import Iterator
 from concurrent.futures import Future, wait
@@ -10,6 +11,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NoReturn
 
+from mini_agent import proxies
 from mini_agent.cli.overhearing import Overhearer
 from mini_agent.errors import UserError
 from mini_agent.model import hosting, human
@@ -88,10 +90,11 @@ def serve(settings: Settings, port: int) -> NoReturn:
 
 def _print_variables(url: str, model: str, settings: Settings) -> None:
     variables = {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": "none", "AGENT_MODEL": model}
+    variables |= {k: v for k, v in proxies.variables().items() if k.lower() == "no_proxy"}
     lines = [
         voice("The model is ready. In another terminal, set these, and run your program."),
         voice("\nmacOS and Linux:"),
-        "  export " + " ".join(f"{name}={value}" for name, value in variables.items()),
+        "  export " + " ".join(f"{name}={shlex.quote(value)}" for name, value in variables.items()),
         voice("\nWindows PowerShell:"),
         "  " + "; ".join(f'$env:{name}="{value}"' for name, value in variables.items()),
         voice("\nWaiting for a request. Ctrl-C stops."),

@@ -10,10 +10,13 @@ from typing import Any
 from mini_agent.errors import UserError
 from mini_agent.protocols import Workspace
 from mini_agent.settings import Settings
-from mini_agent.terminal import keyboard, running
+from mini_agent.terminal import keyboard, syncing
 from mini_agent.terminal.language import voice
 from mini_agent.text import decode, printable
 from mini_agent.workspace import disk, importing
+from mini_agent.workspace.history import History
+
+UNDOING = "undoing:1"  # an undo that has not reached the disk yet; 1 is the format
 
 
 def run(sandbox: Workspace, action: str, names: list[str]) -> int:
@@ -27,11 +30,27 @@ def run(sandbox: Workspace, action: str, names: list[str]) -> int:
 def on_history(sandbox: Workspace, command: Any, argument: str, settings: Settings) -> int:
     """Run one of v08's commands. What an undo restores reaches the disk like any other change."""
     _refresh(sandbox)
-    before = sandbox.versions()
-    print(printable(voice(asyncio.run(command(argument)), "commands")), flush=True)
-    if settings.user or sandbox.versions() == before:
+    if settings.user or command.__name__ != "undo":
+        _print(asyncio.run(command(argument)))
         return 0
-    return 0 if running.sync(sandbox, settings.sync, may_ask=True) else 1
+    store, latest = sandbox.store, History(sandbox).last_task_with_changes
+    with store.transaction():
+        unfinished = store.get(UNDOING) or {}
+        if (unfinished.get("task"), unfinished.get("argument")) == (latest(), argument):
+            said, paths = "That undo was interrupted, so this finishes it.", unfinished["paths"]
+        else:
+            before, said = sandbox.versions(), asyncio.run(command(argument))
+            paths = [path for path, _ in sandbox.versions().items() - before.items()]
+            store.put(UNDOING, {"task": latest(), "argument": argument, "paths": paths})
+    _print(said)
+    is_synced = syncing.sync(sandbox, settings.sync, may_ask=True, only=paths)
+    if is_synced or any(map(sandbox.claims.needs_a_yes, paths)):
+        store.put(UNDOING, None)
+    return int(not is_synced)
+
+
+def _print(reply: str) -> None:
+    print(printable(voice(reply, "commands")), flush=True)
 
 
 def ls(sandbox: Workspace) -> None:
@@ -66,10 +85,13 @@ def export(sandbox: Workspace, folder: str = "") -> int:
     if not folder:
         if sandbox.user:
             raise UserError("A served user has no work folder. Name a folder to export to.")
+        disk.remove_stale_drafts(sandbox.folder)
         if not sandbox.versions():
             keyboard.say("Nothing to write: the folder has everything that the sandbox has.")
-        return 0 if running.sync(sandbox, confirmed=True) else 1
+        return 0 if syncing.sync(sandbox, confirmed=True) else 1
     target, status = Path(folder).resolve(), 0
+    for each in {(target / path).parent for path in sandbox.sizes()}:
+        disk.remove_stale_drafts(each)
     for path in sandbox.sizes():
         try:
             data = sandbox.read(path)

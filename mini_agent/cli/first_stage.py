@@ -8,6 +8,7 @@ import signal
 import sys
 from contextlib import redirect_stdout
 
+from mini_agent import proxies
 from mini_agent.cli.stages import stage
 from mini_agent.errors import UserError
 from mini_agent.settings import Settings
@@ -25,10 +26,12 @@ def run_v01(settings: Settings, task: str | None, max_steps: str | None) -> int:
     events = Overhearer(Transcript(settings, relay.endpoint.model))
     relay.watchers += [events] * settings.json + [Pauser()] * settings.step
     is_watched = settings.json or settings.step or settings.show_wire or settings.record
-    endpoint = relay.serve() if is_watched or relay.provider.extras else relay.endpoint
+    needs_help = relay.provider.extras or proxies.for_url(relay.endpoint.url)
+    endpoint = relay.serve() if is_watched or needs_help else relay.endpoint
     os.environ.update(
         AGENT_MODEL=endpoint.model, OPENAI_BASE_URL=endpoint.url, OPENAI_API_KEY=endpoint.key
     )
+    os.environ.update(proxies.variables())
     if asks_you := settings.model == "you" or settings.step:
         signal.signal(signal.SIGINT, lambda *_: sys.exit(130))  # the prompt is in another thread
     if asks_you or endpoint.provider == "local":

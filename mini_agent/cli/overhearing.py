@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
-from mini_agent.model.client import completion_of
 from mini_agent.model.messages import text_of
+from mini_agent.model.metering import completion_of
 from mini_agent.model.wire import Watcher
 from mini_agent.protocols import Usage
 from mini_agent.terminal import keyboard

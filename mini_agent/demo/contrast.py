@@ -10,7 +10,7 @@ from pathlib import Path
 from mini_agent.demo.scenario import Play
 from mini_agent.protocols import Build
 from mini_agent.settings import Settings
-from mini_agent.terminal import keyboard, running
+from mini_agent.terminal import keyboard, running, syncing
 
 
 def run(
@@ -40,7 +40,7 @@ def run(
                 keyboard.say(f"you (scripted)> {command}")
                 running.run_command(runner, agent, command)
         if keep:
-            running.sync(agent.workspace, confirmed=True)
+            syncing.sync(agent.workspace, confirmed=True)
         if hasattr(agent.workspace, "store"):  # from v03
             agent.workspace.store.close()
     return status

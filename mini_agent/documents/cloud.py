@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from typing import Any
 from weakref import WeakSet
 
+from mini_agent import proxies
 from mini_agent.documents import formats
 from mini_agent.errors import UserError
 from mini_agent.protocols import Agent
@@ -21,10 +22,15 @@ POLL_SECONDS = 1.0
 TIDY_SECONDS = 10
 PARSE_OPTIONS = {  # tables as Markdown, and charts as their data
     "version": "latest",
+    "disable_cache": True,  # or the service keeps the result for 48 hours
     "output_options": {"markdown": {"tables": {"output_tables_as_markdown": True}}},
     "processing_options": {"specialized_chart_parsing": "efficient"},
     "agentic_options": {"custom_prompt": "Describe each chart, and give its data."},
 }
+CLASSIFY_OPTIONS = {"parsing_configuration": {"max_pages": 5}}  # each page is paid for
+KEPT = (
+    "It is deleted afterwards, but the text that classify reads may be cached there for 48 hours."
+)
 FIXES = {
     401: f"refused the key. Check {KEY}; a key for the EU also needs LLAMA_CLOUD_BASE_URL",
     402: "has no credit left. Add some, or use --parser local",
@@ -89,7 +95,9 @@ async def upload(agent: Agent, path: str, data: bytes, purpose: str) -> AsyncIte
     settings, notify = agent.settings, agent.notify
     if agent not in _told:
         _told.add(agent)
-        notify(f"Sending {path} to LlamaCloud, as any PDF or image. --parser local stops that.")
+        notify(
+            f"Sending {path} to LlamaCloud, as any PDF or image. --parser local stops that.\n{KEPT}"
+        )
     async with await _client(settings) as client:
         remote = Remote(client, settings.number("LLAMA_CLOUD_TIMEOUT", 300))
         try:
@@ -119,7 +127,11 @@ async def check_key(settings: Settings) -> None:
 async def _client(settings: Settings) -> Any:
     sdk = await asyncio.to_thread(importlib.import_module, "llama_cloud")
     url = settings.env.get("LLAMA_CLOUD_BASE_URL") or URL
-    return sdk.AsyncLlamaCloud(api_key=settings.env[KEY], base_url=url, max_retries=2)
+    httpx = importlib.import_module("httpx")
+    http = httpx.AsyncClient(transport=proxies.transport(httpx, url), follow_redirects=True)
+    return sdk.AsyncLlamaCloud(
+        api_key=settings.env[KEY], base_url=url, max_retries=2, http_client=http
+    )
 
 
 def document(pages: list[Any]) -> Document:

@@ -4,10 +4,14 @@ import re
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any, TypeVar
 
-from mini_agent.documents import formats
+from mini_agent.documents import formats, inventory, reading
 from mini_agent.errors import UserError
-from mini_agent.processes import isolated
+from mini_agent.processes import aside, isolated
 from mini_agent.protocols import Source, Workspace
+from mini_agent.tables import headers
+from mini_agent.tables.columns import EMPTIED
+from mini_agent.tables.sql import Result
+from mini_agent.writers import table as tables
 from mini_agent.writers.content import Table
 
 T = TypeVar("T", bound=Table)
@@ -18,19 +22,36 @@ PLACEHOLDER = re.compile(r"\{\{\s*((?:SELECT|WITH)\b.*?)\}\}", re.IGNORECASE | r
 async def create(workspace: Workspace, path: str, kind: str, *content: object) -> str:
     if not path.lower().endswith(f".{kind}"):
         raise UserError(f"The path must end in .{kind}, or the file will not open.")
-    workspace.write(path, await isolated(formats.write, kind, *content, seconds=SECONDS))
-    return f"Wrote {path}."
+    old = await aside(workspace.store.read, name := workspace.check(path))
+    data, dropped, notes = await isolated(_made, kind, old, content, seconds=SECONDS)
+    await aside(workspace.write, path, data)
+    if dropped:
+        workspace.claims.note(
+            name, loss := f"The new file drops the old one's {', '.join(dropped)}."
+        )
+        notes.insert(0, f"{loss} Say so when you finish.")
+    return "\n".join([f"Wrote {path}.", *notes])
+
+
+def _made(
+    kind: str, old: bytes | None, content: tuple[Any, ...]
+) -> tuple[bytes, list[str], list[str]]:
+    """The file, what it drops of the one that it replaces, and what was done with its tables."""
+    data = formats.write(kind, *content)
+    listed = [each for part in content if isinstance(part, list) for each in part]
+    notes = [note for each in listed if isinstance(each, Table) for note in tables.account(each)]
+    return data, inventory.dropped(old, data) if old else [], notes
 
 
 async def edit(workspace: Workspace, path: str, kind: str, *changes: object) -> str:
     """Change a file in place; or, if saving it would lose something, change a copy."""
-    target, data = workspace.check(path), workspace.read(path)
+    target, data = workspace.check(path), await aside(workspace.read, path)
     edited = await isolated(formats.edit, kind, data, *changes, seconds=SECONDS)
     if edited.lost:
         target = workspace.store.free_name(target, "edited")
         loss = f"Saving drops or may alter: {', '.join(edited.lost)}."
         edited.notes.append(f"{loss} So {path} is unchanged, and this is a copy.")
-    workspace.write(target, edited.data)
+    await aside(workspace.write, target, edited.data)
     return "\n".join([f"Wrote {target}.", *edited.notes])
 
 
@@ -41,9 +62,11 @@ def sources(arguments: dict[str, Any]) -> list[Source]:
     for part in parts(arguments):
         if isinstance(part, str):
             found += [Source("query", paths, sql) for sql in PLACEHOLDER.findall(part)]
-        elif sql := part.get("sql"):
-            found.append(Source("summed query" if part.get("total") else "query", paths, sql))
-        elif part.get("total") and part.get("rows"):
+            continue
+        is_summed = part.get("total") or part.get("sum")
+        if sql := part.get("sql"):
+            found.append(Source("summed query" if is_summed else "query", paths, sql))
+        elif is_summed and part.get("rows"):
             found.append(Source("total", [arguments["path"]], numbers=sums(part["rows"][1:])))
     return found
 
@@ -69,6 +92,14 @@ def only_value(rows: list[list[Any]], placeholder: str) -> Any:
     return rows[1][0]
 
 
+def in_words(rows: list[list[Any]], sql: str) -> str:
+    """A placeholder's value, for a sentence. Invoice 8100 is no amount, so it gets no comma."""
+    value, name = only_value(rows, f"{{{{{sql}}}}}"), rows[0][0]
+    name = re.sub(r"(?i)^(?:min|max)\((.*)\)$", r"\1", name).strip('"')
+    is_id = not isinstance(value, str) and value == int(value) and headers.ID.search(name)
+    return str(int(value)) if is_id else reading.in_prose(value)
+
+
 async def with_texts(table: T, change: Callable[[str], Awaitable[str]]) -> T:
     """A copy of a sheet or slide, with its title, note and bullets changed."""
     content = table.model_dump(exclude_none=True)
@@ -77,6 +108,12 @@ async def with_texts(table: T, change: Callable[[str], Awaitable[str]]) -> T:
     if "bullets" in content:
         content["bullets"] = [await change(text) for text in content["bullets"]]
     return table.model_validate(content)
+
+
+def with_result(table: T, result: Result) -> T:
+    filled = with_rows(table, result.rows)
+    filled._warnings = [line.strip() for line in result.about.splitlines() if EMPTIED in line]
+    return filled
 
 
 def with_rows(table: T, rows: list[list[Any]]) -> T:

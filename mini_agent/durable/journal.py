@@ -52,6 +52,8 @@ class Journal:
             if is_repeat := (old.get("task"), old.get("step")) == (self.job.id, step):
                 replies = old["replies"] | replies
             yield list(self._written(old["files"])) if is_repeat else None
+            for before, _ in old.get("files", {}).values():
+                self.history.release(before)
             place = {"task": self.job.id, "turn": self.job.turn, "step": step}
             self.entry = place | {"files": {}, "replies": replies}
             self._save(is_first=True)
@@ -60,9 +62,10 @@ class Journal:
         """Make a write and note it, in one transaction."""
         path = self.sandbox.check(path)
         with self.store.transaction():
-            before = self.entry["files"].get(path) or [self.history.keep(self.store.read(path))]
-            (write or self.sandbox.write)(path, data)
-            self.entry["files"][path] = [before[0], digest(data)]
+            earlier = self.entry["files"].get(path)
+            before = self.history.blob(earlier[0]) if earlier else self.store.read(path)
+            (write or self.sandbox.write)(path, data)  # first, as v08 may release those bytes
+            self.entry["files"][path] = [self.history.keep(before), digest(data)]
             self._save()
 
     async def send(
@@ -70,11 +73,13 @@ class Journal:
     ) -> Completion:
         """A step may call the model several times, and no call is paid for twice."""
         key = digest(json.dumps(messages).encode())
-        if key not in self.entry["replies"]:
-            self.entry["replies"][key] = await (send or self.model.send)(messages, response_format)
-            with suppress(DatabaseDown), self.store.transaction():  # it is still in memory
-                self._save()
-        return Completion(*self.entry["replies"][key])
+        if key in self.entry["replies"]:
+            return Completion(*self.entry["replies"][key])
+        reply = await (send or self.model.send)(messages, response_format)
+        self.entry["replies"][key] = reply
+        with suppress(DatabaseDown), self.store.transaction():  # it is still in memory
+            self._save()
+        return reply
 
     def check(self) -> None:
         """A step that met an outage must run again, even if a tool swallowed the error."""

@@ -12,6 +12,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
+from mini_agent import proxies
 from mini_agent.errors import UserError
 from mini_agent.model import hosting, scripted
 from mini_agent.model.loopback import Request, Server
@@ -101,7 +102,7 @@ def _environment(url: str) -> dict[str, str]:
     """Ours, less any setting that would send the program to a real model."""
     env = {k: v for k, v in os.environ.items() if not k.startswith(("OPENAI_", "AGENT_"))}
     env |= {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": "none", "AGENT_MODEL": "scripted"}
-    env |= dict.fromkeys(("NO_PROXY", "no_proxy"), "127.0.0.1")
+    env |= proxies.variables()
     modules = os.pathsep.join(filter(None, [os.getcwd(), env.get("PYTHONPATH")]))  # for python -m
     return env | {"PYTHONPATH": modules}
 

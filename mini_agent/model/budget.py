@@ -1,15 +1,24 @@
 """What one task may spend: steps, tokens, money and time."""
 
 import asyncio
+import math
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 from contextvars import ContextVar
 
+from mini_agent.model.metering import cache_use
 from mini_agent.protocols import Completion, Usage
 from mini_agent.settings import Settings
 
 _stepping: ContextVar["Budget | None"] = ContextVar("stepping", default=None)
+WRITE_PREMIUM = 0.25  # on the price of a token that is written to the provider's cache
+
+
+def seconds_left() -> float:
+    """For the step that is running, if one is."""
+    deadline = (budget := _stepping.get()) and budget.clock.when()
+    return deadline - asyncio.get_running_loop().time() if deadline else math.inf
 
 
 class Budget:
@@ -37,11 +46,14 @@ class Budget:
         return None
 
     def spend(self, completion: Completion) -> None:
-        cost = completion.tokens_in * self.settings.price_in
-        cost += completion.tokens_out * self.settings.price_out
+        (read, written), prices = cache_use(completion), self.settings
+        cost = (completion.tokens_in - read + written * WRITE_PREMIUM) * prices.price_in
+        cost += read * (prices.price_cached or prices.price_in / 10)
+        cost += completion.tokens_out * prices.price_out
         for each in self._family():
             each.usage.input_tokens += completion.tokens_in
             each.usage.output_tokens += completion.tokens_out
+            each.usage.cached_tokens += read
             each.usage.cost += cost / 1e6
 
     @asynccontextmanager

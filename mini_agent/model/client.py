@@ -1,21 +1,35 @@
 """One request to whoever plays the model: a provider, this computer, a script or you."""
 
 import asyncio
-import json
+import logging
+import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import openai
 
-from mini_agent.model import human, local, scripted, wire
-from mini_agent.model.messages import PICTURE_TOKENS, pictures_of, without_pictures
-from mini_agent.model.providers import PROVIDERS, ProviderError, explain, locate
+from mini_agent.model import budget, choosing, claude, human, local, posting, scripted, wire
+from mini_agent.model.messages import text_of
+from mini_agent.model.metering import completion_of, estimate
+from mini_agent.model.providers import PROVIDERS, UNENFORCED, ProviderError, locate
 from mini_agent.protocols import Completion, Endpoint, Wrappable
 from mini_agent.settings import Settings
+from mini_agent.terminal import keyboard
 
-# A client is slow to set up and belongs to one event loop, so that loop's agents share it.
-_clients: WeakKeyDictionary[Any, dict[str, openai.AsyncOpenAI]] = WeakKeyDictionary()
+WEAKER = {
+    "choose_then_fill": "The schema is too large for this server, so each step takes two calls.",
+    "json_object": "This server holds {} only to JSON, not to the schema. We still check each one.",
+    "prompt": "This server does not hold {} to any format. We still check each one.",
+}
+DROPPING = (
+    "The server read {:,} tokens of about {:,}, so it seems to drop earlier messages. "
+    "Enlarge its context (Ollama: OLLAMA_CONTEXT_LENGTH), or lower AGENT_CONTEXT_TOKENS."
+)
+PAUSES = (1, 2, 4, 8, 16, 32)  # seconds, for a rate limit that does not say: a minute in all
+MAX_BYTES_A_TOKEN = 7  # ordinary text has 3 to 5
+REPLIES = "its replies"  # what `Model.ladder` is for
+_logged: set[tuple[str, str]] = set()
 
 
 def endpoint_of(settings: Settings) -> Endpoint:
@@ -31,102 +45,105 @@ def endpoint_of(settings: Settings) -> Endpoint:
 class Model(Wrappable):
     """`wrap(wrapper)` puts `wrapper(send, messages, response_format)` around each request."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, notify: Callable[[str], None] = keyboard.say) -> None:
+        self.settings, self.notify = settings, notify
         self.endpoint = endpoint_of(settings)
         self.provider = PROVIDERS[self.endpoint.provider]
         self.ladder = self.provider.ladder
-        self._tap = wire.Tap(settings, self.endpoint)
+        self.own_ladders: dict[str, tuple[str, ...]] = {}  # of single tools, and of side questions
+        self._tap, self._told = wire.Tap(settings, self.endpoint), set[str]()
 
     async def complete(self, messages: list[Any], response_format: dict[str, Any]) -> Completion:
         """Ask for this format. If the server rejects it, go down the ladder to a weaker one."""
-        formats = {
-            "json_schema": response_format,
-            "json_object": {"type": "json_object"},
-            "prompt": None,
-        }
+        subject = REPLIES if choosing.tools_in(response_format) else "side questions"
+        return await self.descend(subject, messages, response_format)
+
+    async def descend(
+        self, subject: str, messages: list[Any], wanted: dict[str, Any]
+    ) -> Completion:
+        """Each subject keeps its own rung, so one tool that is refused costs the others nothing."""
         ladder = self.ladder
+        if subject != REPLIES:
+            below = tuple(rung for rung in ladder if rung in UNENFORCED)
+            ladder = self.own_ladders.get(subject) or ("json_schema",) * (below != ladder) + below
+        first = ladder[0]
         while True:
             try:
-                completion = await self._wrapped(self.send)(messages, formats[ladder[0]])
+                completion = await self._ask(ladder[0], messages, wanted)
+                break
             except ProviderError as error:
                 if error.kind != "format" or len(ladder) == 1:
                     raise
                 ladder = ladder[1:]
-            else:
-                self.ladder = ladder  # start here next time
-                return completion
+        if subject == REPLIES:
+            self.ladder = ladder  # start here next time
+        elif ladder[0] != first:
+            self.own_ladders[subject] = ladder
+        if ladder[0] in WEAKER and (subject == REPLIES or ladder[0] != first):
+            self._warn(WEAKER[ladder[0]].format(subject))
+        return completion
+
+    async def _ask(self, rung: str, messages: list[Any], wanted: dict[str, Any]) -> Completion:
+        send = self._wrapped(self.send)
+        if rung == "choose_then_fill":
+            return await choosing.complete(messages, choosing.tools_in(wanted), send, self.descend)
+        formats = {"json_schema": wanted, "json_object": {"type": "json_object"}, "prompt": None}
+        return await send(messages, formats[rung])
 
     async def send(self, messages: list[Any], response_format: Any = None) -> Completion:
         request: dict[str, Any] = {"model": self.endpoint.model, "messages": messages}
         if response_format:
             request["response_format"] = response_format
+        if self.settings.max_output_tokens:
+            request[self.provider.output_limit] = self.settings.max_output_tokens
         request |= self.provider.extras
-        self._tap.sending(request)
-        # You answer in this thread, not through the server, so that Ctrl-C reaches the prompt.
-        body = human.respond(request) if self.settings.model == "you" else await self._post(request)
-        self._tap.received(request, body)
-        return completion_of(request, body)
+        completion = completion_of(request, await self._patiently(request))
+        self._watch_context(messages, completion.tokens_in)
+        return completion
 
-    async def _post(self, request: dict[str, Any]) -> dict[str, Any]:
-        client = self._client()
-        try:
-            # Not `chat.completions.create`, which copies and checks the whole history each time.
-            data = json.dumps(request, ensure_ascii=False, separators=(",", ":"))
-            content = data.encode(errors="replace")
-            text = await client.post("/chat/completions", content=content, cast_to=str)
-            # A lone half of a surrogate pair could be neither printed nor sent back.
-            text = json.dumps(json.loads(text), ensure_ascii=False)
-            body = json.loads(text.encode(errors="replace"))
-            if isinstance(body, dict) and not body.get("error"):
-                return body
-            status, detail = 200, text
-        except openai.APIError as error:
-            status = getattr(error, "status_code", 0)
-            detail = json.dumps(error.body, ensure_ascii=False) if error.body else error.message
-        except (ValueError, RecursionError) as error:
-            status, detail = 200, f"not JSON: {error}"
-        raise explain(self.endpoint, status, self.settings.redact(detail))
+    async def _patiently(self, request: dict[str, Any]) -> dict[str, Any]:
+        """Wait out a rate limit, as long as the task has the time."""
+        pauses = iter(PAUSES)
+        while True:
+            try:
+                return await self._exchange(request)
+            except ProviderError as error:
+                wait = next(pauses, None) if error.wait is None else max(error.wait, 0.5)
+                if error.kind != "rate" or wait is None or wait >= budget.seconds_left():
+                    raise
+            self.notify(f"The provider's rate limit is reached. Waiting {wait:g} s.")
+            await asyncio.sleep(wait)
 
-    def _client(self) -> openai.AsyncOpenAI:
-        clients = _clients.setdefault(asyncio.get_running_loop(), {})
-        _, url, key, _ = self.endpoint
-        if url not in clients:
-            clients[url] = openai.AsyncOpenAI(
-                api_key=key, base_url=url, timeout=self.provider.seconds
-            )
-        return clients[url] if clients[url].api_key == key else clients[url].copy(api_key=key)
+    async def _exchange(self, request: dict[str, Any]) -> dict[str, Any]:
+        is_native = self.endpoint.provider == "anthropic" and not self.settings.base_url
+        self._tap.sending(sent := claude.request_for(request) if is_native else request)
+        if self.settings.model == "you":  # in this thread, so that Ctrl-C reaches the prompt
+            reply = human.respond(request)
+        elif is_native:
+            reply = await claude.post(self.endpoint, sent, self.settings)
+        else:
+            route = (openai, openai.AsyncOpenAI, self.endpoint, "/chat/completions")
+            reply = await posting.post(*route, request, self.settings)
+        self._tap.show("reply", reply)
+        self._tap.record(request, body := claude.as_chat(request, reply) if is_native else reply)
+        return body
 
+    def _watch_context(self, messages: list[Any], read: int) -> None:
+        """A server with too small a context may drop messages and say nothing."""
+        sent = sum(len(text_of(message).encode()) for message in messages)
+        is_real = read >= 500 and not self.settings.model.startswith("script:")
+        if is_real and sent / read > MAX_BYTES_A_TOKEN and "context" not in self._told:
+            self._told.add("context")
+            self._warn(DROPPING.format(read, estimate(messages)))
 
-def completion_of(request: dict[str, Any], body: dict[str, Any]) -> Completion:
-    """Servers leave out any field they please; a missing reply reads as an empty one."""
-    choices = body.get("choices")
-    choice = _mapping(choices[0] if isinstance(choices, list) and choices else None)
-    message = {k: v for k, v in _mapping(choice.get("message")).items() if v not in (None, [])}
-    message.pop("tool_calls", None)  # none were offered, and each would need a result of its own
-    content = message.get("content", "")
-    if isinstance(content, list):
-        content = "".join(str(_mapping(part).get("text", "")) for part in content)
-    message |= {"role": "assistant", "content": str(content)}
-    reason, usage = choice.get("finish_reason"), _mapping(body.get("usage"))
-    filtered = "The provider's content filter stopped the reply." * (reason == "content_filter")
-    return Completion(
-        message,
-        cut_off=reason == "length",
-        refusal=str(message.get("refusal") or filtered),
-        tokens_in=_count(usage.get("prompt_tokens"), request["messages"]),
-        tokens_out=_count(usage.get("completion_tokens"), [message]),
-    )
-
-
-def _mapping(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def _count(reported: Any, messages: list[Any]) -> int:
-    """Estimate what the server did not count, so that the budget still holds."""
-    if isinstance(reported, int):
-        return reported
-    texts = [without_pictures(message) for message in messages]
-    pictures = sum(len(pictures_of(message)) for message in messages)
-    return len(json.dumps(texts, ensure_ascii=False).encode()) // 4 + pictures * PICTURE_TOKENS
+    def _warn(self, text: str) -> None:
+        """Once. A served user cannot act on it, so there it goes to the log."""
+        if text not in self._told and not self.settings.user:
+            self.notify(text)
+        elif (
+            self.settings.user
+            and (key := (self.endpoint.url, re.sub(r"[\d,]", "", text))) not in _logged
+        ):
+            _logged.add(key)
+            logging.getLogger("mini_agent").warning("%s", text)
+        self._told.add(text)

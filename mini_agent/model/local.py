@@ -36,6 +36,7 @@ def serve(name: str) -> Endpoint:
             stderr=log,
             text=True,
             start_new_session=True,  # Ctrl-C stops a task, and not the model
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # the same on Windows
         )
         assert child.stdin and child.stdout
         atexit.register(child.kill)

@@ -1,16 +1,17 @@
 """Where each model lives, and what its errors mean."""
 
-import ipaddress
 import re
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+from mini_agent import proxies
 from mini_agent.errors import UserError
 from mini_agent.protocols import Endpoint
 from mini_agent.settings import Settings
 
 # The ladder: ways to ask for JSON, strongest first. Each provider starts where it works.
-LADDER = ("json_schema", "json_object", "prompt")
+LADDER = ("json_schema", "choose_then_fill", "json_object", "prompt")
+UNENFORCED = LADDER[2:]
 
 
 class Provider(NamedTuple):
@@ -19,20 +20,28 @@ class Provider(NamedTuple):
     ladder: tuple[str, ...] = LADDER
     extras: dict[str, Any] = {}  # for the body of each request
     seconds: float = 300  # for one call; the SDK retries twice
+    output_limit: str = "max_tokens"  # what it calls the most that a reply may take
 
 
 PROVIDERS = {
-    "openai": Provider("https://api.openai.com/v1", "OPENAI_API_KEY"),
-    "anthropic": Provider("https://api.anthropic.com/v1/", "ANTHROPIC_API_KEY", LADDER[::2]),
+    "openai": Provider(
+        "https://api.openai.com/v1", "OPENAI_API_KEY", output_limit="max_completion_tokens"
+    ),
+    "anthropic": Provider(
+        "https://api.anthropic.com/v1/", "ANTHROPIC_API_KEY", (*LADDER[:2], "prompt")
+    ),
     "gemini": Provider(
         "https://generativelanguage.googleapis.com/v1beta/openai/", "GEMINI_API_KEY"
     ),
-    "deepseek": Provider("https://api.deepseek.com", "DEEPSEEK_API_KEY", LADDER[1:]),
+    "deepseek": Provider("https://api.deepseek.com", "DEEPSEEK_API_KEY", UNENFORCED),
     "qwen": Provider(
-        "https://dashscope-intl.aliyuncs.com/compatible-mode/v1", "DASHSCOPE_API_KEY", LADDER[1:]
+        "https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
+        "DASHSCOPE_API_KEY",
+        UNENFORCED,
+        extras={"enable_thinking": False},  # thinking in JSON mode is reported to alter figures
     ),
     "kimi": Provider("https://api.moonshot.ai/v1", "MOONSHOT_API_KEY"),
-    "glm": Provider("https://api.z.ai/api/paas/v4", "ZAI_API_KEY", LADDER[1:]),
+    "glm": Provider("https://api.z.ai/api/paas/v4", "ZAI_API_KEY", UNENFORCED),
     "openrouter": Provider(
         "https://openrouter.ai/api/v1",
         "OPENROUTER_API_KEY",
@@ -46,9 +55,13 @@ PROVIDERS = {
 TOO_LONG = re.compile(
     r"context_length_exceeded|maximum context length|input tokens exceed|prompt is too long"
     r"|exceeds the maximum number of tokens|exceeds the available context size"
+    r"|Range of input length should be|exceeded model token limit|Prompt (exceeds max length|超长)"
 )
-NO_CREDIT = re.compile(r"insufficient.?(quota|balance)|credit balance|arrearage", re.I)
+NO_CREDIT = re.compile(
+    r"insufficient.?(quota|balance)|credit balance|arrearage|余额不足|欠费", re.I
+)
 BAD_KEY = re.compile(r"api.?key", re.I)
+NO_ACCESS = re.compile(r"region|country|location|model|not allowed|permission to", re.I)
 BAD_MODEL = re.compile(r"model.{0,60}(not.?found|not exist)|(unknown|invalid) model", re.I)
 
 
@@ -58,6 +71,7 @@ class ProviderError(UserError):
     def __init__(self, kind: str, message: str) -> None:
         super().__init__(message)
         self.kind = kind
+        self.wait: float | None = None  # the seconds that a rate limit asks for, if it says
 
 
 def locate(settings: Settings) -> Endpoint:
@@ -70,6 +84,8 @@ def locate(settings: Settings) -> Endpoint:
         raise UserError(f"Name the model too: --model {prefix}:NAME.")
     if prefix == "openai":
         url = url or settings.env.get("OPENAI_BASE_URL", "")
+    if prefix == "anthropic" and (root := settings.env.get("ANTHROPIC_BASE_URL")):
+        url = url or f"{root.rstrip('/')}/v1/"
     provider = PROVIDERS[prefix]
     url = url or provider.url
     key = settings.env.get(provider.key_variable, "").strip()
@@ -92,8 +108,12 @@ def explain(endpoint: Endpoint, status: int, detail: str) -> ProviderError:
         kind, fix = "context", "The conversation is too long for this model. Start a new one."
     elif status == 402 or NO_CREDIT.search(detail):
         kind, fix = "credit", "The account has no credit left. Add some, or change --model."
-    elif status in (401, 403) or BAD_KEY.search(detail):
+    elif status == 403 and NO_ACCESS.search(detail):
+        kind, fix = "access", "This account may not use this model, or not from this region."
+    elif status in (401, 403) or status != 429 and BAD_KEY.search(detail):
         kind, fix = "key", f"The key was refused. Check {variable}."
+    elif status == 429:
+        kind, fix = "rate", "The server is busy or failing (HTTP 429). Try again later."
     elif "requested parameters" in detail:  # OpenRouter's 404 when no host takes the schema
         kind, fix = "format", "No host of this model takes the request. Try another --model."
     elif status == 404 or BAD_MODEL.search(detail):
@@ -117,7 +137,4 @@ def _is_loopback(url: str) -> bool:
         valid = False
     if not valid:
         raise UserError(f"The base URL {url!r} must look like https://host/v1.")
-    try:
-        return ipaddress.ip_address(parts.hostname or "").is_loopback
-    except ValueError:
-        return parts.hostname == "localhost"
+    return proxies.is_loopback(parts.hostname or "")

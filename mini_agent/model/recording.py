@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mini_agent.errors import UserError
+from mini_agent.model.choosing import CHOICE
 from mini_agent.model.messages import text_of
 from mini_agent.model.scripted import RECORDING_VERSION
 from mini_agent.settings import Settings
@@ -26,6 +27,9 @@ class Recording:
         """The file is whole after every reply, so a run that is cut short is on record too."""
         asked = [text_of(each) for each in request["messages"] if each["role"] == "user"]
         self.script.setdefault("task", "".join(asked[-1:]))
+        match request:
+            case {"response_format": {"json_schema": {"name": name}}} if name == CHOICE:
+                self.script["choose_then_fill"] = True
         match body:
             case {"choices": [{"message": dict(message), **choice}, *_]}:
                 reply = {"message": message, "finish_reason": choice.get("finish_reason")}

@@ -5,8 +5,10 @@ import secrets
 from collections.abc import Callable
 from typing import Any
 
+import httpx2
 import openai
 
+from mini_agent import proxies
 from mini_agent.model import hosting, human, scripted
 from mini_agent.model.client import endpoint_of
 from mini_agent.model.loopback import Request, Server
@@ -26,6 +28,9 @@ class Relay:
             base_url=self.endpoint.url,
             timeout=self.provider.seconds,
             max_retries=0,  # that is up to the program
+            http_client=httpx2.Client(
+                transport=proxies.transport(httpx2, self.endpoint.url, False)
+            ),
         )
 
     def answer(

@@ -57,12 +57,15 @@ def _kind(schema: Schema) -> str:
 
 
 def bare_json(content: str) -> str:
-    """Take a reply out of its Markdown fence, and from behind its <think> block."""
+    """The first whole JSON object in a reply, whatever is around it. Thinking does not count."""
     content = content.strip()
     if not content.startswith(("{", "```")):
         content = content.split("</think>", 1)[-1].strip()
-    fenced = re.fullmatch(r"[^{`]*```(?:json)?(.*)```[^`]*", content, re.DOTALL | re.IGNORECASE)
-    return fenced[1] if fenced else content
+    start = found.start() if (found := re.search(r'\{\s*["}]', content)) else 0
+    try:
+        return content[start : json.JSONDecoder().raw_decode(content, start)[1]]
+    except (ValueError, RecursionError):
+        return content[start:]  # whoever parses this will say what is wrong with it
 
 
 def problems(error: ValueError) -> str:

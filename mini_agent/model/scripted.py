@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mini_agent.errors import UserError
+from mini_agent.model import choosing
 from mini_agent.model.loopback import Request, Server
 from mini_agent.protocols import Endpoint
 from mini_agent.text import decode
@@ -132,12 +133,15 @@ def _is_out_of_turn(request: dict[str, Any], upcoming: list[Any]) -> bool:
 def _server(text: str) -> Server:
     replies = parse_script(text)
     context = _context_limit(text)
+    is_in_halves = _recorded_model(text) and json.loads(text).get("choose_then_fill")
     places: Counter[str] = Counter()
 
     def respond(request: Request) -> tuple[int, Any]:
         caller, body = request.headers.get("Authorization", ""), json.loads(request.body)
         if len(json.dumps(body["messages"], ensure_ascii=False).encode()) // 4 > context:
             return 400, {"error": {"message": f"The maximum context length is {context} tokens."}}
+        if is_in_halves and choosing.tools_in(body.get("response_format", {})):
+            return 400, {"error": {"message": "This was recorded with a schema for each tool."}}
         if _is_out_of_turn(body, replies[places[caller] : places[caller] + 1]):
             return 410, {"error": {"message": "The script has no reply to this side question."}}
         places[caller] += 1

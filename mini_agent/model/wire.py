@@ -25,14 +25,17 @@ class Tap(Watcher):
         self.recording = recording.to(settings.record, endpoint.model) if settings.record else None
 
     def sending(self, request: dict[str, Any]) -> None:
-        self._show("request", request)
+        self.show("request", request)
 
     def received(self, request: dict[str, Any], body: dict[str, Any]) -> None:
-        self._show("reply", body)
+        self.show("reply", body)
+        self.record(request, body)
+
+    def record(self, request: dict[str, Any], body: dict[str, Any]) -> None:
         if self.recording:
             self.recording.add(request, body, self.settings)
 
-    def _show(self, label: str, body: Any) -> None:
+    def show(self, label: str, body: Any) -> None:
         if self.settings.show_wire:
             text = json.dumps(body, ensure_ascii=False, indent=1)
             keyboard.show(f"--- {label} ---\n{self.settings.redact(text)}")

@@ -3,14 +3,17 @@
 import asyncio
 import logging
 import os
+import tempfile
 from contextlib import AsyncExitStack, suppress
 
 import httpx2
 from mcp import Client, ConnectionClosedError, StdioServerParameters
+from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.types import CallToolResult, Tool
 
+from mini_agent import proxies
 from mini_agent.errors import UserError
 from mini_agent.remote.config import Server
 
@@ -31,6 +34,7 @@ class Connection:
         self.client: Client | None = None
         self.problem = "the connection closed"
         self.settled = asyncio.Event()
+        self.errors = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115  (the server's)
         self.task = asyncio.create_task(self._hold())
 
     async def _hold(self) -> None:
@@ -41,26 +45,42 @@ class Connection:
                 self.settled.set()
                 await asyncio.Event().wait()
         except Exception as error:
-            self.problem = _explain(error)
+            self.problem = self._last_words() or _explain(error)
         finally:
+            self.errors.close()
             self.client = None
             self.settled.set()
             logging.getLogger("httpx2").removeFilter(self._hide_url)
 
     async def _open(self, stack: AsyncExitStack) -> Client:
         server = self.server
-        if server.url:
-            http = httpx2.AsyncClient(headers=server.headers, timeout=None)  # we keep the time
-            await stack.enter_async_context(http)
+        if server.problem:
+            raise Unavailable(server.problem)
+        if server.url and server.type == "sse":
+            transport = sse_client(server.url, httpx_client_factory=lambda *_, **__: self._http())
+        elif server.url:
+            http = await stack.enter_async_context(self._http())
             transport = streamable_http_client(
                 server.url, http_client=http, keep_open_on_network_error=True
             )
         else:
             # The SDK adds only the likes of PATH and HOME to `env`, so our keys stay here.
             launch = server.model_dump(include={"command", "args", "env", "cwd"})
-            nowhere = stack.enter_context(open(os.devnull, "w"))  # noqa: SIM115
-            transport = stdio_client(StdioServerParameters(**launch), errlog=nowhere)
+            transport = stdio_client(StdioServerParameters(**launch), errlog=self.errors)
         return await stack.enter_async_context(Client(transport, cache=None))
+
+    def _http(self) -> httpx2.AsyncClient:
+        """It has no time limit, because we keep the time."""
+        transport = proxies.transport(httpx2, self.server.url)
+        return httpx2.AsyncClient(headers=self.server.headers, timeout=None, transport=transport)
+
+    def _last_words(self) -> str:
+        """A server that cannot start says why on its standard error."""
+        if self.errors.closed:
+            return ""
+        self.errors.seek(max(os.fstat(self.errors.fileno()).st_size - 4096, 0))
+        lines = self.server.hide(self.errors.read()).strip().splitlines()
+        return " ".join(" ".join(lines[-3:]).split())[-190:]
 
     def _hide_url(self, record: logging.LogRecord) -> bool:
         record.msg, record.args = self.server.hide(record.getMessage()), ()
@@ -72,7 +92,7 @@ class Connection:
                 await self.settled.wait()
                 return await self._list()
         except TimeoutError:
-            problem = f"no answer in {self.server.start_seconds:g} s"
+            problem = f"no answer in {self.server.start_seconds:g} s {self._last_words()}".strip()
         except Exception as error:
             problem = _explain(error)
         if not self.calls:  # or it may only be busy with another user's call

@@ -2,9 +2,11 @@
 
 import asyncio
 import logging
+import time
 from collections import defaultdict
 from collections.abc import Coroutine
 from contextlib import suppress
+from itertools import takewhile
 from typing import Any
 
 from telegram import Bot, CallbackQuery, Message, Update
@@ -15,7 +17,9 @@ from mini_agent.serving.chat import Chat, download, voices
 from mini_agent.serving.queue import TaskQueue
 from mini_agent.serving.store import Task
 
-ALBUM_SECONDS = 1.0  # an album comes as separate messages, and nothing says how many
+# Files and their comment come as separate messages, in any order, and nothing says how many.
+ALBUM_SECONDS = 4.0  # of silence after a file, since the next ten may still be uploading
+TEXT_SECONDS = 2.0  # of silence after text
 MAX_FILES_SENT = 20
 HELP = """\
 Send me files and tell me what to do with them. I will send back what I make.
@@ -27,11 +31,18 @@ Send me files and tell me what to do with them. I will send back what I make.
 log = logging.getLogger("mini_agent")
 
 
+def _may_join(update: Update) -> bool:
+    return bool(update.message) and not (update.message and update.message.text or "").startswith(
+        "/"
+    )
+
+
 class BaseShell:
     def __init__(self, bot: Bot, queue: TaskQueue, allowed: set[str]) -> None:
         self.bot, self.queue, self.store, self.allowed = bot, queue, queue.store, allowed
         self.background: set[asyncio.Task[None]] = set()
         self.delivering: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self.settled: dict[str, int] = {}  # each user's last update before a silence
         for user in allowed:  # after a restart, go on in the language of their last task
             for task in self.store.latest(user, 1):
                 voices[user].hear(task.prompt.partition("\n\n")[0])
@@ -59,19 +70,21 @@ class BaseShell:
             self.store.handled([update.update_id for update in updates])
 
     async def next_updates(self, user: str) -> list[Update]:
-        """The next message, or all of an album once it has stopped growing."""
-        album: list[Update] = []
+        """What the user has sent, once they have stopped. Files make it all one request."""
+        seen, since = 0, 0.0
         while True:
             waiting = [Update.de_json(m, self.bot) for who, m in self.store.inbox() if who == user]
-            groups = [update.message and update.message.media_group_id for update in waiting]
-            if not (groups and groups[0]):
-                return waiting[:1]
-            if len(album) == groups.count(groups[0]):
-                return album
-            album = [
-                each for each, group in zip(waiting, groups, strict=True) if group == groups[0]
-            ]
-            await asyncio.sleep(ALBUM_SECONDS)
+            if not (batch := list(takewhile(_may_join, waiting))):
+                return waiting[:1]  # a button or a command does not wait
+            if len(batch) != seen:
+                seen, since = len(batch), time.monotonic()
+            has_files = any(each.message and each.message.effective_attachment for each in batch)
+            is_quiet = time.monotonic() - since >= (ALBUM_SECONDS if has_files else TEXT_SECONDS)
+            last = batch[-1].update_id
+            if is_quiet or len(batch) < len(waiting) or self.settled.get(user) == last:
+                self.settled[user] = last  # so that plain messages wait once, not once each
+                return batch if has_files else batch[:1]
+            await asyncio.sleep(0.2)
 
     async def keep_files(self, user: str, messages: list[Message]) -> list[str]:
         """Put the messages' files in the user's sandbox, and return their paths."""

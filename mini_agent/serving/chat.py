@@ -11,10 +11,12 @@ from datetime import timedelta
 from pathlib import PurePosixPath
 from typing import Any, TypeVar
 
+import httpx
 from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, Message
 from telegram.error import BadRequest, Conflict, Forbidden, InvalidToken, RetryAfter, TelegramError
 from telegram.request import HTTPXRequest
 
+from mini_agent import proxies
 from mini_agent.errors import UserError
 from mini_agent.serving import markup
 from mini_agent.settings import Settings
@@ -38,8 +40,12 @@ def connect(settings: Settings) -> Bot:
             "With no token, try `mini-agent demo --stage v05`."
         )
     root = (settings.env.get("TELEGRAM_API_URL") or "https://api.telegram.org").rstrip("/")
-    request = HTTPXRequest(read_timeout=60, pool_timeout=60, media_write_timeout=300)
-    return Bot(token, f"{root}/bot", f"{root}/file/bot", request)
+    seconds: Any = {"read_timeout": 60, "pool_timeout": 60, "media_write_timeout": 300}
+    sending, polling = (
+        HTTPXRequest(**seconds, httpx_kwargs={"transport": proxies.transport(httpx, root)})
+        for _ in range(2)
+    )
+    return Bot(token, f"{root}/bot", f"{root}/file/bot", sending, polling)
 
 
 def allowed_users(settings: Settings) -> set[str]:

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from mini_agent.writers import literal
+
 LIMIT = 4096  # UTF-16 units of visible text
 TAGS = {"strong": "b", "em": "i", "s": "s"}
 
@@ -24,7 +26,8 @@ class Message(NamedTuple):
 
 
 def messages(markdown: str) -> list[Message]:
-    return split(_blocks(markdown))
+    blocks = _blocks(literal.guarded(markdown))
+    return split([Run(literal.restored(text), tags) for text, tags in block] for block in blocks)
 
 
 def split(blocks: Iterable[list[Run]]) -> list[Message]:
@@ -77,6 +80,7 @@ def _blocks(markdown: str) -> Iterator[list[Run]]:
     parser = MarkdownIt("commonmark", {"html": False, "maxNesting": 100})
     # Links stay as they were typed: a label must not hide where it leads.
     parser.enable(["table", "strikethrough"]).disable(["link", "image", "reference", "autolink"])
+    parser.disable("entity")  # R&amp;D was typed so
     lines = re.split(r"\r\n?|\n", markdown)
     marker, in_table = "", False
     tags: tuple[str, ...] = ()

@@ -5,7 +5,7 @@ import json
 import logging
 import math
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, closing, suppress
 from dataclasses import replace
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
@@ -78,6 +78,18 @@ class TaskQueue:
 
     async def __aexit__(self, *error: object) -> None:
         await self._stack.aclose()
+
+    def only_for(self, users: Collection[str]) -> Self:
+        """Before it starts: cancel the tasks and drop the messages of anybody else."""
+        with self.store.promise():
+            for task in self.store.undelivered():
+                if task.user not in users:
+                    self.store.update(task.id, is_cancelled=task.state != "ended", delivered=True)
+                    if task.state == "waiting":
+                        self.end(task.id, stop_event("cancelled", "Its user's access was removed."))
+            left = [each["update_id"] for user, each in self.store.inbox() if user not in users]
+            self.store.handled(left)
+        return self
 
     def submit(self, user: str, prompt: str) -> Task:
         """The task is on disk when this returns, so the caller may acknowledge it."""

@@ -9,11 +9,13 @@ from itertools import islice
 from typing import Any
 
 from mini_agent.readers.sheets import Percent, Unknown, show, some
-from mini_agent.tables import values
+from mini_agent.tables import headers, values
 
 MISSING = {"-", "--", "—", "–", "/", "n/a", "na", "nan", "null", "none", "无"}
 MISSING |= {"tbd", "tba", "pending", "absent", "unknown", "待定", "暂无", "缺考"}
 DATE_NAME = re.compile(r"\bdate\b|_date|日期", re.IGNORECASE)
+EMPTIED = "NULL there"
+CODE = re.compile(r"(?=.*\d)[A-Za-z\d][\w/-]*", re.ASCII)
 PLAIN = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.(?:\d{1,2}|\d{4,}))?", re.ASCII)
 
 
@@ -39,6 +41,8 @@ def typed(name: str, cells: Sequence[Any], rows: Sequence[int], decimal_comma: b
         column = Column("number", list(map(_hours, cells)), ["holds durations, in hours"])
     elif not _are_codes(texts, kinds):
         column = _numbers(cells, _present(texts), decimal_comma)
+        if column and _has_lettered_ids(name, column, _present(texts)):
+            column = None
     column = column or _text(cells, texts)
     is_dated = column.kind == "number" and DATE_NAME.search(name)
     if is_dated and all(20_000 < day < 80_000 for day in column.cells if day is not None):
@@ -48,7 +52,7 @@ def typed(name: str, cells: Sequence[Any], rows: Sequence[int], decimal_comma: b
         lost = [(row, raw) for row, raw, cell in pairs if cell is None and texts.get(raw, raw)]
         if lost:
             examples = some([f"row {row} {show(raw)[:40]!r}" for row, raw in lost], 5)
-            column.notes.append(f"has no usable {column.kind} in {examples}: NULL there")
+            column.notes.append(f"has no usable {column.kind} in {examples}: {EMPTIED}")
     return column
 
 
@@ -60,6 +64,21 @@ def _are_codes(texts: dict[str, str], kinds: set[type]) -> bool:
     if any(map(values.IDENTIFIER.fullmatch, texts.values())):
         return True
     return kinds == {str} and all(map(values.YEAR_MONTH.fullmatch, filter(None, texts.values())))
+
+
+def _has_lettered_ids(name: str, column: Column, texts: dict[str, str]) -> bool:
+    """20377AC among 20375 and 20376 is an id like them, and no misprinted amount."""
+    words = [text for text in texts.values() if not text.isdigit() and CODE.fullmatch(text)]
+    if not words or not are_whole(column):
+        return False
+    lengths = {len(f"{cell:.0f}") for cell in column.cells if cell is not None}
+    runs = (max(map(len, re.findall(r"\d+", word))) for word in words if not values.number(word))
+    return any(headers.ID.search(name) or run in lengths and run >= 4 for run in runs)
+
+
+def are_whole(column: Column) -> bool:
+    numbers = (cell for cell in column.cells if cell is not None)
+    return column.kind == "number" and all(0 <= n < 1e15 and n.is_integer() for n in numbers)
 
 
 def _hours(cell: Any) -> float | None:

@@ -4,6 +4,8 @@ import sqlite3
 from bisect import bisect_left
 
 from mini_agent.readers.sheets import Grid, some
+from mini_agent.tables import headers
+from mini_agent.tables.columns import Column, are_whole
 from mini_agent.tables.layout import Table, find_tables
 from mini_agent.tables.sql import Loaded, quote
 
@@ -27,8 +29,7 @@ def database_of(grids: list[Grid]) -> Loaded:
 
 
 def _create(db: sqlite3.Connection, name: str, table: Table) -> None:
-    # Every number is REAL, because SQLite divides integers as integers: 1 / 2 would be 0.
-    kinds = ["REAL" if column.kind == "number" else "TEXT" for column in table.columns.values()]
+    kinds = [_sql_type(*each) for each in table.columns.items()]
     names = list(map(quote, table.columns))
     definition = ", ".join(map(" ".join, zip(names, kinds, strict=True)))
     rows = list(zip(table.rows, *(column.cells for column in table.columns.values()), strict=True))
@@ -40,6 +41,13 @@ def _create(db: sqlite3.Connection, name: str, table: Table) -> None:
         db.execute(f"CREATE TABLE {part} ({definition})")
         insert = f"INSERT INTO {part} (rowid, {', '.join(names)}) VALUES (?{', ?' * len(names)})"
         db.executemany(insert, content)
+
+
+def _sql_type(name: str, column: Column) -> str:
+    """Amounts are REAL, or 1 / 2 would be 0. Ids are not, or 'INV-' || 8100 would end in .0."""
+    if (headers.ID.search(name) or headers.YEAR.search(name)) and are_whole(column):
+        return "INTEGER"
+    return "REAL" if column.kind == "number" else "TEXT"
 
 
 def _describe(table: Table) -> str:

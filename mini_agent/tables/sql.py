@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from mini_agent.errors import UserError
+from mini_agent.tables import functions
 
 MAX_ROWS = 200_000  # in one result
 MAX_VALUE = 1_000_000  # bytes in one value
@@ -35,7 +36,7 @@ class Result(NamedTuple):
 def run(files: dict[str, Loaded], sql: str) -> Result:
     db = sqlite3.connect(":memory:", isolation_level=None)
     db.execute("PRAGMA temp_store = MEMORY")
-    taken: set[str] = set()
+    failures, taken = functions.register(db), set[str]()
     sql = _with_table_names(sql, files)
     about = "\n".join(line for item in files.items() for line in _attach(db, *item, taken, sql))
     db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE)
@@ -49,7 +50,9 @@ def run(files: dict[str, Loaded], sql: str) -> Result:
         advice = "Use one SELECT. Quote names with \"...\" and text with '...'"
         look = "".join(re.findall(r'^Table (".*?") ', about)[:1])
         look = f"\nLook at the data first: SELECT * FROM {look} LIMIT 20" * bool(look)
-        raise UserError(f"SQL error: {error}. {advice}.\n{about}{look}") from error
+        raise UserError(
+            f"SQL error: {failures[0] if failures else error}. {advice}.\n{about}{look}"
+        ) from error
     if not cursor.description:
         raise UserError(f"The SQL is empty. Use one SELECT.\n{about}")
     if len(rows) > MAX_ROWS:

@@ -4,23 +4,21 @@ import argparse
 import asyncio
 import os
 import re
-import shlex
 import sqlite3
-import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any, NoReturn
 from weakref import WeakKeyDictionary
 
 from mini_agent.errors import DatabaseDown, UserError
 from mini_agent.model.scripted import recorded_model
-from mini_agent.protocols import Agent, Build, Workspace
+from mini_agent.protocols import Agent, Build
 from mini_agent.settings import Settings, add_flags, load
 from mini_agent.terminal import keyboard
-from mini_agent.terminal.approving import is_yes
 from mini_agent.terminal.language import voice
+from mini_agent.terminal.syncing import sync
 from mini_agent.terminal.transcript import Transcript
 
 STATUS = {"done": 0, "cancelled": 130}
@@ -77,17 +75,18 @@ def converse(agent: Agent, task: str | None) -> int:
             keyboard.say(f"Unfinished: {unfinished[:80]}\n--continue with no task resumes it.")
     with asyncio.Runner() as runner:  # it turns Ctrl-C into cancelling the running task
         if task:
-            return _offer_sync(agent, run_task(runner, agent, task))
+            return _run_and_offer(runner, agent, task)
         keyboard.say("Type a task. Ctrl-C stops it; /help lists commands; exit or Ctrl-D leaves.")
         status = 0
         while (task := keyboard.read_line("you> ")) not in (None, "exit", "quit"):
             if re.match(r"/\w+(\s|$)", task):  # but "/tmp/a.csv is missing" is a task
                 before = agent.workspace.versions()
                 run_command(runner, agent, task)
-                if agent.workspace.versions() != before:
-                    status = _offer_sync(agent, status)
+                changed = agent.workspace.versions().items() - before.items()
+                if changed and hasattr(agent.workspace, "sync"):
+                    status = _offer_sync(agent, status, [path for path, _ in changed])
             elif task:
-                status = _offer_sync(agent, run_task(runner, agent, task))
+                status = _run_and_offer(runner, agent, task)
         return status
 
 
@@ -111,60 +110,45 @@ def announce(settings: Settings) -> None:
         keyboard.say("The model is scripted: its replies come from a file. The tools are real.")
 
 
-def sync(sandbox: Workspace, confirmed: bool, may_ask: bool = False) -> bool:
-    """Show what would change on disk, then change it if the user agrees. False if any failed."""
-    if not (changed := sandbox.versions()):
-        return True
-    keyboard.say(f"Changes for {sandbox.folder}:")
-    for path in changed:
-        keyboard.say(
-            f"  {'replace' if os.path.lexists(sandbox.folder / path) else 'create '} {path}"
-        )
-    if may_ask and not confirmed:
-        with suppress(KeyboardInterrupt):  # it means no
-            answer = "/"
-            while answer.startswith("/"):  # a command typed too soon is neither yes nor no
-                answer = keyboard.read_line("Write them to disk? [y/N] ") or ""
-            confirmed = is_yes(answer)
-    failed = sandbox.sync() if confirmed else {}
-    for path, why in failed.items():
-        keyboard.say(f"Not written: {path}: {why}.")
-    if failed or not confirmed:
-        join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
-        command = join(["mini-agent", "files", "export", "--workdir", str(sandbox.folder)])
-        keyboard.say(f"The work is kept in the sandbox. To get it: {command}")
-    else:
-        keyboard.say(f"Wrote {len(changed)} file(s).")
-    return not failed
-
-
 def run_task(runner: asyncio.Runner, agent: Agent, task: str) -> int:
+    return STATUS.get(_run(runner, agent, task)["reason"], 1)
+
+
+def _run(runner: asyncio.Runner, agent: Agent, task: str) -> dict[str, Any]:
+    """Returns the stop event."""
     voice.hear(task)
-    reason = "cancelled"
+    stop: dict[str, Any] = {"reason": "cancelled"}
 
     async def follow() -> None:
-        nonlocal reason
         with _view(agent) as show:
             async for event in agent.run(task):
                 show(shown := event.to_dict())
                 if agent.settings.step and shown["type"] == "observation":
                     keyboard.pause()
-        reason = event.reason
+        stop.update(shown)
 
     try:
         runner.run(follow())
     except (KeyboardInterrupt, asyncio.CancelledError):  # a second Ctrl-C, or one between steps
         keyboard.say("Stopped.")
-    return STATUS.get(reason, 1)
+    return stop
 
 
-def _offer_sync(agent: Agent, status: int) -> int:
-    if hasattr(agent.workspace, "sync"):  # from v03
-        finished = status != STATUS["cancelled"]
-        may_ask = finished and (sys.stdin.isatty() or not agent.settings.json)
-        if not sync(agent.workspace, agent.settings.sync and finished, may_ask):
-            return status or 1
-    return status
+def _run_and_offer(runner: asyncio.Runner, agent: Agent, task: str) -> int:
+    stop = _run(runner, agent, task)
+    status = STATUS.get(stop["reason"], 1)
+    if not hasattr(agent.workspace, "sync"):  # before v03
+        return status
+    claims = agent.workspace.claims
+    files = agent.workspace.versions() if claims.task else stop.get("files", [])
+    return _offer_sync(agent, status, [path for path in files if claims.is_ours(path)])
+
+
+def _offer_sync(agent: Agent, status: int, paths: list[str]) -> int:
+    finished = status != STATUS["cancelled"]
+    may_ask = finished and (sys.stdin.isatty() or not agent.settings.json)
+    is_synced = sync(agent.workspace, agent.settings.sync and finished, may_ask, paths)
+    return status if is_synced else status or 1
 
 
 @contextmanager

@@ -119,6 +119,12 @@ class AgentFS:
     def files(self) -> dict[str, File]:
         return {path: File(size, version) for path, size, version in self.sql(FILES)}
 
+    def version(self, path: str) -> int:
+        """0 if there is no such file."""
+        ino, mode = self._find(path)
+        query = "SELECT mtime * 1000000000 + mtime_nsec FROM fs_inode WHERE ino = ?"
+        return int(self.sql(query, ino)[0][0]) if stat.S_ISREG(mode) else 0
+
     def read(self, path: str) -> bytes | None:
         self.paths_read.add(path)
         with self.transaction("DEFERRED"):
@@ -164,6 +170,10 @@ class AgentFS:
 
     def origins(self) -> dict[str, Origin]:
         return {path: Origin(*rest) for path, *rest in self.sql("SELECT * FROM origins")}
+
+    def origin(self, path: str) -> Origin | None:
+        rows = self.sql("SELECT version, stamp, digest FROM origins WHERE path = ?", path)
+        return Origin(*rows[0]) if rows else None
 
     def unsynced(self) -> dict[str, int]:
         """The version of each file that was written since it came in or went out."""

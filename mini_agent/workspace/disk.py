@@ -1,7 +1,9 @@
 """The real folder: listing it, and changing a file in it without ever leaving half of one."""
 
 import os
+import re
 import stat
+import sys
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -16,6 +18,7 @@ from mini_agent.workspace.patterns import Rule, ignore_rules, is_ignored
 
 MAX_FILE = 100 * 1024**2
 MAX_WATCHED = 20_000  # files that v02 compares before and after a task, nearest first
+DRAFT = re.compile(r"~\$mini-agent-[0-9a-f]{32}(?:-(\d{1,9}))?")  # and the id of its process
 
 
 class Folder:
@@ -54,7 +57,7 @@ def walk(
     folders: deque[tuple[str, list[Rule]]] = deque([("", [])])
     while folders:
         base, rules = folders.popleft()
-        if root / base in (home / "workspaces", home / "queues", home / "memory"):
+        if root / base in (home / "workspaces", home / "queues", home / "memory", home / "folders"):
             continue  # our own databases
         try:
             entries = {entry.name: entry for entry in os.scandir(root / base)}
@@ -68,6 +71,7 @@ def walk(
             continue
         for name, entry in sorted(entries.items()):
             path = base + name
+            _remove_if_stale(entry)
             if hidden(path) or is_ignored(rules, path, entry.is_dir(follow_symlinks=False)):
                 continue
             with suppress(FileNotFoundError):  # it went while we looked
@@ -112,7 +116,7 @@ def replace(root: Path, path: str, data: bytes) -> os.stat_result:
     if mode is not None and any(os.path.exists(target.with_name(lock)) for lock in locks):
         raise UserError("it is open in an Office program; close it")
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f"~$mini-agent-{uuid.uuid4().hex}")
+    draft = target.with_name(f"~$mini-agent-{uuid.uuid4().hex}-{os.getpid()}")
     try:
         with open(draft, "xb") as file:
             if mode is not None:
@@ -124,6 +128,23 @@ def replace(root: Path, path: str, data: bytes) -> os.stat_result:
     finally:
         draft.unlink(missing_ok=True)
     return target.stat()
+
+
+def remove_stale_drafts(folder: Path) -> None:
+    with suppress(OSError):
+        for entry in os.scandir(folder):
+            _remove_if_stale(entry)
+
+
+def _remove_if_stale(entry: os.DirEntry[str]) -> None:
+    """A process that is killed in `replace` leaves its draft behind."""
+    if not (draft := DRAFT.fullmatch(entry.name)):
+        return
+    with suppress(OSError):  # Windows refuses by itself to remove a file that is being written
+        if draft[1] and sys.platform != "win32":
+            with suppress(ProcessLookupError):
+                return os.kill(int(draft[1]), 0)  # it is still at work
+        os.unlink(entry)
 
 
 def _inside(root: Path, path: str) -> Path:

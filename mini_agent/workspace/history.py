@@ -29,9 +29,15 @@ class History:
 
     def record(self, task: int, change: Change) -> None:
         """Of several writes to a file in one task, the first's before and the last's after stay."""
-        upsert = "INSERT INTO changes VALUES (?, ?, ?, ?)"
-        upsert += " ON CONFLICT (task, path) DO UPDATE SET after = excluded.after"
-        self.store.sql(upsert, task, change.path, self.keep(change.before), self.keep(change.after))
+        where = ("WHERE task = ? AND path = ?", task, change.path)
+        earlier = self.store.sql(f"SELECT after FROM changes {where[0]}", *where[1:])
+        if earlier:
+            update = f"UPDATE changes SET after = ? {where[0]}"
+            self.store.sql(update, self.keep(change.after), *where[1:])
+            self.release(earlier[0][0])
+        else:
+            keys = self.keep(change.before), self.keep(change.after)
+            self.store.sql("INSERT INTO changes VALUES (?, ?, ?, ?)", task, change.path, *keys)
 
     def changes(self, task: int) -> list[Change]:
         query = "SELECT path, before, after FROM changes WHERE task = ? ORDER BY path"
@@ -110,6 +116,7 @@ class History:
             for call, about in self.store.sql("SELECT id, parameters FROM tool_calls"):
                 if 0 < json.loads(about or "{}").get("task", 0) <= newest:
                     self.store.sql("DELETE FROM tool_calls WHERE id = ?", call)
+            self.store.sql("DELETE FROM kv_store WHERE key LIKE 'llamacloud:%'")  # only a cache
             used = "SELECT before FROM changes WHERE before IS NOT NULL"
             used += " UNION SELECT after FROM changes WHERE after IS NOT NULL"
             self.store.sql(f"DELETE FROM blobs WHERE digest NOT IN ({used})")
@@ -129,6 +136,11 @@ class History:
             "INSERT INTO blobs VALUES (?, ?) ON CONFLICT DO NOTHING", key := digest(data), data
         )
         return key
+
+    def release(self, key: str | None) -> None:
+        """Drop these bytes, unless a change on record needs them."""
+        if not self.store.sql("SELECT 1 FROM changes WHERE before = ? OR after = ?", key, key):
+            self.store.sql("DELETE FROM blobs WHERE digest = ?", key)
 
     def blob(self, key: str | None) -> bytes | None:
         rows = self.store.sql("SELECT data FROM blobs WHERE digest = ?", key)

@@ -42,8 +42,6 @@ def for_sqlalchemy(url: str) -> str:
 
 @functools.cache
 def _pool(url: str, purpose: str) -> sqlalchemy.Engine:
-    # If a machine vanishes in a transaction, the server must not keep its locks for long.
-    options = {"connect_timeout": 5, "options": "-c idle_in_transaction_session_timeout=60s"}
     try:
         return sqlalchemy.create_engine(
             for_sqlalchemy(url),
@@ -51,7 +49,7 @@ def _pool(url: str, purpose: str) -> sqlalchemy.Engine:
             pool_pre_ping=True,
             pool_size=4,
             max_overflow=4,
-            connect_args=options | {"prepare_threshold": None},
+            connect_args={"connect_timeout": 5, "prepare_threshold": None},
         )
     except ValueError:
         raise UserError("AGENT_DATABASE_URL has a bad host or port. Check it.") from None
@@ -163,7 +161,10 @@ class Connection:
     def _borrow(self) -> Any:
         borrowed = self.pool.raw_connection()
         if borrowed.info.get("schema") != self.schema.name:
-            borrowed.cursor().execute(f"SET search_path = {self.schema.name}")
+            # If a machine vanishes in a transaction, the server must not keep its locks for long.
+            # That is no start-up option, because PgBouncer would refuse the connection.
+            patience = "SET idle_in_transaction_session_timeout = '60s'"
+            borrowed.cursor().execute(f"SET search_path = {self.schema.name}; {patience}")
             borrowed.info["schema"] = self.schema.name
         return borrowed
 

@@ -1,8 +1,8 @@
 """What a sheet or a slide holds. The model fills these in; the writers lay them out."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, PrivateAttr, model_validator
 
 
 class Content(BaseModel):
@@ -24,6 +24,17 @@ class Table(Content):
     formats: list[str] | None = None  # an Excel number format for each column; "" is automatic
     total: str | None = None  # the label of a last row that adds up each column of amounts
     chart: Literal["column", "bar", "line", "pie"] | None = None  # the first column is the axis
+    sum: list[str] | None = None  # the columns for `total`; by default, those that are amounts
+    plot: list[str] | None = None  # the same for `chart`
+    _warnings: list[str] = PrivateAttr(default_factory=list)  # about its query's tables
+
+    @model_validator(mode="after")
+    def naming_columns_is_enough(self) -> Self:
+        if self.sum and not self.total:
+            self.total = "Total"
+        if self.plot and not self.chart:
+            self.chart = "column"
+        return self
 
 
 class Sheet(Table):

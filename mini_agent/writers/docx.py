@@ -14,11 +14,12 @@ from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from docx.shared import Mm, Pt, RGBColor
 from markdown_it import MarkdownIt
+from markdown_it.common.normalize_url import normalizeLink
 from markdown_it.rules_block.table import escapedSplit
 from markdown_it.tree import SyntaxTreeNode as Node
 
 from mini_agent.errors import UserError
-from mini_agent.writers import table
+from mini_agent.writers import literal, table
 from mini_agent.writers.content import Table
 
 A4, MARGIN = (Mm(210), Mm(297)), Mm(20)
@@ -37,9 +38,10 @@ BOLD, SPACER = re.compile(r"\*\*([^*\s](?:[^*\n]*[^*\s])?)\*\*"), "\uffff"
 def write(markdown: str, tables: list[Table]) -> bytes:
     if not markdown.strip() and not tables:
         raise UserError("The document is empty. Give Markdown text, or a table.")
-    source = BOLD.sub(rf"**{SPACER}\1{SPACER}**", table.clean(markdown))
+    source = BOLD.sub(rf"**{SPACER}\1{SPACER}**", literal.guarded(table.clean(markdown)))
     # This preset keeps HTML as text. A line such as "[1]: sales.xlsx" would vanish as a reference.
     parser = MarkdownIt("js-default").disable("reference")
+    vars(parser).update(normalizeLink=lambda url: normalizeLink(literal.restored(url)))
     writer = _Writer(source, tables)
     for node in Node(parser.parse(source)).children:
         writer.block(node)
@@ -171,7 +173,9 @@ def _new_document() -> Any:
 
 
 def _text(node: Node) -> str:
-    return "".join(map(_text, node.children)) if node.children else node.content.replace(SPACER, "")
+    if node.children:
+        return "".join(map(_text, node.children))
+    return literal.restored(node.content.replace(SPACER, ""))
 
 
 def _inline(paragraph: Any, node: Node, marks: tuple[str, ...] = (), link: Any = None) -> None:

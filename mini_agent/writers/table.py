@@ -8,6 +8,7 @@ from decimal import ROUND_HALF_UP, Decimal, localcontext
 from typing import Literal
 
 from mini_agent.errors import UserError
+from mini_agent.tables import headers
 from mini_agent.writers.content import Cell, Formula, Table
 
 PALETTE = ["2F5D9B", "E08A2E", "3E9C8F", "B8504B", "7C68AE", "8A96A3"]
@@ -20,21 +21,11 @@ EXACT_DECIMALS, MAX_DECIMALS = 4, 10
 ISO_DATE = re.compile(r"(19|[2-9]\d)\d\d-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?")
 YEARS = range(1900, 2101)
 EXACT_BELOW = 1e15  # Excel keeps 15 digits
-# Only its header tells a column of years, ids or rates from a column of amounts.
-YEAR_HEADER = re.compile(r"(?i)^((fiscal|birth|start|end)[ _])?(year|fy)$|年份$|^(年|年度|财年)$")
-ID_HEADER = re.compile(
-    r"(?i)(?<![a-z])(id|no|code|zip|phone|rank|sku)\.?$|^(#|month|quarter|week|月份?|季度)$"
-    r"|^(order|invoice|account|phone|serial)[ _]number$|(号|编码|代码|号码|邮编|电话|排名|名次)$"
-)
-RATE_HEADER = re.compile(
-    r"(?i)(?<![a-z])(unit[ _]price|average|avg|rate|ratio|percent)(?![a-z])"
-    r"|%|单价|均价|平均|人均|占比|(率|同比|环比)$"
-)
 TOTAL_LABEL = re.compile(r"(?i)\s*((grand |sub)?total|[合总小]\s*计|[合總小]\s*計)[\s:：]*")
 WRAP_WIDTH = 12  # text may be wrapped into a column as narrow as this
 SLACK = 1.2  # for bold, and for a wider font on a machine that lacks ours
 
-Kind = Literal["text", "date", "id", "rate", "amount"]
+Kind = Literal["text", "date", "id", "rate", "level", "amount"]
 
 
 @dataclass
@@ -43,6 +34,12 @@ class Column:
     cells: list[Cell]
     kind: Kind
     format: str
+    in_sum: bool | None = None  # whether the table names it; None if the table names none
+    in_plot: bool | None = None
+
+    @property
+    def is_summed(self) -> bool:
+        return self.kind == "amount" if self.in_sum is None else self.in_sum
 
     @property
     def numbers(self) -> list[float]:
@@ -50,7 +47,7 @@ class Column:
 
     @property
     def numeric(self) -> bool:
-        return self.kind in ("amount", "rate")
+        return self.kind in ("amount", "rate", "level")
 
     @property
     def has_formula(self) -> bool:
@@ -73,10 +70,37 @@ def columns_of(table: Table) -> list[Column]:
             f"There are {len(formats)} formats for {len(header)} columns. "
             'Give one for each column; "" is automatic.'
         )
-    return [
+    columns = [
         _column(show(name), [row[index] for row in body], clean(formats[index]))
         for index, name in enumerate(header)
     ]
+    usable = [column.name for column in columns[1:] if column.numbers or column.has_formula]
+    if wrong := [name for name in [*(table.sum or []), *(table.plot or [])] if name not in usable]:
+        raise UserError(f"`sum` and `plot` take columns of numbers: {usable}, and not {wrong}.")
+    for column in columns:
+        column.in_sum = column.name in table.sum if table.sum else None
+        column.in_plot = column.name in table.plot if table.plot else None
+    return columns
+
+
+def account(table: Table) -> list[str]:
+    """For the model: which columns were added up or drawn, and which cells came out empty."""
+    if not table.rows:
+        return []
+    has_gaps = any(cell is None for row in table.rows for cell in row)
+    notes = list(table._warnings) if has_gaps else []
+    columns = columns_of(table) if table.total or table.chart else []
+    uses = {}
+    if table.total:
+        uses["Summed", "sum"] = [column for column in columns[1:] if column.is_summed]
+    if table.chart:
+        uses["Plotted", "plot"] = list(chart_series(columns, table.chart).values())
+    for (verb, field), used in uses.items():
+        names = [column.name for column in used]
+        left = [each.name for each in columns[1:] if each.numbers and each.name not in names]
+        advice = f" Left out: {', '.join(left)}. To choose, name the columns in `{field}`."
+        notes.append(f"{verb}: {', '.join(names)}." + advice * bool(left))
+    return notes
 
 
 def _column(name: str, cells: list[Cell], format: str) -> Column:
@@ -97,13 +121,13 @@ def _kind(column: Column) -> Kind:
         return "text"
     if not numbers and not column.has_formula:
         return "date" if any(map(as_date, column.cells)) else "text"
-    if "%" in FORMAT_TOKEN.findall(column.format) or RATE_HEADER.search(column.name):
+    if "%" in FORMAT_TOKEN.findall(column.format) or headers.RATE.search(column.name):
         return "rate"
     if numbers and "," not in column.format and all(n.is_integer() for n in numbers):
-        years = YEAR_HEADER.search(column.name) and all(int(n) in YEARS for n in numbers)
-        if years or ID_HEADER.search(column.name):
+        years = headers.YEAR.search(column.name) and all(int(n) in YEARS for n in numbers)
+        if years or headers.ID.search(column.name) or headers.ORDINAL.search(column.name):
             return "id"
-    return "amount"
+    return "level" if headers.LEVEL.search(column.name) else "amount"
 
 
 def _automatic_format(numbers: list[float], has_formula: bool) -> str:
@@ -192,12 +216,12 @@ def total_row(columns: list[Column], label: str) -> list[Cell]:
                 f"The row {cell!r} is already a total, so `total` would count it twice. "
                 "Leave out that row, or `total`."
             )
-    if not any(column.kind == "amount" for column in columns[1:]):
+    if not any(column.is_summed for column in columns[1:]):
         raise UserError(
             "`total` needs a column of amounts after the first column, which holds its label. "
-            "Give amounts as numbers, not text, or leave out `total`."
+            "Give amounts as numbers, not text, name them in `sum`, or leave out `total`."
         )
-    return [label, *(_sum(column) if column.kind == "amount" else None for column in columns[1:])]
+    return [label, *(_sum(column) if column.is_summed else None for column in columns[1:])]
 
 
 def _sum(column: Column) -> float:
@@ -219,6 +243,7 @@ def chart_series(columns: list[Column], chart: str) -> dict[int, Column]:
     """The columns to draw, by position. Beside amounts, rates would lie flat on the axis."""
     numeric = {index: column for index, column in enumerate(columns) if index and column.numeric}
     series = {i: column for i, column in numeric.items() if column.kind == "amount"} or numeric
+    series = {i: column for i, column in enumerate(columns) if i and column.in_plot} or series
     if not series:
         raise UserError("A chart needs labels in the first column and numbers (not text) after it.")
     for column in series.values():

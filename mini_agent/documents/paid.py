@@ -1,0 +1,89 @@
+"""What LlamaCloud has already read, kept in the workspace so that nothing is paid for twice."""
+
+import asyncio
+import functools
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any, Self
+
+from mini_agent.documents import cloud
+from mini_agent.errors import UserError
+from mini_agent.processes import isolated
+from mini_agent.protocols import Agent
+from mini_agent.readers.document import Document, Page
+from mini_agent.workspace.agentfs import digest
+
+PREFIX = "llamacloud:1:"  # with the format's version
+
+
+async def _key(data: bytes, question: str) -> str:
+    return f"{PREFIX}{await asyncio.to_thread(digest, data)}:{digest(question.encode())}"
+
+
+def once(ask: Callable[..., Awaitable[str]]) -> Callable[..., Any]:
+    """For a tool's `in_cloud`: the same question about the same bytes gets the stored answer."""
+
+    @functools.wraps(ask)
+    async def remembering(tool: Any, agent: Agent, data: bytes) -> str:
+        key = await _key(data, tool.tool_name() + tool.model_dump_json(exclude={"path"}))
+        if (answer := agent.workspace.store.get(key)) is None:
+            agent.workspace.store.put(key, answer := await ask(tool, agent, data))
+        return str(answer)
+
+    return remembering
+
+
+class Pages:
+    """The pages of one file. `options` is for a job on those still missing, or None if none is."""
+
+    def __init__(self, agent: Agent, key: str, wanted: list[int], count: int) -> None:
+        self.store, self.key = agent.workspace.store, key
+        self.known = {int(number): page for number, page in self.store.get(key, {}).items()}
+        if count and wanted and min(wanted) > count:
+            raise UserError(f"There are only {count} page(s).")
+        self.count, self.wanted = count, [n for n in wanted if n <= count] or range(1, count + 1)
+        # A page that failed is tried again only if it is asked for by number.
+        done = {n for n, page in self.known.items() if "text" in page or not wanted}
+        self.missing = [number for number in self.wanted if number not in done]
+        self.options: dict[str, Any] | None = None
+        if self.missing or not self.known:
+            ranges = {"page_ranges": {"target_pages": _as_ranges(self.missing)}}
+            self.options = cloud.PARSE_OPTIONS | (ranges if len(self.missing) < count else {})
+
+    @classmethod
+    async def of(cls, agent: Agent, data: bytes, wanted: list[int]) -> Self:
+        key, count = await _key(data, "parse"), 0
+        if data.startswith(b"%PDF-"):  # anything else, or a PDF that we cannot open, goes whole
+            with suppress(UserError):
+                count = await isolated(_count_pages, data, seconds=30)
+        return cls(agent, key, wanted, count)
+
+    def add(self, pages: list[Any]) -> None:
+        """A job counts as complete even when some of its pages failed."""
+        self.known |= {number: {"error": "it did not come back"} for number in self.missing}
+        for page in pages:
+            result = {"text": page.markdown} if page.success else {"error": page.error}
+            self.known[page.page_number] = result
+        self.store.put(self.key, self.known)
+
+    def document(self) -> Document:
+        numbers = range(1, max([self.count, *self.known]) + 1)
+        pages = {n: self.known.get(n, {"error": "it did not come back"}) for n in numbers}
+        failed = [number for number in self.wanted or numbers if "error" in pages[number]]
+        notes = [f"Page {n} was not read by LlamaCloud: {pages[n]['error']}" for n in failed]
+        return Document(
+            [Page(f"Page {n}", pages[n].get("text", "[Not read.]")) for n in numbers], notes
+        )
+
+
+def _count_pages(data: bytes) -> int:
+    import pypdfium2
+
+    return len(pypdfium2.PdfDocument(data))
+
+
+def _as_ranges(numbers: list[int]) -> str:
+    """[1, 3, 4, 5] as "1,3-5"."""
+    present = set(numbers)
+    starts, ends = (sorted(n for n in present if n + step not in present) for step in (-1, 1))
+    return ",".join(f"{a}-{b}" if a < b else str(a) for a, b in zip(starts, ends, strict=True))

@@ -1,0 +1,94 @@
+"""Whose work each unsynced file is. Several tasks, and the user, may share one sandbox.
+
+A task may not replace what changed after it began, and only its own files are offered for sync.
+"""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from mini_agent.errors import UserError
+from mini_agent.workspace.agentfs import AgentFS, Origin, digest
+
+# Keys in the store, each with its format's version.
+CLAIM, DECLINED, NEWS = "claim:1:", "declined:1:", "news:1"
+UNSEEN = Origin(0, "", "")  # an origin that no file on disk matches
+
+
+@dataclass
+class Claims:
+    """v12 saves the two fields, so that a resumed task is still judged by when it began."""
+
+    task: str = ""  # "": no task has begun
+    since: int = 0  # the newest version of any file at that moment
+
+    def __init__(self, store: AgentFS) -> None:
+        self.store, self.task, self.since = store, "", 0
+        self.seen: set[str] = set()  # the files that this task has read
+
+    def begin(self) -> list[str]:
+        """Returns anything that the user has yet to be told."""
+        self.task, self.seen = uuid.uuid4().hex, set()
+        self.since = max((file.version for file in self.store.files().values()), default=0)
+        if news := self.store.get(NEWS, []):
+            self.store.put(NEWS, [])
+        return list(news)
+
+    @contextmanager
+    def writing(self, path: str) -> Iterator[None]:
+        """Goes around a write, inside its transaction."""
+        version, origin = self.store.version(path), self.store.origin(path)
+        is_synced = origin is not None and origin.version == version
+        old = {} if is_synced else self.of(path)
+        is_ours = old.get("task") == self.task
+        is_news = bool(self.task) and version > self.since and not is_ours
+        if is_news and not is_synced:
+            raise UserError(
+                f"Another task has changed {path} since this one began. Use another name."
+            )
+        is_inherited = bool(version) and not (is_synced or is_ours) and path in self.seen
+        yield
+        if is_news:  # it came from the disk, so `sync` and `pull` must see a conflict
+            self.store.set_origin(path, UNSEEN)
+        inherits = is_inherited or is_ours and old["inherits"]
+        self._put(path, {"task": self.task, "inherits": inherits, "notes": old.get("notes", [])})
+
+    def of(self, path: str) -> dict[str, Any]:
+        """The claim on the file as it is now, if there is one."""
+        claim = self.store.get(CLAIM + path, {})
+        return dict(claim) if claim.get("version") == self.store.version(path) else {}
+
+    def is_ours(self, path: str) -> bool:
+        return bool(self.of(path).get("task", "") == self.task)
+
+    def note(self, path: str, text: str) -> None:
+        """Something that the user must see before this file reaches their disk."""
+        with self.store.transaction():
+            claim = self.of(path)
+            self._put(path, claim | {"notes": [*dict.fromkeys([*claim.get("notes", []), text])]})
+
+    def copy(self, path: str, data: bytes) -> str:
+        """Keep the agent's version under another name. It stays the work of whoever wrote it."""
+        claim, name = self.of(path), self.store.free_name(path, "agent's copy")
+        self.store.write(name, data)
+        self._put(name, claim | {"notes": []})
+        return name
+
+    def settle(self, path: str, is_accepted: bool) -> None:
+        """Remember the user's answer, in case an undo brings the same bytes back."""
+        key = DECLINED + digest(self.store.read(path) or b"")
+        if is_accepted:
+            self.store.sql("DELETE FROM kv_store WHERE key IN (?, ?)", key, CLAIM + path)
+        else:
+            self.store.put(key, True)
+
+    def needs_a_yes(self, path: str) -> bool:
+        """Whether it holds work that the user was offered before, and has not taken."""
+        if claim := self.of(path):
+            return bool(claim.get("inherits"))
+        return bool(self.store.get(DECLINED + digest(self.store.read(path) or b"")))
+
+    def _put(self, path: str, claim: dict[str, Any]) -> None:
+        self.store.put(CLAIM + path, claim | {"version": self.store.version(path)})

@@ -77,7 +77,8 @@ class Recorder:
 
     def put_back(self, path: str, data: bytes | None) -> str:
         store = self.sandbox.store
-        origin = store.origins().get(path)
+        origin = store.origin(path)
+        self.sandbox.claims.displace(path)
         if data is not None:
             version = store.write(path, data)
             if origin and origin.digest == digest(data):  # the disk never saw the change

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from llama_cloud import types
 from pydantic import TypeAdapter
 
+from mini_agent.documents.reading import page_numbers
 from mini_agent.model.loopback import Server
 
 NOW = "2026-01-01T00:00:00Z"
@@ -26,6 +27,7 @@ EVIDENCE = {
 class FakeCloud:
     def __init__(self):
         self.files, self.jobs, self.uploads, self.cancelled = {}, {}, 0, 0
+        self.asked = []  # each job, even after it is deleted
         self.status, self.failing, self.undeletable = "COMPLETED", 0, False
         self.server = Server(self.respond)
         self.env = {
@@ -53,6 +55,7 @@ class FakeCloud:
                 TypeAdapter(PARAMETERS[kind]).validate_python(body, extra="forbid")
                 assert (body.get("file_id") or body["file_input"]) in self.files
                 self.jobs["j"] = body
+                self.asked.append(body)
                 return self.job(kind, "PENDING", created=True)
             case "POST", kind, _, "cancel":
                 self.cancelled += 1
@@ -68,7 +71,9 @@ class FakeCloud:
         if kind == "parse":
             if created:
                 return valid(types.ParsingCreateResponse, job)
-            return valid(types.ParsingGetResponse, {"job": job, "markdown": {"pages": PAGES}})
+            wanted = page_numbers(self.asked[-1].get("page_ranges", {}).get("target_pages"))
+            pages = [page for page in PAGES if page["page_number"] in wanted or not wanted]
+            return valid(types.ParsingGetResponse, {"job": job, "markdown": {"pages": pages}})
         job |= {"file_input": "f", "created_at": NOW, "updated_at": NOW}
         if kind == "extract":
             job["extract_metadata"] = {"field_metadata": {"document_metadata": EVIDENCE}}

@@ -1,6 +1,6 @@
 import pytest
 from fake_cloud import FakeCloud
-from support import failure
+from support import failure, finish
 
 
 def verdicts(done):
@@ -10,9 +10,9 @@ def verdicts(done):
 @pytest.mark.parametrize(
     ("replies", "said"),
     [
-        ([{"word": "enforced"}], "a strict schema"),
+        ([finish()], "a strict schema"),
         ([{"word": "ready"}], "ignores the schema"),
-        ([failure(400, "No."), {"word": "ready"}], "JSON mode"),
+        ([failure(400, "No."), failure(400, "No."), {"word": "ready"}], "JSON mode"),
         (["Hello!"], "FIX model      It did not reply in JSON"),
         ([failure(401, "No.")], "FIX model      The key was refused"),
     ],
@@ -21,6 +21,7 @@ def test_it_finds_the_rung(replies, said, shell, model):
     model.will(*replies)
     done = shell.run("cli", "doctor")
     assert said in done.stdout and done.returncode == ("FIX" in said)
+    assert "write_xlsx" in str(model.requests[0]["response_format"])
     assert len(model.requests) == len(replies) and verdicts(done)["telegram"] == "-"
 
 

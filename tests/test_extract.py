@@ -52,6 +52,24 @@ def test_cloud_parse_names_failed_pages_caches_and_leaves_nothing(
     assert (service.uploads, service.files, service.jobs) == (1, {}, {})
 
 
+def test_only_the_wanted_pages_are_read_and_only_once_in_any_run(build, use, service):
+    for pages in ("1", "1", None, "1", "7"):
+        reading._cache.clear()
+        seen = use(build("v04", env=service.env), "parse", path="a.pdf", pages=pages)
+        assert "only 2 page(s)" in seen["text"] if pages == "7" else "| cloud |" in seen["text"]
+    assert [job["page_ranges"]["target_pages"] for job in service.asked] == ["1", "2"]
+    assert all(job["disable_cache"] for job in service.asked)
+
+
+def test_a_question_is_paid_for_once_and_the_user_is_told_what_is_kept(agent, use, service):
+    for _ in range(2):
+        use(agent, "extract", path="a.pdf", fields=["total"])
+        use(agent, "classify", path="a.pdf", categories=["bill"])
+    extract, classify = (job["configuration"] for job in service.asked)
+    assert extract["disable_cache"] and classify["parsing_configuration"] == {"max_pages": 5}
+    assert service.uploads == 2 and "48 hours" in agent.notices[0]
+
+
 def test_cloud_extract_and_classify_and_one_notice(agent, use, service):
     text = use(agent, "extract", path="a.pdf", fields=["total: what is owed", "tax"])["text"]
     assert "| total | 1389.99 | Page 1 | Due 1,389.99 | 0.90 |" in text and "(not found)" in text

@@ -27,6 +27,7 @@ def openai(request):
 
 
 def anthropic(request):
+    """Its OpenAI-compatible endpoint, which --base-url chooses."""
     if rung(request) == "json_object" or has(request, "maxItems", "minimum"):
         return "response_format is not supported"
     return json.dumps(request).count('"anyOf"') > 16 and "Too many parameters with union types"
@@ -71,7 +72,7 @@ SCHEMA, OBJECT = "json_schema", "json_object"
 FENCED = "Sure:\n```json\n{}\n```"
 CONTRACTS = [  # --model, key variable, objections, the rung it ends on, how it wraps, what it adds
     ("gpt-6-luna", "OPENAI_API_KEY", openai, SCHEMA, "{}", {}),
-    ("anthropic:claude-haiku-5-5", "ANTHROPIC_API_KEY", anthropic, None, FENCED, {}),
+    ("anthropic:claude-haiku-5-5", "ANTHROPIC_API_KEY", anthropic, SCHEMA, FENCED, {}),
     ("gemini:gemini-3.8-flash", "GEMINI_API_KEY", gemini, SCHEMA, "{}", SIGNATURE),
     ("deepseek:deepseek-flash", "DEEPSEEK_API_KEY", deepseek, OBJECT, "{}", REASONING),
     ("qwen:qwen3.8-flash", "DASHSCOPE_API_KEY", qwen, OBJECT, "{}", REASONING),
@@ -108,5 +109,5 @@ def test_contract(contract, build, model, work):
     env = {"OPENAI_API_KEY": "another"} | {variable: "its-own"}
     assert events_of(build("v11", model=name, env=env))[-1]["reason"] == "done"
     assert "the text" in model.last_message and rung(model.requests[-1]) == last_rung
-    assert len(refusals) == (last_rung is None) and set(model.keys) == {"Bearer its-own"}
+    assert len(refusals) == (objection is anthropic) and set(model.keys) == {"Bearer its-own"}
     assert model.requests[-1]["model"] == name.split(":", 1)[-1]

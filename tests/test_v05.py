@@ -214,3 +214,15 @@ def test_each_user_is_answered_in_the_language_of_their_task(bot, telegram, mode
     bot.start(ready=READY)
     telegram.send(ME, "/status")
     assert heard(telegram, "现在没有任务。")
+
+
+@pytest.mark.parametrize("place", [0, 12, 25])
+def test_25_files_and_a_comment_in_any_order_are_one_task(place, bot, telegram, model):
+    model.will(echo)
+    bot.start(ready=READY)
+    files = [("", (f"{n}.txt", b"x"), {"media_group_id": str(n // 10)}) for n in range(25)]
+    for text, file, fields in [*files[:place], ("Add these up", None, {}), *files[place:]]:
+        telegram.send(ME, text, file, **fields)
+        time.sleep(0.03)
+    said = heard(telegram, "Echo: Add these up")["text"]
+    assert said.count("downloads/") == 25 and len(model.requests) == 1

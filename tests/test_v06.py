@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 import httpx
 import pytest
-from shells import KEY, bearer
+from shells import KEY, OTHER_KEY, bearer
 from support import TOTAL, act, deck_total, failure, finish, job_for_uploads, wait_for
 
 import v06_api
@@ -173,3 +173,20 @@ def test_the_plan_undo_and_memory(api, model):
     assert me.post("/commands/memory", params={"argument": "add Hi"}).json() == {"text": "1. Hi"}
     assert "no notes" in api.other.post("/commands/memory").text
     assert me.post("/commands/prune").status_code == 404
+
+
+def test_a_removed_keys_tasks_do_not_run(api, model):
+    model.will(act("ask_user", question="Well?"), finish())
+    api.start()
+    api.question(first := api.submit("First"))
+    second = api.submit("Second")
+    api.kill()
+    api.env["AGENT_API_KEYS"] = OTHER_KEY
+    api.start()
+    theirs = "/tasks/" + api.other.post("/tasks", json={"prompt": "Theirs"}).json()["task_id"]
+    api.other.get(f"{theirs}/events")
+    api.kill()
+    api.env["AGENT_API_KEYS"] = KEY
+    api.start()
+    assert api.result(second)["status"] == "cancelled" and api.result(first)["status"] != "success"
+    assert "Second" not in str(model.requests)

@@ -132,3 +132,36 @@ def test_a_bad_file_is_explained(content, shell, work):
         (work / "mcp.json").write_text(content)
     done = shell.run("v11", "Go", "--mcp", "mcp.json")
     assert done.returncode == 2 and "MCP file" in done.stderr
+
+
+def test_a_file_written_for_another_client_works(build, results, tmp_path):
+    env = {
+        "DATA": "${HERE}/reports",
+        "SERVICE_TOKEN": "${env:MY_TOKEN}",
+        "MODE": "${NOPE:-careful}",
+    }
+    servers = {"odd": ODD | {"env": env, "type": "stdio"}, "unset": {"url": "${CRM_URL}"}}
+    servers["old"] = {"type": "sse", "url": "http://127.0.0.1:9/sse"}
+    servers["needy"] = {"command": sys.executable, "args": ["-c", "exit('Set API_KEY first')"]}
+    servers["odd"]["safe"] = ["show.env/all"]
+    (path := tmp_path / "mcp.json").write_text(json.dumps({"servers": servers}))
+    agent = build("v11", mcp=str(path), env={"HERE": "/srv/2026", "MY_TOKEN": "hunter2-hunter2"})
+    agent.notify = (notices := []).append
+    seen = json.loads(results(agent, act("odd__show_env_all"))[0])
+    assert [seen[name] for name in env] == ["/srv/2026/reports", "[hidden]", "careful"]
+    assert "set CRM_URL" in notices[0] and "of old" in notices[1] and "Set API_KEY" in notices[2]
+
+
+@pytest.mark.slow
+def test_an_sse_server(build, config, results):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    program = "from mcp.server.mcpserver import MCPServer as M; s = M('s'); "
+    program += f"s.tool(name='hi')(lambda: 'Hello'); s.run('sse', host='127.0.0.1', port={port})"
+    with subprocess.Popen([sys.executable, "-c", program], stderr=subprocess.PIPE) as server:
+        try:
+            assert any(b"running on" in line for line in server.stderr)
+            entry = {"type": "sse", "url": f"http://127.0.0.1:{port}/sse", "safe": ["hi"]}
+            assert results(build("v11", mcp=config(old=entry)), act("old__hi")) == ["Hello"]
+        finally:
+            server.kill()

@@ -2,6 +2,7 @@
 
 import json
 import random
+import socket
 import sys
 import threading
 import time
@@ -13,7 +14,7 @@ import openpyxl
 import pytest
 from cluster import Cluster
 from shells import KEY, ME, OTHER_KEY, READY, Api, documents, heard
-from support import ROOT, act, finish, wait_for, workbook
+from support import ROOT, act, finish, finished, wait_for, workbook
 
 from mini_agent.durable.engine import Job
 from mini_agent.durable.journal import Journal
@@ -300,3 +301,14 @@ def test_200_tasks_survive_killed_workers_and_a_restart_of_postgres(postgres):
         assert all(calls[name, done][-1][1] < seen for name, done, seen in saved)
         assert all(worker in killed for each in calls.values() for worker, _ in each[:-1])
         print(f"{len(killed)} kills; {len(cluster.calls) - len(calls)} calls were cut short")
+
+
+def test_no_start_up_option_is_sent_which_pgbouncer_would_refuse(shell):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        url = f"postgresql://me@127.0.0.1:{listener.getsockname()[1]}/db"
+        env = {"AGENT_DATABASE_URL": f"{url}?sslmode=disable&gssencmode=disable"}
+        process = shell.start("cli", "files", "ls", env=env)
+        with listener.accept()[0] as connection:
+            greeting = connection.recv(1000)
+    assert b"user\0me" in greeting and b"options" not in greeting
+    assert finished(process).returncode == 2

@@ -6,8 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from mini_agent.tables import values
-from mini_agent.tables import headers
+from mini_agent.tables import headers, values
 from mini_agent.writers.table import YEARS
 
 MAX_COUNT = 12  # "3 files" and "6 months" are counted by eye, and no source says them

@@ -12,7 +12,7 @@ import openai
 from mini_agent.model import budget, choosing, claude, human, local, posting, scripted, wire
 from mini_agent.model.messages import text_of
 from mini_agent.model.metering import completion_of, estimate
-from mini_agent.model.providers import PROVIDERS, UNENFORCED, ProviderError, locate
+from mini_agent.model.providers import NO_SCHEMAS, PROVIDERS, UNENFORCED, ProviderError, locate
 from mini_agent.protocols import Completion, Endpoint, Wrappable
 from mini_agent.settings import Settings
 from mini_agent.terminal import keyboard
@@ -75,6 +75,8 @@ class Model(Wrappable):
                 if error.kind != "format" or len(ladder) == 1:
                     raise
                 ladder = ladder[1:]
+                if NO_SCHEMAS.search(str(error)):  # a smaller one would fare no better
+                    ladder = tuple(rung for rung in ladder if rung in UNENFORCED)
         if subject == REPLIES:
             self.ladder = ladder  # start here next time
         elif ladder[0] != first:

@@ -62,6 +62,7 @@ NO_CREDIT = re.compile(
 )
 BAD_KEY = re.compile(r"api.?key", re.I)
 NO_ACCESS = re.compile(r"region|country|location|model|not allowed|permission to", re.I)
+NO_SCHEMAS = re.compile(r"(response_format|json_schema)\W*(type )?is (unavailable|not supported)")
 BAD_MODEL = re.compile(r"model.{0,60}(not.?found|not exist)|(unknown|invalid) model", re.I)
 
 

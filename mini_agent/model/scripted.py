@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mini_agent.errors import UserError
-from mini_agent.model import choosing
 from mini_agent.model.loopback import Request, Server
 from mini_agent.protocols import Endpoint
 from mini_agent.text import decode
@@ -140,7 +139,7 @@ def _server(text: str) -> Server:
         caller, body = request.headers.get("Authorization", ""), json.loads(request.body)
         if len(json.dumps(body["messages"], ensure_ascii=False).encode()) // 4 > context:
             return 400, {"error": {"message": f"The maximum context length is {context} tokens."}}
-        if is_in_halves and choosing.tools_in(body.get("response_format", {})):
+        if is_in_halves and '"action": {"anyOf"' in json.dumps(body.get("response_format")):
             return 400, {"error": {"message": "This was recorded with a schema for each tool."}}
         if _is_out_of_turn(body, replies[places[caller] : places[caller] + 1]):
             return 410, {"error": {"message": "The script has no reply to this side question."}}

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import unquote
 
-from pydantic import AliasChoices, BaseModel, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from mini_agent.errors import UserError
 from mini_agent.model import schema
@@ -69,7 +69,8 @@ class Server(BaseModel):
 
 
 class Config(BaseModel):
-    servers: dict[str, Server] = Field(validation_alias=AliasChoices("mcpServers", "servers"))
+    servers: dict[str, Server] = Field(alias="mcpServers")
+    model_config = ConfigDict(validate_by_name=True)  # VS Code calls it "servers"
 
 
 def of(settings: Settings) -> list[Server]:

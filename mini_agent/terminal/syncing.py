@@ -7,6 +7,7 @@ import sys
 from contextlib import suppress
 
 from mini_agent.protocols import Workspace
+from mini_agent.readers.sheets import some
 from mini_agent.terminal import keyboard
 from mini_agent.terminal.approving import is_yes
 from mini_agent.workspace import disk
@@ -27,13 +28,14 @@ def sync(
         _list(sandbox, changed, doubtful)
         failed = dict.fromkeys(doubtful if confirmed else [], EARLIER)
         confirmed = confirmed or may_ask and _agrees()
-        failed |= _write(sandbox, {p: waiting[p] for p in changed if p not in failed}, confirmed)
+    if changed and confirmed:
+        failed |= _write(sandbox, {path: waiting[path] for path in changed if path not in failed})
     for path, why in failed.items():
         keyboard.say(f"Not written: {path}: {why}.")
     if changed and confirmed and len(failed) < len(changed):
         keyboard.say(f"Wrote {len(changed) - len(failed)} file(s).")
-    if others := len(waiting) - len(changed):
-        keyboard.say(f"{others} file(s) from other tasks are not on disk, and were left alone.")
+    if others := sorted(waiting.keys() - changed):
+        keyboard.say(f"From other tasks, and not on disk: {some(others)}")
     if others or failed or changed and not confirmed:
         join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
         command = join(["mini-agent", "files", "export", "--workdir", str(sandbox.folder)])
@@ -60,7 +62,7 @@ def _agrees() -> bool:
     return False
 
 
-def _write(sandbox: Workspace, offered: dict[str, int], is_accepted: bool) -> dict[str, str]:
+def _write(sandbox: Workspace, offered: dict[str, int]) -> dict[str, str]:
     """The answer is about the versions that were listed. Another task may have gone on since."""
     for folder in {(sandbox.folder / path).parent for path in offered}:
         disk.remove_stale_drafts(folder)
@@ -68,9 +70,9 @@ def _write(sandbox: Workspace, offered: dict[str, int], is_accepted: bool) -> di
         now = sandbox.versions()
         same = [path for path, version in offered.items() if now.get(path) == version]
         moved = [path for path in offered if sandbox.store.version(path) != offered[path]]
-        failed = sandbox.sync(same) if is_accepted else {}
+        failed = sandbox.sync(same)
         for path in same:
             if path not in failed:
-                sandbox.claims.settle(path, is_accepted)
+                sandbox.claims.accept(path)
     why = "it has changed since it was listed; see `mini-agent files ls`"
-    return failed | dict.fromkeys(moved if is_accepted else [], why)
+    return failed | dict.fromkeys(moved, why)

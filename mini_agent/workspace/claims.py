@@ -41,19 +41,19 @@ class Claims:
         """Goes around a write, inside its transaction."""
         version, origin = self.store.version(path), self.store.origin(path)
         is_synced = origin is not None and origin.version == version
-        old = {} if is_synced else self.of(path)
+        old = self.of(path)
         is_ours = old.get("task") == self.task
         is_news = bool(self.task) and version > self.since and not is_ours
         if is_news and not is_synced:
-            raise UserError(
-                f"Another task has changed {path} since this one began. Use another name."
-            )
-        is_inherited = bool(version) and not (is_synced or is_ours) and path in self.seen
+            raise UserError(f"Another task changed {path} after this one began. Use another name.")
+        if not is_ours:
+            self.displace(path)
+        inherits = old["inherits"] if is_ours else bool(version) and path in self.seen
         yield
         if is_news:  # it came from the disk, so `sync` and `pull` must see a conflict
             self.store.set_origin(path, UNSEEN)
-        inherits = is_inherited or is_ours and old["inherits"]
-        self._put(path, {"task": self.task, "inherits": inherits, "notes": old.get("notes", [])})
+        carried = {"inherits": inherits, "notes": old.get("notes", [])}
+        self._put(path, {"task": self.task} | ({"inherits": False} if is_synced else carried))
 
     def of(self, path: str) -> dict[str, Any]:
         """The claim on the file as it is now, if there is one."""
@@ -76,13 +76,17 @@ class Claims:
         self._put(name, claim | {"notes": []})
         return name
 
-    def settle(self, path: str, is_accepted: bool) -> None:
-        """Remember the user's answer, in case an undo brings the same bytes back."""
-        key = DECLINED + digest(self.store.read(path) or b"")
-        if is_accepted:
-            self.store.sql("DELETE FROM kv_store WHERE key IN (?, ?)", key, CLAIM + path)
-        else:
-            self.store.put(key, True)
+    def displace(self, path: str) -> None:
+        """This version is about to be replaced. If the user never took it, an undo that brings it
+        back must not put it on their disk unasked."""
+        origin, version = self.store.origin(path), self.store.version(path)
+        if version and not (origin and origin.version == version):
+            self.store.put(DECLINED + digest(self.store.read(path) or b""), True)
+
+    def accept(self, path: str) -> None:
+        """The file has been synced."""
+        if origin := self.store.origin(path):
+            self.store.sql("DELETE FROM kv_store WHERE key = ?", DECLINED + origin.digest)
 
     def needs_a_yes(self, path: str) -> bool:
         """Whether it holds work that the user was offered before, and has not taken."""

@@ -12,8 +12,8 @@ _HIDE = {ord(each): PLANE + ord(each) for each in string.punctuation + "\n\t"}
 _SHOW = {hidden: plain for plain, hidden in _HIDE.items()}
 # What a model types with no thought of Markdown: 2*3*4, 长*宽, C:\data\_old, __init__.py.
 NO_MARKUP = re.compile(
-    r"(?<=[\w)])\*(?=[\w(])|(?<=[A-Za-z\d])\*\*(?=[A-Za-z\d])"
-    r"|(?<=[\w:.\\])\\(?!\|)[_*.]?|\\(?=\\)|\b_+[A-Za-z\d]+_+(?=\.\w)"
+    r"(?<=[\w)])\*(?=[\w(])|(?<=[A-Za-z\d])\*\*(?=[A-Za-z\d])|\b_+[A-Za-z\d]+_+(?=\.\w)"
+    r"|(?<![^\s*`|])(?=[^\s*`|]*?(?:[A-Za-z]:\\|\w\\[^\W_]))[^\s*`|]+"
 )
 
 

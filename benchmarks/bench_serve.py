@@ -15,10 +15,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from mini_agent.model.loopback import Request, Server
+from mini_agent.model.loopback import Request, Respond, Server
 from mini_agent.model.scripted import completion
 
 STAGE = "v12" if "v12" in sys.argv else "v11"
@@ -89,36 +91,32 @@ class Load:
         print(f"MB after every 400 tasks: {', '.join(self.memory)}")
 
 
-def main(home: str) -> None:
-    keys = ",".join(f"{number:032}" for number in range(USERS))
-    env = os.environ | {
-        "AGENT_HOME": home,
-        "AGENT_API_KEYS": keys,
-        "AGENT_MAX_PARALLEL": str(USERS),
-    }
-    flags = [
-        "--stage",
-        STAGE,
-        "--port",
-        "0",
-        "--model",
-        "scripted",
+@contextmanager
+def serving(respond: Respond, users: int) -> Iterator[tuple[int, int]]:
+    """The port and process id of a server, whose keys are the numbers up to `users`."""
+    keys = ",".join(f"{number:032}" for number in range(users))
+    flags = ["--stage", STAGE, "--port", "0", "--model", "scripted"]
+    command = [
+        sys.executable,
+        "-m",
+        "mini_agent",
+        "serve",
+        *flags,
         "--base-url",
-        Server(model).url,
+        Server(respond).url,
     ]
-    log = Path(home, "log")
-    command = [sys.executable, "-m", "mini_agent", "serve", *flags]
-    with log.open("w") as file, subprocess.Popen(command, env=env, stderr=file, cwd=home) as server:
-        try:
-            while "Started server" not in log.read_text():
-                assert server.poll() is None, log.read_text()
-                time.sleep(0.1)
-            port = int(re.findall(r":(\d+)/docs", log.read_text())[0])
-            asyncio.run(Load(port, server.pid).run())
-        finally:
-            server.terminate()
+    with tempfile.TemporaryDirectory() as home, (log := Path(home, "log")).open("w") as file:
+        ours = {"AGENT_HOME": home, "AGENT_API_KEYS": keys, "AGENT_MAX_PARALLEL": str(users)}
+        with subprocess.Popen(command, env=os.environ | ours, stderr=file, cwd=home) as server:
+            try:
+                while "Started server" not in log.read_text():
+                    assert server.poll() is None, log.read_text()
+                    time.sleep(0.1)
+                yield int(re.findall(r":(\d+)/docs", log.read_text())[0]), server.pid
+            finally:
+                server.terminate()
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(scratch)
+    with serving(model, USERS) as place:
+        asyncio.run(Load(*place).run())

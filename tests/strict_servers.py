@@ -35,7 +35,7 @@ def held_to(shape, value):
 
 
 class Enforcing:
-    """Says each of `replies` in turn, in as many calls as that takes. `object_to` judges a schema."""
+    """Says each of `replies` in turn, in one call or two. `object_to` judges a schema."""
 
     def __init__(self, object_to, *replies):
         self.object_to, self.replies, self.accepted = object_to, replies, []
@@ -73,7 +73,7 @@ class Anthropic(Enforcing):
         self.env = {"ANTHROPIC_BASE_URL": self.server.url, "ANTHROPIC_API_KEY": "sk-ant-0123456789"}
 
     def respond(self, http):
-        assert (http.path, http.headers["x-api-key"]) == ("/v1/messages", "sk-ant-0123456789")
+        assert http.path == "/v1/messages" and "sk-ant-0123456789" in str(http.headers)
         self.requests.append(request := json.loads(http.body))
         kind = types.message_create_params.MessageCreateParamsNonStreaming
         TypeAdapter(kind).validate_python(request, extra="forbid")

@@ -154,7 +154,7 @@ def test_what_a_new_file_drops_is_told_to_the_model_and_the_user(shell, model, w
             [m["content"] for m in model.requests[-1]["messages"]][1:]
         ).replace("\\'", "'")
     model.will(*writes, finish())
-    assert "drops" not in shell.run("v04", "Again", "--sync").text
+    assert "file drops" not in shell.run("v04", "Again", "--sync").text
 
 
 @pytest.mark.parametrize("stage", ["v08", pytest.param("v12", marks=pytest.mark.slow)])

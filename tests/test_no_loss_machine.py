@@ -76,9 +76,9 @@ class Folder(RuleBasedStateMachine):
     def watch(self, work, answer="n", accepting=(), is_undo=False):
         """Run something of ours, and judge what it did to the disk."""
         before, said = self.disk(), io.StringIO()
-        with redirect_stderr(said), redirect_stdout(said), patch("sys.stdin", io.StringIO(answer)):
-            with suppress(UserError):
-                work()
+        typed = patch("sys.stdin", io.StringIO(answer))
+        with redirect_stderr(said), redirect_stdout(said), typed, suppress(UserError):
+            work()
         after, said = self.disk(), said.getvalue()
         assert before.keys() <= after.keys()
         for name, text in after.items():

@@ -11,7 +11,7 @@ from mini_agent.model import claude, client, local, posting
 from mini_agent.model.messages import content
 from v02_structured import Tool
 
-SHEET = {"name": "S", "rows": [["n", "v"], ["a", 1], ["", None]]}
+SHEET = {"name": "S", "rows": [["n", "v"], ["a", "b"], ["", None]]}
 WORK = [act("write_xlsx", path="a.xlsx", sheets=[SHEET]), act("parse", path="a.xlsx"), finish()]
 
 

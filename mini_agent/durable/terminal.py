@@ -7,12 +7,13 @@ from contextlib import closing, nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 
-from dbos import DBOS, SetWorkflowID
+from dbos import DBOS, PortableWorkflowError, SetWorkflowID
+from dbos.error import DBOSException
 
 from mini_agent.durable import engine
 from mini_agent.errors import UserError
 from mini_agent.protocols import Agent
-from mini_agent.workspace import database
+from mini_agent.workspace import database, postgres
 
 KEY = "unfinished_task"
 
@@ -68,9 +69,14 @@ async def run(
             yield event
         return
     with closing(lock):
-        async with engine.running(path, uuid.uuid4().hex):
-            async for event in _follow(workflow, agent, prompt):
-                yield event
+        try:
+            async with engine.running(path, uuid.uuid4().hex):
+                async for event in _follow(workflow, agent, prompt):
+                    yield event
+        except (*postgres.FAILURES, DBOSException, PortableWorkflowError) as error:
+            said = str(getattr(error, "orig", error)).partition("\n")[0][:200]
+            fix = "If the disk is full, make room. Its files so far are in the sandbox"
+            raise OSError(f"This task could not be saved ({said}). {fix}.") from None
 
 
 async def _follow(workflow: engine.Workflow, agent: Agent, prompt: str) -> AsyncIterator[Shown]:

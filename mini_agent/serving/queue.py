@@ -87,6 +87,8 @@ class TaskQueue:
                     self.store.update(task.id, is_cancelled=task.state != "ended", delivered=True)
                     if task.state == "waiting":
                         self.end(task.id, stop_event("cancelled", "Its user's access was removed."))
+                    elif self.question(task.id):  # wake it, so that it sees the cancel
+                        self.runner.answer(task.id, "")
             left = [each["update_id"] for user, each in self.store.inbox() if user not in users]
             self.store.handled(left)
         return self

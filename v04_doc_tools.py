@@ -174,7 +174,7 @@ class Writer(Tool):
         filled = await writing.with_texts(table, lambda text: self.fill_text(agent, text))
         if not table.sql:
             return filled
-        return writing.with_result(filled, await run_query(agent, self.paths, table.sql))
+        return await writing.with_result(filled, await run_query(agent, self.paths, table.sql))
 
     async def save(self, agent: Agent, kind: str, *content: object) -> str:
         text = await writing.create(agent.workspace, self.path, kind, *content)

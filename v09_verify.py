@@ -22,6 +22,7 @@ from mini_agent.documents.writing import PLACEHOLDER
 from mini_agent.errors import UserError
 from mini_agent.model.consulting import consult
 from mini_agent.model.providers import ProviderError
+from mini_agent.processes import aside
 from mini_agent.readers.sheets import some
 from mini_agent.settings import Settings
 from mini_agent.workspace.importing import owner_instructions
@@ -131,7 +132,7 @@ class Verifier:
         items = [f"Unverified: {each}" for each in report.problems]
         items += [f"Not checked: {each}" for each in report.unchecked]
         if items or report.traced or any(map(outputs.is_document, [*self.read, *written])):
-            sources = some(tracer.credits(self.read), 20) or "none"
+            sources = some(await aside(tracer.credits, self.read), 20) or "none"
             stop.answer += f"\n\nChecked: {report.traced:,} figure(s) traced. Sources: {sources}."
             stop.answer += "\n- ".join(["\nOpen items:", *items]) if items else ""
         return stop
@@ -139,7 +140,7 @@ class Verifier:
     async def check(
         self, agent: Agent, tracer: Tracer, written: list[str], answer: str, report: Report
     ) -> None:
-        filled = [path for path in written if agent.workspace.read(path).strip()]
+        filled = [path for path in written if (await aside(agent.workspace.read, path)).strip()]
         for path in filled:
             if outputs.makes_claims(path):
                 await check_file(tracer, path, report)

@@ -14,7 +14,7 @@ from bench_serve import serving
 from mini_agent.model.loopback import Request
 from mini_agent.model.scripted import completion
 
-TEXT, TABLE, SMALL = "downloads/big.txt", "downloads/big.csv", "downloads/small.csv"
+TEXT, TABLE, SMALL = "downloads/big.log", "downloads/big.csv", "downloads/small.csv"
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n"
 SHEET = {"name": "All", "sql": "SELECT * FROM big", "total": "Total"}
 WORK: dict[str, dict[str, Any]] = {
@@ -56,7 +56,7 @@ def do(port: int, user: int, action: dict[str, Any]) -> float:
     """The seconds that it took."""
     started, http = time.perf_counter(), client(port, user)
     if not action:
-        upload(port, user, "big.txt", "START\n" + "销售 line of the log\n" * 4_700_000)
+        upload(port, user, "big.log", "START\n" + "销售 line of the log\n" * 4_500_000)
         upload(
             port,
             user,

@@ -8,9 +8,11 @@ import signal
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from subprocess import DEVNULL, PIPE
+from subprocess import DEVNULL, PIPE, Popen
+from types import SimpleNamespace
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -22,6 +24,7 @@ LARGE = 1024**2  # bytes of input
 SECONDS = 120  # for `aside`
 # Large input takes memory, so few such calls run at once. The rest never wait behind those.
 SLOTS = {True: max(2, os.cpu_count() or 2), False: 16}
+_threads = ThreadPoolExecutor(2 * sum(SLOTS.values()))  # they carry input and results
 _slots: WeakKeyDictionary[Any, dict[bool, asyncio.Semaphore]] = WeakKeyDictionary()
 
 
@@ -51,23 +54,42 @@ async def isolated(
     and memory."""
     if (loop := asyncio.get_running_loop()) not in _slots:
         _slots[loop] = {is_large: asyncio.Semaphore(count) for is_large, count in SLOTS.items()}
-    call = pickle.dumps((function, args))
-    async with _slots[loop][len(call) > LARGE]:
+    pieces = await loop.run_in_executor(_threads, _pickled, (function, args))
+    async with _slots[loop][sum(map(len, pieces)) > LARGE]:
         command = [sys.executable, "-P", str(WORKER), str(seconds)]
-        streams: Any = {"stdin": PIPE, "stdout": PIPE, "stderr": DEVNULL}
-        started = await asyncio.create_subprocess_exec(*command, start_new_session=True, **streams)
-        async with _stopping(started) as process:
-            try:
-                output, _ = await asyncio.wait_for(process.communicate(call), seconds)
-            except TimeoutError:
-                raise UserError(f"Stopped after {seconds:g} seconds. {advice}".strip()) from None
-    if process.returncode:
+        process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, start_new_session=True)
+        exchange = loop.run_in_executor(_threads, _exchange, process, pieces)
+        try:
+            outcome = await asyncio.wait_for(asyncio.shield(exchange), seconds)
+        except TimeoutError:
+            raise UserError(f"Stopped after {seconds:g} seconds. {advice}".strip()) from None
+        finally:
+            _kill(process)
+            await asyncio.wait([exchange])
+    if not outcome:
         raise UserError(f"Stopped: this needs too much memory, or crashed its reader. {advice}")
     value: T
-    succeeded, value = pickle.loads(output)
+    succeeded, value = outcome
     if not succeeded:
         raise UserError(value)
     return value
+
+
+def _pickled(value: Any) -> list[bytes]:
+    """In pieces, so that large bytes are never copied, and other threads get their turn."""
+    pieces: list[bytes] = []
+    pickle.dump(value, SimpleNamespace(write=lambda piece: pieces.append(piece)))
+    return pieces
+
+
+def _exchange(process: Popen[bytes], pieces: list[bytes]) -> Any:
+    """The worker's outcome, or None if it died."""
+    assert process.stdin and process.stdout
+    with suppress(OSError, EOFError, pickle.UnpicklingError), process:
+        process.stdin.writelines(pieces)
+        process.stdin.close()
+        return pickle.load(process.stdout)
+    return None
 
 
 async def run_shell(command: str, folder: Path, seconds: float, limit: int) -> str:
@@ -91,9 +113,13 @@ async def _stopping(process: asyncio.subprocess.Process) -> AsyncIterator[Any]:
     try:
         yield process
     finally:
-        with suppress(OSError):
-            if sys.platform == "win32":
-                process.kill()
-            else:
-                os.killpg(process.pid, signal.SIGKILL)
+        _kill(process)
         await process.wait()
+
+
+def _kill(process: Any) -> None:
+    with suppress(OSError):
+        if sys.platform == "win32":
+            process.kill()
+        else:
+            os.killpg(process.pid, signal.SIGKILL)

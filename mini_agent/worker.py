@@ -6,9 +6,18 @@ import pickle
 import pkgutil
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 MAX_MEMORY = 4 * 1024**3  # bytes; only Linux enforces it
+QUICK_SECONDS = 0.3  # of CPU time
+
+
+def _give_way() -> None:
+    """Long work lets the server, and other users' quick work, go first."""
+    os.nice(19)
+    with suppress(OSError):  # Linux shares the CPU out by session first
+        Path("/proc/self/autogroup").write_text("19")
 
 
 def main() -> None:
@@ -18,6 +27,8 @@ def main() -> None:
     if sys.platform != "win32":
         import resource
 
+        signal.signal(signal.SIGPROF, lambda *_: _give_way())
+        signal.setitimer(signal.ITIMER_PROF, QUICK_SECONDS)
         signal.alarm(int(float(sys.argv[1])) + 5)  # in case the parent is killed before we are
         if sys.platform == "linux" and resource.getrlimit(resource.RLIMIT_DATA)[1] < 0:
             resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))

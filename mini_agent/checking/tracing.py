@@ -1,22 +1,23 @@
 """Follow figures back to what the agent was given."""
 
-import asyncio
 import json
 import posixpath
 import re
 from bisect import bisect_left, bisect_right
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from mini_agent.checking import figures, outputs, queries
 from mini_agent.checking.figures import Figure
 from mini_agent.documents import formats, reading
 from mini_agent.errors import UserError
 from mini_agent.model.messages import text_of
-from mini_agent.processes import isolated
+from mini_agent.processes import aside, isolated
 from mini_agent.protocols import Agent, Source, Workspace
 from mini_agent.workspace.history import History
 
 MAX_SOURCES = 300  # kept between tasks
+T = TypeVar("T")
 SECONDS = 120
 
 
@@ -76,6 +77,11 @@ def record(workspace: Workspace, new: list[Source]) -> None:
         workspace.store.put("sources", [*old, *new][-MAX_SOURCES:])
 
 
+async def _worked_out(size: int, function: Callable[..., T], *args: Any) -> T:
+    """Much work gets a process. In a thread it would still take the server's share of Python."""
+    return await isolated(function, *args, seconds=SECONDS) if size > 2_000 else function(*args)
+
+
 class Tracer:
     """One check, over files that do not change while it lasts."""
 
@@ -91,8 +97,8 @@ class Tracer:
     async def check_file(self, path: str) -> tuple[outputs.Content, list[Figure]]:
         """What the agent put in a file, and which of those figures have no source."""
         if path not in self.results:
-            document = await reading.read(path, self.workspace.read(path))
-            original = self.users_version(path) or b""
+            document = await reading.read(path, await aside(self.workspace.read, path))
+            original = await aside(self.users_version, path) or b""
             before = await reading.read(path, original) if original.strip() else None
             content = await isolated(outputs.added, document, before, seconds=SECONDS)
             self.open_files.append(path)
@@ -114,7 +120,8 @@ class Tracer:
             except UserError as error:
                 self.failures.append(str(error).partition("\n")[0])
                 continue
-            count, left = len(left), await asyncio.to_thread(figures.untraced, left, known)
+            count = len(left)
+            left = await _worked_out(count + len(known), figures.untraced, left, known)
             if len(left) < count:
                 self.used |= set(source.names)
         return left
@@ -128,8 +135,9 @@ class Tracer:
             is_own = self.open_files[-1:] == source.names
             is_good = is_own or await self.is_traced(source.names[0])
             return set(map(abs, source.numbers or [])) if is_good else set()
-        theirs = {path: self.users_version(path) for path in source.names}
-        present = theirs | {p: self.workspace.read(p) for p in theirs if await self.is_traced(p)}
+        theirs = {path: await aside(self.users_version, path) for path in source.names}
+        traced = [path for path in theirs if await self.is_traced(path)]
+        present = theirs | {path: await aside(self.workspace.read, path) for path in traced}
         if present == theirs or None in theirs.values():
             return await self.in_query(source, present)
         # The query may have run before the agent's edit, or after it.
@@ -147,12 +155,15 @@ class Tracer:
 
     async def is_traced(self, path: str) -> bool:
         """Whether this is the agent's own file, and every figure in it has a source."""
-        if path in self.open_files or not self.history.is_agents(path):
+        if path in self.open_files or not await aside(self.history.is_agents, path):
             return False
         return not (await self.check_file(path))[1]
 
     async def in_file(self, path: str) -> set[float]:
-        if path not in self.cache and (data := self.users_version(path) or b"").strip():
+        if (
+            path not in self.cache
+            and (data := await aside(self.users_version, path) or b"").strip()
+        ):
             document = await reading.read(path, data)
             self.cache[path] = await isolated(outputs.numbers, document, seconds=SECONDS)
         return self.cache.get(path, set())
@@ -166,7 +177,7 @@ class Tracer:
             result = await reading.query(files, source.sql)
             other = result if twin == source.sql else await reading.query(files, twin)
             rows = (result.rows[1:], other.rows[1:], source.kind == "summed query")
-            found = await asyncio.to_thread(queries.numbers, source.sql, *rows)
+            found = await _worked_out(len(result.rows), queries.numbers, source.sql, *rows)
             sizes = re.findall(r"\(([\d,]+) rows\)", result.about)
             self.cache[key] = found | figures.numbers("\n".join(sizes))
         return self.cache[key]

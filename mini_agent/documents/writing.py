@@ -1,8 +1,9 @@
 """What v04's writers share: making the file, and saying where its figures came from."""
 
+import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from mini_agent.documents import formats, inventory, reading
 from mini_agent.errors import UserError
@@ -110,8 +111,12 @@ async def with_texts(table: T, change: Callable[[str], Awaitable[str]]) -> T:
     return table.model_validate(content)
 
 
-def with_result(table: T, result: Result) -> T:
-    filled = with_rows(table, result.rows)
+async def with_result(table: T, result: Result) -> T:
+    filled = with_rows(table, result.rows[:2])
+    for start in range(2, len(result.rows), 1000):  # a part at a time, so that others get a turn
+        part = Table(rows=result.rows[start : start + 1000]).rows
+        cast(list[Any], filled.rows).extend(part or [])
+        await asyncio.sleep(0)
     filled._warnings = [line.strip() for line in result.about.splitlines() if EMPTIED in line]
     return filled
 

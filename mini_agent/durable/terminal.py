@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from dbos import DBOS, PortableWorkflowError, SetWorkflowID
-from dbos.error import DBOSException
+from dbos import error as dbos_errors
 
 from mini_agent.durable import engine
 from mini_agent.errors import UserError
@@ -73,7 +73,7 @@ async def run(
             async with engine.running(path, uuid.uuid4().hex):
                 async for event in _follow(workflow, agent, prompt):
                     yield event
-        except (*postgres.FAILURES, DBOSException, PortableWorkflowError) as error:
+        except (*postgres.FAILURES, dbos_errors.DBOSException, PortableWorkflowError) as error:
             said = str(getattr(error, "orig", error)).partition("\n")[0][:200]
             fix = "If the disk is full, make room. Its files so far are in the sandbox"
             raise OSError(f"This task could not be saved ({said}). {fix}.") from None

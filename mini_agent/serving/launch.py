@@ -42,6 +42,7 @@ def run(serve: Serve, build: Build, args: argparse.Namespace) -> int:
 
     sys.setswitchinterval(0.001)  # the event loop waits this long for any thread that has files
     gc.freeze()  # or each full collection walks every imported class, and stalls all requests
+    gc.set_threshold(20_000, 10, 20)  # and the rows of one large table would set off several
     with suppress(asyncio.CancelledError):
         asyncio.run(until_stopped())
     return 0

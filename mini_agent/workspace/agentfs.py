@@ -18,6 +18,7 @@ from mini_agent.workspace.database import open_database, tables
 
 FORMAT = 1  # of what we keep beside the AgentFS tables
 ROOT = 1
+BULKY = 8 * 1024**2  # bytes
 ZEROED = ("nlink", "uid", "gid", "size", "rdev", "atime_nsec", "mtime_nsec", "ctime_nsec")
 SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -87,6 +88,7 @@ class AgentFS:
         self.path = path
         self.lock = threading.RLock()  # large files are read and written from other threads
         self.paths_read: set[str] = set()  # v09 clears this, to see what a tool has opened
+        self._is_bulky = False
         try:
             self.db = open_database(path)
             if "blobs" not in tables(self.db):
@@ -115,6 +117,9 @@ class AgentFS:
             self.db.execute(f"BEGIN {kind}")
             with self.db:
                 yield
+            if self._is_bulky:  # now, in the writer's thread, or the next small write pays for it
+                self._is_bulky = False
+                self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def files(self) -> dict[str, File]:
         return {path: File(size, version) for path, size, version in self.sql(FILES)}
@@ -138,6 +143,7 @@ class AgentFS:
         """Create or replace a file, and return its new version."""
         *folders, name = path.split("/")
         with self.transaction():
+            self._is_bulky |= len(data) > BULKY
             ino = ROOT
             for folder in folders:
                 ino = self._make(ino, folder, stat.S_IFDIR | 0o755)
@@ -200,6 +206,19 @@ class AgentFS:
         insert = "INSERT INTO kv_store VALUES (?, ?, ?, ?) ON CONFLICT (key) DO UPDATE"
         insert += " SET value = excluded.value, updated_at = excluded.updated_at"
         self.sql(insert, key, json.dumps(value), int(time.time()), int(time.time()))
+
+    def put_blob(self, key: str, data: bytes) -> None:
+        """A large one is written in place: as a parameter it would be copied under Python's lock."""
+        insert = "INSERT INTO blobs VALUES (?, {}) ON CONFLICT DO NOTHING"
+        if len(data) <= BULKY or not isinstance(self.db, sqlite3.Connection):
+            self.sql(insert.format("?"), key, data)
+            return
+        with self.transaction():
+            for (row,) in self.sql(
+                insert.format("zeroblob(?)") + " RETURNING rowid", key, len(data)
+            ):
+                with self.db.blobopen("blobs", "data", row) as blob:
+                    blob.write(data)
 
     def close(self) -> None:
         with self.lock:

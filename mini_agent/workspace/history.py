@@ -132,9 +132,7 @@ class History:
     def keep(self, data: bytes | None) -> str | None:
         if data is None:
             return None
-        self.store.sql(
-            "INSERT INTO blobs VALUES (?, ?) ON CONFLICT DO NOTHING", key := digest(data), data
-        )
+        self.store.put_blob(key := digest(data), data)
         return key
 
     def release(self, key: str | None) -> None:

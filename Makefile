@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Libraries are installed uncompiled, so Python must be free to keep what it compiles.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo demo-en setup test test-slow lint bench eval exercise docs refresh pictures
+.PHONY: demo demo-en setup test test-slow test-live lint bench eval exercise docs refresh pictures
 
 demo: .venv/base
 	$(BIN)/mini-agent demo
@@ -32,6 +32,9 @@ test: .venv/test
 
 test-slow: .venv/dev
 	$(BIN)/pytest -q -n auto --dist worksteal -m slow
+
+test-live: .venv/test
+	$(BIN)/pytest -q -m live
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -140,7 +140,7 @@ class Verifier:
     async def check(
         self, agent: Agent, tracer: Tracer, written: list[str], answer: str, report: Report
     ) -> None:
-        filled = [path for path in written if (await aside(agent.workspace.read, path)).strip()]
+        filled = [p for p in written if re.search(rb"\S", await aside(agent.workspace.read, p))]
         for path in filled:
             if outputs.makes_claims(path):
                 await check_file(tracer, path, report)

@@ -27,8 +27,10 @@ def pytest_xdist_auto_num_workers(config):
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` chooses
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """A test is slow if it takes one of these fixtures, or a parameter that chooses Postgres."""
+    if config.option.markexpr != "live":  # a key in the environment must not be spent unasked
+        items[:] = [item for item in items if not item.get_closest_marker("live")]
     for item in items:
         cases = item.callspec.params.values() if hasattr(item, "callspec") else []
         if "v12-postgres" in cases or {"postgres", "page", "gguf"} & set(item.fixturenames):

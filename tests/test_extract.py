@@ -166,7 +166,7 @@ def test_local_classify(category, is_error, build, model):
     assert result["is_error"] == is_error and (category or "none") in result["text"]
 
 
-@pytest.mark.slow
+@pytest.mark.live
 @pytest.mark.skipif(not os.getenv(cloud.KEY), reason=f"live test: set {cloud.KEY}; it uses credits")
 @pytest.mark.parametrize(
     ("tool", "arguments", "expected"),

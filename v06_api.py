@@ -128,7 +128,8 @@ async def download_file(request: Request, path: str) -> Response:
 async def create_task(request: Request, body: NewTask) -> dict[str, str]:
     queue, user = caller(request)
     try:
-        return {"task_id": queue.submit(user, body.prompt).id}
+        async with queue.store.kept():
+            return {"task_id": queue.submit(user, body.prompt).id}
     except Full as error:
         raise HTTPException(429, str(error), {"Retry-After": "10"}) from error
 

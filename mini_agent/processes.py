@@ -78,7 +78,9 @@ async def isolated(
 def _pickled(value: Any) -> list[bytes]:
     """In pieces, so that large bytes are never copied, and other threads get their turn."""
     pieces: list[bytes] = []
-    pickle.dump(value, SimpleNamespace(write=lambda piece: pieces.append(piece)))
+    pickler = pickle.Pickler(SimpleNamespace(write=lambda piece: pieces.append(piece)))
+    pickler.fast = True  # no table of every object: the data has no cycles
+    pickler.dump(value)
     return pieces
 
 

@@ -45,7 +45,9 @@ def main() -> None:
         os._exit(1)
     except Exception as error:
         outcome = False, f"{type(error).__name__}: {error}"
-    pickle.dump(outcome, results)
+    pickler = pickle.Pickler(results)
+    pickler.fast = True  # as in `processes`
+    pickler.dump(outcome)
     results.flush()
     os._exit(0)  # nothing is left to save, and freeing it all would take time
 

@@ -17,6 +17,7 @@ from mini_agent.serving.queue import (
     stop_event,
 )
 from mini_agent.serving.store import Store, Task
+from mini_agent.workspace import database
 
 
 class Job:
@@ -125,10 +126,10 @@ class PlainRunner:
                 del self.jobs[job.id], self.runs[job.id]
                 job.leave_slot()
                 if run.cancelled():
-                    self.queue.end(job.id, stop_event("cancelled"))
+                    job.stop = stop_event("cancelled")
                 elif error := run.exception():
-                    self.queue.end(job.id, failure(job.id, error))
-                else:
+                    job.stop = failure(job.id, error)
+                async with self.store.kept():
                     self.queue.end(job.id, job.stop)
         finally:
             del self.workers[user]
@@ -136,7 +137,7 @@ class PlainRunner:
     async def _run(self, job: Job, user: str) -> None:
         await job.take_slot()
         self.store.update(job.id, state="running")
-        job.agent = agent = await asyncio.to_thread(self.queue.agent_for, user)
+        job.agent = agent = await asyncio.to_thread(self._open, user)
         try:
             agent.messages = conversation.load(agent.workspace)
         except BaseException:  # what could not be loaded must not be saved over
@@ -150,6 +151,11 @@ class PlainRunner:
             with suppress(asyncio.CancelledError):  # too late to cancel: the result stands
                 await asyncio.shield(asyncio.to_thread(self._put_away, job))
 
+    def _open(self, user: str) -> Agent:
+        agent = self.queue.agent_for(user)
+        agent.workspace.store.defer_flushes()  # a task that a power cut ends is not resumed anyway
+        return agent
+
     async def _in_turn(self, step: Callable[..., Awaitable[object]], *arguments: object) -> object:
         await self.queue.idle()
         return await step(*arguments)
@@ -157,3 +163,4 @@ class PlainRunner:
     def _put_away(self, job: Job) -> None:
         with closing(job.agent.workspace.store):
             job.save_conversation()
+            database.flush(job.agent.workspace.store.path)

@@ -1,10 +1,11 @@
 """Tasks, their events and incoming messages in SQLite, so that a restart loses none of them."""
 
+import asyncio
 import json
 import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -56,6 +57,7 @@ class Store:
     """For one event loop. Only in Postgres may several processes share it."""
 
     def __init__(self, path: Location) -> None:
+        self.place = path
         self.lock = None
         if isinstance(path, Path):
             self.lock = database.lock(path.with_suffix(".lock"))
@@ -103,6 +105,14 @@ class Store:
                 yield
         finally:
             self.db.execute("PRAGMA synchronous = NORMAL")
+
+    @asynccontextmanager
+    async def kept(self) -> AsyncIterator[None]:
+        """`promise`, but a thread waits for the disk, which somebody's large file may be keeping
+        busy. The block itself must not await."""
+        with self.transaction():
+            yield
+        await asyncio.to_thread(database.flush, self.place)
 
     def add(self, user: str, prompt: str) -> Task:
         task_id = uuid.uuid4().hex

@@ -1,8 +1,10 @@
 """HTTP plumbing: a cap on bodies, uploads that stay in memory, safe downloads, and the socket."""
 
+import io
 import re
 import socket
 from pathlib import PurePosixPath
+from typing import cast
 from urllib.parse import quote
 
 import uvicorn
@@ -54,14 +56,14 @@ def capped(request: Request, receive: Receive) -> Receive:
 
 
 class _InMemory(MultiPartParser):
-    spool_max_size = 2 * MAX_UPLOAD  # Starlette would move anything over 1 MB to a temporary file
-
     def on_headers_finished(self) -> None:
         """A file with no name would be taken for text, and its bytes spoilt."""
         header = self._current_part.content_disposition or b""
         if b"filename" not in header and re.search(rb'name="?file"?(;|$)', header):
             self._current_part.content_disposition = header + b'; filename=""'
         super().on_headers_finished()
+        if upload := self._current_part.file:  # Starlette's own would spill to a temporary file
+            upload.file = io.BytesIO()
 
 
 async def uploaded(request: Request) -> tuple[str, bytes]:
@@ -76,7 +78,7 @@ async def uploaded(request: Request) -> tuple[str, bytes]:
         raise HTTPException(422, advice)
     if (file.size or 0) > MAX_FILE:
         raise HTTPException(413, TOO_LARGE)
-    return file.filename or "", await file.read()
+    return file.filename or "", cast(io.BytesIO, file.file).getvalue()  # with no copy
 
 
 def download(path: str, data: bytes) -> Response:

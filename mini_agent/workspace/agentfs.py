@@ -120,6 +120,16 @@ class AgentFS:
             if self._is_bulky:  # now, in the writer's thread, or the next small write pays for it
                 self._is_bulky = False
                 self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                self._start_log()
+
+    def defer_flushes(self) -> None:
+        """Commits stay atomic, and no longer wait for the disk. The caller flushes at its end."""
+        self.sql("PRAGMA synchronous = NORMAL")
+        self._start_log()
+
+    def _start_log(self) -> None:
+        """The first write to an empty log waits for the disk whatever the setting. Make it now."""
+        self.put("opened:1", time.time())
 
     def files(self) -> dict[str, File]:
         return {path: File(size, version) for path, size, version in self.sql(FILES)}
@@ -208,7 +218,7 @@ class AgentFS:
         self.sql(insert, key, json.dumps(value), int(time.time()), int(time.time()))
 
     def put_blob(self, key: str, data: bytes) -> None:
-        """A large one is written in place: as a parameter it would be copied under Python's lock."""
+        """A large one is written in place. A parameter would be copied under Python's lock."""
         insert = "INSERT INTO blobs VALUES (?, {}) ON CONFLICT DO NOTHING"
         if len(data) <= BULKY or not isinstance(self.db, sqlite3.Connection):
             self.sql(insert.format("?"), key, data)

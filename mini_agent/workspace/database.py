@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -50,3 +51,10 @@ def lock(path: Path) -> sqlite3.Connection | None:
         holder.close()
         return None
     return holder
+
+
+def flush(place: Location) -> None:
+    """Make all commits outlast a power cut. The log has no locks for our handle to drop."""
+    if isinstance(place, Path):
+        with suppress(FileNotFoundError), open(f"{place}-wal", "rb+") as log:
+            os.fsync(log.fileno())

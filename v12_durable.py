@@ -141,6 +141,7 @@ class Checkpoints:
                 raise Waiting(doubt, ["yes", "no"])
             if not is_yes(self.answers.get(doubt, "yes")):
                 return Observation(f"It was interrupted, and not sent again. {v11.UNSURE}", True)
+            await self.job.flush()  # the journal must know of the call before it is made
         return await self.agent.step(event)
 
     async def begin(self) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from mini_agent.errors import DatabaseDown
 from mini_agent.protocols import Agent
 from mini_agent.settings import Location
 from mini_agent.workspace import postgres
-from mini_agent.workspace.database import open_database
+from mini_agent.workspace.database import flush, open_database
 
 # DBOS resumes only tasks of this version. Its default, a hash of the source, would strand them all
 # when a comment changed. Each checkpoint has a format of its own: see `state.FORMAT`.
@@ -38,6 +38,10 @@ class Job:
 
     async def ask(self, key: str, text: str, options: list[str]) -> str | None:
         raise NotImplementedError
+
+    async def flush(self) -> None:
+        """Wait, in a thread, until all that the task has stored would outlast a power cut."""
+        await asyncio.to_thread(flush, self.agent.workspace.store.path)
 
     def cancel(self) -> None:
         if self.running and not self.is_cancelled:

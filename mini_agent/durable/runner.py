@@ -20,6 +20,7 @@ from mini_agent.protocols import Agent
 from mini_agent.serving import conversation, logs
 from mini_agent.serving.queue import INTERRUPTED, Question, TaskQueue, failure, stop_event
 from mini_agent.serving.store import Task
+from mini_agent.workspace import database
 
 CANCEL_SECONDS = 5  # to wait for a worker to stop a task; it may be dead
 log = logging.getLogger("mini_agent")
@@ -139,6 +140,7 @@ class DurableRunner:
         while True:
             try:
                 agent = await asyncio.to_thread(self.queue.agent_for, user)
+                await asyncio.to_thread(agent.workspace.store.defer_flushes)  # see `Job.flush`
                 agent.messages = conversation.load(agent.workspace)
                 return agent
             except DatabaseDown:
@@ -165,7 +167,9 @@ class QueuedJob(engine.Job):
             await self.queue.idle()
             task = self.store.get(self.id)  # if it has ended, we were taken for dead
             self.is_cancelled |= bool(task.is_cancelled) or task.state == "ended"
-            return await super().run(step)
+            result = await super().run(step)
+            await self.flush()  # before the checkpoint says that the step is done
+            return result
 
     async def show(self, key: str, event: dict[str, Any]) -> None:
         if event["type"] != "stop":
@@ -173,7 +177,13 @@ class QueuedJob(engine.Job):
         else:
             agent = self.agent
             await patiently(conversation.save, agent.workspace, agent.messages, agent.settings)
-            await patiently(self.queue.end, self.id, event)
+            await self.flush()
+            await patiently(self._end, event)
+            await asyncio.to_thread(database.flush, self.store.place)
+
+    def _end(self, stop: dict[str, Any]) -> None:
+        with self.store.transaction():  # so that `end` leaves the wait for the disk to us
+            self.queue.end(self.id, stop)
 
     async def ask(self, key: str, text: str, options: list[str]) -> str | None:
         number = await patiently(self._announce, key, text, options)

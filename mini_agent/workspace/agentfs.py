@@ -124,8 +124,9 @@ class AgentFS:
 
     def defer_flushes(self) -> None:
         """Commits stay atomic, and no longer wait for the disk. The caller flushes at its end."""
-        self.sql("PRAGMA synchronous = NORMAL")
-        self._start_log()
+        if isinstance(self.db, sqlite3.Connection):
+            self.sql("PRAGMA synchronous = NORMAL")
+            self._start_log()
 
     def _start_log(self) -> None:
         """The first write to an empty log waits for the disk whatever the setting. Make it now."""

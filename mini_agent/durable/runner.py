@@ -101,6 +101,7 @@ class DurableRunner:
     async def job(self, task_id: str) -> AsyncIterator[engine.Job | None]:
         logs.task.set(task_id)
         task, turn = await patiently(self._claim, task_id)
+        await asyncio.to_thread(database.flush, self.store.place)
         try:
             agent = None if task.state == "ended" else await self._open(task.user)
         except Exception as error:
@@ -131,7 +132,7 @@ class DurableRunner:
 
     def _claim(self, task_id: str) -> tuple[Task, int]:
         self._leave_if_stopping()
-        with self.store.promise():
+        with self.store.transaction():
             if (task := self.store.get(task_id)).state == "waiting":
                 self.store.update(task_id, state="running")
             return task, self.store.next_turn(task_id)

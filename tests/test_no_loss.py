@@ -134,6 +134,7 @@ def saved(document):
     return data.getvalue()
 
 
+@pytest.mark.slow
 def test_what_a_new_file_drops_is_told_to_the_model_and_the_user(shell, model, work):
     letter, deck = docx.Document(), pptx.Presentation()
     letter.sections[0].header.paragraphs[0].text = "Letterhead"

@@ -13,7 +13,11 @@ from mini_agent import proxies
 from mini_agent.errors import UserError
 from mini_agent.model.loopback import Server
 
-SPELLINGS = [("http_proxy", "http"), ("all_proxy", "socks5"), ("ALL_PROXY", "socks")]
+SPELLINGS = [
+    ("http_proxy", "http"),
+    pytest.param("all_proxy", "socks5", marks=pytest.mark.slow),
+    pytest.param("ALL_PROXY", "socks", marks=pytest.mark.slow),
+]
 
 
 @pytest.fixture(autouse=True)

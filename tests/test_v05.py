@@ -216,6 +216,7 @@ def test_each_user_is_answered_in_the_language_of_their_task(bot, telegram, mode
     assert heard(telegram, "现在没有任务。")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", [0, 12, 25])
 def test_25_files_and_a_comment_in_any_order_are_one_task(place, bot, telegram, model):
     model.will(echo)

@@ -175,6 +175,7 @@ def test_the_plan_undo_and_memory(api, model):
     assert me.post("/commands/prune").status_code == 404
 
 
+@pytest.mark.slow
 def test_a_removed_keys_tasks_do_not_run(api, model):
     model.will(act("ask_user", question="Well?"), finish())
     api.start()

@@ -14,6 +14,7 @@ from test_v12 import killing
 
 from mini_agent.workspace import identity
 
+pytestmark = pytest.mark.slow  # the quick command has test_no_loss_machine.py
 WRITE = act("write_file", path="a.txt", content="the agent's")
 
 
@@ -92,7 +93,6 @@ def test_a_restored_folder_keeps_its_history(declined, shell, tmp_path):
     assert "changed a.txt" in shell.run("cli", "files", "log", "--workdir", declined).stdout
 
 
-@pytest.mark.slow
 def test_a_stale_task_resumed_replaces_no_newer_work(shell, model, work):
     (work / "a.txt").write_text("old")
     model.will(act("read_file", path="a.txt"), killing(lambda: first))
@@ -116,7 +116,6 @@ def test_an_undo_that_was_killed_is_finished_and_leaves_no_draft(shell, model, w
     assert os.listdir(work) == ["a.txt"] and (work / "a.txt").read_text() == "old"
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="limits the size of files")
 @pytest.mark.parametrize("kilobytes", [40, 150, 400, 900])
 def test_a_full_disk_is_one_line(kilobytes, shell, model, work):
@@ -134,7 +133,6 @@ def saved(document):
     return data.getvalue()
 
 
-@pytest.mark.slow
 def test_what_a_new_file_drops_is_told_to_the_model_and_the_user(shell, model, work):
     letter, deck = docx.Document(), pptx.Presentation()
     letter.sections[0].header.paragraphs[0].text = "Letterhead"
@@ -158,7 +156,7 @@ def test_what_a_new_file_drops_is_told_to_the_model_and_the_user(shell, model, w
     assert "file drops" not in shell.run("v04", "Again", "--sync").text
 
 
-@pytest.mark.parametrize("stage", ["v08", pytest.param("v12", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("stage", ["v08", "v12"])
 def test_many_edits_in_a_task_keep_only_the_first_and_last_bytes(stage, build, model, work):
     (work / "a.txt").write_text("<0>")
     edits = [act("edit_file", path="a.txt", old=f"<{n}>", new=f"<{n + 1}>") for n in range(20)]

@@ -49,6 +49,7 @@ def test_v01_gets_env_and_the_wire_through_the_command(shell, model, work):
     assert told(done.stdout)[-1]["reason"] == "provider_error" and "OPENAI_API_KEY" in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(scenario.RECORDINGS.iterdir()), ids=lambda path: path.stem)
 def test_each_recording_still_plays_to_its_end(path, shell):
     stage, language = path.stem.split("-")
@@ -76,6 +77,7 @@ def test_the_three_llamacloud_calls_run_against_the_stand_in(language, shell):
     assert done.stderr.count("cloud DELETE") == 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("stage", "pauses"), [("v01", 3), ("v03", 5)])
 def test_a_demo_can_wait_after_each_round(stage, pauses, shell):
     done = shell.run("cli", "demo", "--stage", stage, "--step", stdin="\n" * pauses)

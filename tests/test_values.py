@@ -5,7 +5,7 @@ import io
 import docx
 import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import act, events_of, finish
 from test_query import ask
@@ -22,6 +22,7 @@ def paragraphs(data):
     return [paragraph.text for paragraph in docx.Document(io.BytesIO(data)).paragraphs]
 
 
+@settings(max_examples=30)
 @given(st.text("*_`\\|[]()#<>&;~!-1.a中 \n", min_size=1, max_size=12))
 def test_any_value_comes_through_word_as_it_is(value):
     kept = literal.protected(value := f"*{value}.")

@@ -4,6 +4,7 @@ import socket
 import socketserver
 import sys
 import threading
+from contextlib import suppress
 
 import pytest
 from fake_cloud import FakeCloud
@@ -66,8 +67,9 @@ def test_a_hosted_model_is_reached_through_socks(stage, shell, model):
                 pump(far, self.request)
 
     def pump(source, target):
-        while data := source.recv(65536):
-            target.sendall(data)
+        with suppress(OSError):  # the other direction has ended
+            while data := source.recv(65536):
+                target.sendall(data)
 
     with socketserver.TCPServer(("127.0.0.1", 0), Socks) as proxy:
         threading.Thread(target=proxy.handle_request, daemon=True).start()

@@ -2,7 +2,7 @@
 
 import asyncio
 import importlib
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import PurePosixPath
 from typing import Any
@@ -31,6 +31,7 @@ CLASSIFY_OPTIONS = {"parsing_configuration": {"max_pages": 5}}  # each page is p
 KEPT = (
     "It is deleted afterwards, but the text that classify reads may be cached there for 48 hours."
 )
+MISSING = "it did not come back"
 FIXES = {
     401: f"refused the key. Check {KEY}; a key for the EU also needs LLAMA_CLOUD_BASE_URL",
     402: "has no credit left. Add some, or use --parser local",
@@ -138,10 +139,17 @@ def document(pages: list[Any]) -> Document:
     """The pages of a parse job. A job counts as complete even when some of them failed."""
     texts = {page.page_number: page.markdown for page in pages if page.success}
     errors = {page.page_number: page.error for page in pages if not page.success}
-    numbers = range(1, max(texts.keys() | errors.keys()) + 1)
+    return assembled(texts, errors)
+
+
+def assembled(
+    texts: dict[int, str], errors: dict[int, str], count: int = 0, wanted: Sequence[int] = ()
+) -> Document:
+    """At least `count` pages, with a note for each that is wanted and has no text."""
+    numbers = range(1, max([count, *texts, *errors]) + 1)
     notes = [
-        f"Page {number} was not read by LlamaCloud: {errors.get(number, 'it did not come back')}"
-        for number in numbers
+        f"Page {number} was not read by LlamaCloud: {errors.get(number, MISSING)}"
+        for number in wanted or numbers
         if number not in texts
     ]
     return Document([Page(f"Page {n}", texts.get(n, "[Not read.]")) for n in numbers], notes)

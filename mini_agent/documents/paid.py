@@ -10,7 +10,7 @@ from mini_agent.documents import cloud
 from mini_agent.errors import UserError
 from mini_agent.processes import isolated
 from mini_agent.protocols import Agent
-from mini_agent.readers.document import Document, Page
+from mini_agent.readers.document import Document
 from mini_agent.workspace.agentfs import digest
 
 PREFIX = "llamacloud:1:"  # with the format's version
@@ -60,20 +60,16 @@ class Pages:
 
     def add(self, pages: list[Any]) -> None:
         """A job counts as complete even when some of its pages failed."""
-        self.known |= {number: {"error": "it did not come back"} for number in self.missing}
+        self.known |= {number: {"error": cloud.MISSING} for number in self.missing}
         for page in pages:
             result = {"text": page.markdown} if page.success else {"error": page.error}
             self.known[page.page_number] = result
         self.store.put(self.key, self.known)
 
     def document(self) -> Document:
-        numbers = range(1, max([self.count, *self.known]) + 1)
-        pages = {n: self.known.get(n, {"error": "it did not come back"}) for n in numbers}
-        failed = [number for number in self.wanted or numbers if "error" in pages[number]]
-        notes = [f"Page {n} was not read by LlamaCloud: {pages[n]['error']}" for n in failed]
-        return Document(
-            [Page(f"Page {n}", pages[n].get("text", "[Not read.]")) for n in numbers], notes
-        )
+        texts = {n: page["text"] for n, page in self.known.items() if "text" in page}
+        errors = {n: page["error"] for n, page in self.known.items() if "error" in page}
+        return cloud.assembled(texts, errors, self.count, self.wanted)
 
 
 def _count_pages(data: bytes) -> int:

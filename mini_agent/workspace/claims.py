@@ -39,8 +39,7 @@ class Claims:
     @contextmanager
     def writing(self, path: str) -> Iterator[None]:
         """Goes around a write, inside its transaction."""
-        version, origin = self.store.version(path), self.store.origin(path)
-        is_synced = origin is not None and origin.version == version
+        version, is_synced = self.store.version(path), self._is_synced(path)
         old = self.of(path)
         is_ours = old.get("task") == self.task
         is_news = bool(self.task) and version > self.since and not is_ours
@@ -79,9 +78,8 @@ class Claims:
     def displace(self, path: str) -> None:
         """This version is about to be replaced. If the user never took it, an undo that brings it
         back must not put it on their disk unasked."""
-        origin, version = self.store.origin(path), self.store.version(path)
-        if version and not (origin and origin.version == version):
-            self.store.put(DECLINED + digest(self.store.read(path) or b""), True)
+        if self.store.version(path) and not self._is_synced(path):
+            self.store.put(self._declined_key(path), True)
 
     def accept(self, path: str) -> None:
         """The file has been synced."""
@@ -92,7 +90,14 @@ class Claims:
         """Whether it holds work that the user was offered before, and has not taken."""
         if claim := self.of(path):
             return bool(claim.get("inherits"))
-        return bool(self.store.get(DECLINED + digest(self.store.read(path) or b"")))
+        return bool(self.store.get(self._declined_key(path)))
+
+    def _is_synced(self, path: str) -> bool:
+        origin = self.store.origin(path)
+        return origin is not None and origin.version == self.store.version(path)
+
+    def _declined_key(self, path: str) -> str:
+        return DECLINED + digest(self.store.read(path) or b"")
 
     def _put(self, path: str, claim: dict[str, Any]) -> None:
         self.store.put(CLAIM + path, claim | {"version": self.store.version(path)})

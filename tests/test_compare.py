@@ -67,6 +67,7 @@ def test_a_new_row_is_one_difference_and_a_changed_cell_another():
     assert differences("xlsx", workbook(S=ROWS), workbook(S=rows)) == [
         "S!row 2 added: {+Water | 5+}",
         "S!B3 (Rent, Cost): [-100-]{+110+}",
+        "S!B5 (Total, Cost): [-120 (=SUM(B2:B3))-]{+135 (=SUM(B2:B4))+}",
     ]
 
 

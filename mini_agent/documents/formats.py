@@ -72,6 +72,7 @@ class Format(NamedTuple):
     members: Callable[[bytes], "dict[str, archives.Member]"] | None = None  # the files inside it
     plain_text: Callable[[bytes], list[str | None]] | None = None  # quicker than `read`, for grep
     calculate: Callable[[bytes], tuple[bytes, list[str]]] | None = None  # a new file's formulas
+    calculated_tables: Callable[[bytes], list[Grid]] | None = None  # for queries
 
 
 FORMATS = {
@@ -81,6 +82,7 @@ FORMATS = {
         write=lambda sheets: xlsx_writer.write(sheets),
         edit=lambda data, *changes: xlsx_edit.edit(data, *changes),
         calculate=lambda data: xlsx_edit.calculated(data),
+        calculated_tables=lambda data: xlsx.read(data, lambda old: xlsx_edit.calculated(old)[0]),
         diff="cells",
         refuses_text=True,
     ),
@@ -186,7 +188,8 @@ def is_sheets(name: str, data: bytes) -> bool:
 
 def grids(name: str, data: bytes) -> list[Grid]:
     kind, notes = identify(name, data)
-    if not (tables := FORMATS["csv" if kind == "text" else kind].tables):
+    format = FORMATS["csv" if kind == "text" else kind]
+    if not (tables := format.calculated_tables or format.tables):
         return grids_in(read(name, data))
     with damage_reported():
         found = tables(data)

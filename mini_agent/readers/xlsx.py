@@ -5,26 +5,31 @@ import io
 import posixpath
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import islice, product
 from typing import Any
 from xml.etree import ElementTree
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from mini_agent.readers.references import column_number, filled
+from mini_agent.readers.references import column_number, filled, parsed
 from mini_agent.readers.sheets import MAX_CELLS, Grid, Unknown, address, formatted, letters, some
 
 BUILT_IN = {"9": "0%", "10": "0.00%"}
 UNREAD = {"media/": "Pictures", "charts/chart": "Charts"}
 NO_VALUE = " (no stored value)"
 MAX_REMARKS = 20  # on one sheet
+PROVISIONAL = rb"""fullCalcOnLoad=["'](?:1|true)"""
+Places = dict[tuple[int, int], str]
 REFERENCE = re.compile(rb"""\sr=["']([A-Z]+)(\d+)""")
 
 
-def read(data: bytes) -> list[Grid]:
+def read(data: bytes, calculate: Callable[[bytes], bytes] | None = None) -> list[Grid]:
+    """`calculate` is called only if a formula has no stored value."""
     archive = zipfile.ZipFile(io.BytesIO(data))
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     parts, styles, struck = _parts(archive), _styles(archive), _struck_styles(archive)
+    is_provisional = bool(re.search(PROVISIONAL, archive.read("xl/workbook.xml")))
     grids = []
     for about in book.sheets_metadata:
         grid = Grid(about.name, [])
@@ -42,10 +47,13 @@ def read(data: bytes) -> list[Grid]:
                 f"{MAX_CELLS:,} cells. Delete any stray cell out there, or split the sheet."
             )
             continue
+        missing = _uncalculated(xml, is_provisional and calculate is not None)
+        if missing and calculate:
+            return read(calculate(data))
         sheet = book.get_sheet_by_name(about.name)
         grid.rows = sheet.to_python(skip_empty_area=False)
         grid.merged = sheet.merged_cell_ranges or []
-        _annotate(grid, xml, styles)
+        _annotate(grid, xml, styles, missing)
         places = sorted(
             c[:2] for n in struck for c in _cells(xml, rb"""s=["']%d["']""" % n) if b"<v" in c[2]
         )
@@ -97,7 +105,7 @@ def _too_far(xml: bytes) -> str:
     return f"{letters(width - 1)}{int(last[2])}" if width * int(last[2]) > MAX_CELLS else ""
 
 
-def _annotate(grid: Grid, xml: bytes, styles: dict[int, str]) -> None:
+def _annotate(grid: Grid, xml: bytes, styles: dict[int, str], missing: Places) -> None:
     if re.search(rb"<c>|<c [st]=[^r>]*>", xml[:20_000]):
         grid.notes.append("Its cells carry no addresses, so percent formats and errors are unread.")
     for style, code in styles.items():
@@ -109,17 +117,11 @@ def _annotate(grid: Grid, xml: bytes, styles: dict[int, str]) -> None:
     for row, column, cell in _cells(xml, rb"""t=["']e["']"""):
         if error := re.search(rb"<v>(.+?)</v>", cell):
             _put(grid, row, column, Unknown(error[1].decode()))
-    uncalculated = 0
-    for row, column, cell in _cells(xml, rb"<f[ >/]"):
-        is_empty_text = re.search(rb"""t=["']str["'].*<v""", cell, re.DOTALL)
-        if not re.search(rb"<v[^>/]*>[^<]", cell) and not is_empty_text:
-            found = re.search(rb"<f[^>]*>([^<]*)", cell)
-            formula = html.unescape(found[1].decode()) if found else ""
-            _put(grid, row, column, Unknown(f"={formula}{NO_VALUE}"))
-            uncalculated += 1
-    if uncalculated:
+    for (row, column), formula in missing.items():
+        _put(grid, row, column, Unknown(f"={formula}{NO_VALUE}"))
+    if missing:
         fix = "Open and save the file in Excel to calculate them"
-        grid.notes.append(f"{uncalculated:,} formula(s) have no stored value. {fix}.")
+        grid.notes.append(f"{len(missing):,} formula(s) have no stored value. {fix}.")
     grid.formulas = lambda: {
         (row, column): formula
         for (row, column), formula in _formulas(xml).items()
@@ -130,12 +132,38 @@ def _annotate(grid: Grid, xml: bytes, styles: dict[int, str]) -> None:
     _mark_hidden(grid, xml)
 
 
+def _uncalculated(xml: bytes, zeros_too: bool) -> Places:
+    """The formulas with no stored value. Some libraries store 0 for every one instead."""
+    found, zeros, has_values = {}, {}, False
+    for row, column, cell in _cells(xml, rb"<f[ >/]"):
+        value = re.search(rb"<v[^>/]*>([^<]+)", cell)
+        if value and value[1] == b"0" and zeros_too:
+            zeros[row, column] = ""
+        elif value or re.search(rb"""t=["']str["'].*<v""", cell, re.DOTALL):
+            has_values = True
+        else:
+            attributes, text = re.findall(rb"<f([^>]*)>([^<]*)", cell)[0]
+            for place in _filled_by(attributes.decode()) or [(row, column)]:
+                found[place] = html.unescape(text.decode())
+    return found if has_values else zeros | found
+
+
+def _filled_by(attributes: str) -> list[tuple[int, int]]:
+    """The cells of an array formula."""
+    area = re.search(r"""ref=["']([A-Z]+\d+:[A-Z]+\d+)""", attributes)
+    if not area or "array" not in attributes:
+        return []
+    rows, columns = (range(first.place, last.place + 1) for first, last in parsed(area[1]))
+    return list(islice(product(rows, columns), MAX_CELLS))
+
+
 def _formulas(xml: bytes) -> dict[tuple[int, int], str]:
     """A formula that was filled down is stored once, in its first cell."""
     found, shared = {}, {}
     for row, column, cell in _cells(xml, rb"<f[ >/]"):
         attributes, text = re.findall(rb"<f([^>]*)>([^<]*)", cell)[0]
         formula = re.sub(r"_xl\w+\.", "", html.unescape(text.decode())).strip()
+        formula = re.sub(r"ANCHORARRAY\(([^()]+)\)", r"\1#", formula)
         if group := re.search(rb"""si=["'](\d+)""", attributes):
             if formula:
                 shared[group[1]] = formula, row, column

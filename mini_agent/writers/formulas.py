@@ -22,10 +22,6 @@ MAX_LENGTH = 8192
 NO_ARGUMENTS = "COLUMN FALSE NA NOW PI RAND RANDARRAY ROW SHEET SHEETS TODAY TRUE"
 LEAST = dict.fromkeys(["IF", "IFERROR", "ROUND", "SUMIF", "COUNTIF", "MATCH", "INDEX", "TEXT"], 2)
 LEAST |= dict.fromkeys(["VLOOKUP", "HLOOKUP", "XLOOKUP", "SUMIFS", "DATE", "MID", "LET"], 3)
-ON_ARRAYS = re.compile(
-    r"\d:\$?[A-Z]+\$?\d+ ?[-+*/^&=<>]|[-+*/^&=<>] ?[$\w!]+\d:\$?[A-Z]"
-    r"|\.(?:FILTER|UNIQUE|SORT|SORTBY|SEQUENCE)\("
-)
 
 
 def stored(formula: str) -> str:
@@ -39,12 +35,6 @@ def stored(formula: str) -> str:
     except ValueError as error:
         raise UserError(f"The formula {formula[:200]!r} {error}.") from None
     return "".join(_spelled(kind, word, variables) for kind, word in tokens)
-
-
-def needs_array(formula: str) -> bool:
-    """In a file, SUM(A1:A3*B1:B3) takes one row of each, unless it is marked as an array's."""
-    code = re.sub(r'"[^"]*"', '""', formula)
-    return bool(ON_ARRAYS.search(code)) and "SUMPRODUCT(" not in code
 
 
 def _checked(tokens: list[tuple[str, str]]) -> set[str]:
@@ -89,6 +79,8 @@ def _spelled(kind: str, word: str, variables: set[str]) -> str:
         return word if word.startswith("_xlpm.") else f"_xlpm.{word}"
     if kind == "reference":
         sheet, mark, area = word.rpartition("!")
+        if area.endswith("#"):  # all that the cell spills
+            return f"_xlfn.ANCHORARRAY({sheet}{mark}{area[:-1].upper()})"
         return sheet + mark + area.upper()
     return _prefixed(word.upper()) if kind == "function" and word[0] != "_" else word
 

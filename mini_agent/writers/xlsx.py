@@ -10,7 +10,7 @@ from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_range
 
 from mini_agent.errors import UserError
-from mini_agent.writers import formulas, table
+from mini_agent.writers import calls, formulas, table
 from mini_agent.writers.content import Cell, Formula, Sheet
 from mini_agent.writers.table import Column
 
@@ -145,8 +145,8 @@ def _shown(cell: Cell, format: str) -> str:
 
 
 def _write_cell(page: Any, row: int, index: int, cell: Cell, format: Any) -> None:
-    if isinstance(cell, Formula) and formulas.needs_array(text := formula_text(cell)):
-        page.write_array_formula(row, index, row, index, text, format, NO_VALUE)
+    if isinstance(cell, Formula) and calls.needs_array(text := formula_text(cell)):
+        page.write_dynamic_array_formula(row, index, row, index, text, format, NO_VALUE)
     elif isinstance(cell, Formula):
         page.write_formula(row, index, formula_text(cell), format, NO_VALUE)
     elif isinstance(cell, float):

@@ -113,7 +113,7 @@ def _tidy(book: Book) -> None:
 
 
 def calculated(data: bytes) -> tuple[bytes, list[str]]:
-    """A new workbook, with a value for each of its formulas."""
+    """The workbook, with a value for each formula that had none and can be calculated."""
     notes = calculating.calculate(book := Book(data))
-    charts.refresh(book)
+    _tidy(book)
     return book.package.saved(), notes

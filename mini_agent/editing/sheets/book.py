@@ -28,6 +28,7 @@ Value = str | float | bool | None
 
 class Book:
     def __init__(self, data: bytes) -> None:
+        self.original = data
         self.package = package = Package(data)
         (self.part,) = package.links("", "/officeDocument").values()
         self.root, parts = package.tree(self.part), package.links(self.part, "/worksheet")
@@ -41,6 +42,7 @@ class Book:
         self.touched: list[tuple[Page, Box]] = []  # whose readers are not yet in `stale`
         self.changed: list[tuple[Page, Box]] = []
         self.stale: set[Node] = set()  # cells whose formula must be calculated
+        self.typed: set[Node] = set()  # cells whose formula is new, and may work on arrays
 
     @cached_property
     def strings(self) -> list[Node]:
@@ -73,6 +75,7 @@ class Book:
 class Page:
     def __init__(self, book: Book, entry: Node, part: str) -> None:
         self.book, self.entry, self.part, self.name = book, entry, part, str(entry.get("name"))
+        self.origins: dict[Node, str] = {}  # where each formula's cell was before the edit
 
     @cached_property
     def root(self) -> Node:
@@ -89,11 +92,17 @@ class Page:
                 for cell in row.iterfind("{*}c"):
                     column = place_of(cell.get("r"))[1] if cell.get("r") else column + 1
                     cell.set("r", address(number - 1, column))
+        self.origins = {f.getparent(): f.getparent().get("r") for f in data.iter("{*}f")}
         return data
 
     @cached_property
     def rows(self) -> dict[int, Node]:
         return {int(row.get("r")) - 1: row for row in self.data.iterfind("{*}row")}
+
+    @cached_property
+    def is_filtered(self) -> bool:
+        owners = [self.root, *self.linked("/table")]
+        return any(each.find("{*}autoFilter/{*}filterColumn/*") is not None for each in owners)
 
     def linked(self, kind: str) -> list[Node]:
         return self.book.package.linked(self.part, kind)
@@ -112,6 +121,12 @@ class Page:
             if row in span:
                 cells = self.in_row(row).items()
                 yield from ((row, n, cell) for n, cell in cells if box.left <= n <= box.right)
+
+    def forget(self, box: Box) -> None:
+        """Take the values out of these cells, and leave any formulas."""
+        for _, _, cell in self.within(box):
+            store(cell, None)
+        self.book.changed.append((self, box))
 
     def row(self, row: int) -> Node:
         if row not in self.rows:

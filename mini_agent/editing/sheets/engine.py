@@ -7,64 +7,146 @@ sees or saves the user's file, and what it cannot parse elsewhere does no harm.
 import io
 import re
 from collections import defaultdict
+from contextlib import suppress
 from datetime import datetime
 from functools import cache
+from typing import Any, NamedTuple
+from unittest.mock import patch
 from xml.sax.saxutils import escape, quoteattr
 from zipfile import ZipFile
 
-from betteroffice_xlsx import CellError, Workbook
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_ISO8601, to_excel
 
-from mini_agent.editing.sheets import reach
+from mini_agent.editing.sheets import boxes, reach, spills, totals
 from mini_agent.editing.sheets.book import Book, Error, Page, Value
 from mini_agent.editing.sheets.boxes import Box
+from mini_agent.editing.sheets.package import TYPES, Node
 from mini_agent.editing.sheets.reach import Formula
 from mini_agent.readers.references import LIMITS
 from mini_agent.readers.sheets import address
+from mini_agent.writers import calls
 from mini_agent.writers.formulas import TOKEN
 
 UNSET = -7.654321e-277  # the library leaves a formula's old value if it cannot calculate it
 MAIN = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
 LINKS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 PACKAGE = "http://schemas.openxmlformats.org/package/2006"
-# Excel rounds 1.005 as it is written, and the library as it is stored, which is a little less.
-NUDGES = {"ROUND(": "*(1+4E-15)", "ROUNDDOWN(": "*(1+4E-15)", "ROUNDUP(": "*(1-4E-15)"}
-UNSEEN = re.compile(r"\[\d+\]|\b(?:CELL|INFO|GETPIVOTDATA|ISFORMULA|FORMULATEXT|SHEETS?)\(")
-LOST = re.compile(r"""("[^"]*")|(?:'(?:[^']|'')*'|[\w.]+)!#REF!""")  # the library wants no sheet
+CONTENT = "application/vnd.openxmlformats-officedocument.spreadsheetml"
+# What the scratch workbook lacks: other files, pivot tables, and the formulas of its inputs.
+UNSEEN = re.compile(
+    r"\[\d+\]|\b(?:ANCHORARRAY|GETPIVOTDATA|ISFORMULA|FORMULATEXT|PHONETIC|SHEETS?)\("
+)
+MAX_WORK = 200_000_000  # rows that all the formulas read, which takes about half a minute
+ARRAY_WORK = 5  # a row that is calculated on, against one that is only searched
 Cells = dict[tuple[int, int], str]  # the XML of each
 
 
-def calculate(book: Book, wanted: list[Formula]) -> tuple[list[list[Value] | None], bool]:
-    """Each one's values, or None if we cannot trust them. And whether some run in a circle."""
-    sheets = _inputs(book, wanted)
+class Result(NamedTuple):
+    box: Box
+    values: list[Value]  # row by row
+
+
+def calculate(book: Book, wanted: list[Formula]) -> dict[Node, Result]:
+    """By cell. A formula that the library cannot do is left out, and its readers are worthless."""
+    if not wanted:
+        return {}
+    sheets, shared = _inputs(book, wanted), totals.Totals()
     for formula in wanted:
-        cells, kind = sheets[formula.page], formula.node.get("t")
-        cells |= dict.fromkeys(formula.fills.places(), f"><v>{UNSET}</v>")
-        if _is_within_reach(formula):
-            array = f' t="array" ref="{formula.fills}"' * (kind == "array")
-            text = escape(_nudged(LOST.sub(lambda found: found[1] or "#REF!", formula.text)))
-            cells[formula.fills[:2]] = f"><f{array}>{text}</f><v>{UNSET}</v>"
-    names = "".join(
-        f"<definedName name={quoteattr(name)}>{escape(text)}</definedName>"
-        for (scope, name), text in reach.Names(book).defined.items()
-        if not scope and any("INDIRECT(" in each.text for each in wanted)
-    )
-    named = {page.name: _rows(sheets[page], page) for page in book.pages.values()}
-    result = _opened(named, book.is_1904, names)
-    return [_values(result, each) for each in wanted], bool(result.last_calculation().cycles)
+        for place in formula.fills.places():
+            sheets[formula.page].pop(place, None)
+    texts = _affordable({each: shared.shared(each) for each in wanted if _is_within_reach(each)})
+    for formula, text in texts.items():
+        sheets[formula.page][formula.fills[:2]] = _formula(formula, text)
+    named = {page.name: _rows(sheets[page], _hidden(page, sheets)) for page in book.pages.values()}
+    extra = {(row, 0): f"><f>{escape(text)}</f>" for row, text in shared.formulas().items()}
+    named[totals.SHEET_NAME] = _rows(extra, set())
+    scratch = Book(_workbook(named, book.is_1904, _names(book, wanted)))
+    spills.metadata(scratch)
+    try:
+        with _library().Workbook.load(scratch.package.saved()) as workbook:
+            workbook.set_pinned_now(*datetime.now().timetuple()[:6])  # its own clock is UTC
+            workbook.recalc()
+            done = Book(workbook.save())
+    except _library().FormulonError:
+        return {}
+    results = {each.cell: _result(done.page(each.page.name), each) for each in texts}
+    return {cell: result for cell, result in results.items() if result}
+
+
+@cache
+def _library() -> Any:
+    """It is WebAssembly that takes seconds to compile, and has no setting for wasmtime's cache."""
+    import formulon
+    import wasmtime
+
+    config = wasmtime.Config()
+    with suppress(wasmtime.WasmtimeError):  # there is no folder that can be written
+        config.cache = True
+    with patch.object(wasmtime, "Engine", return_value=wasmtime.Engine(config)):
+        formulon.Workbook.function_count()
+    return formulon
+
+
+def _is_within_reach(formula: Formula) -> bool:
+    """Under IFERROR, a function or name that the library lacks would give a wrong value."""
+    for token in TOKEN.finditer(formula.text):
+        if token[0].startswith("_xlpm."):  # defined by LET or LAMBDA
+            continue
+        if token["function"] and not _is_known(token["function"]):
+            return False
+        if token["name"] and token[0].upper() not in ("TRUE", "FALSE"):
+            return False
+    return bool(formula.text) and not UNSEEN.search(formula.text)
+
+
+@cache
+def _is_known(function: str) -> bool:
+    about = _library().Workbook.function_metadata(calls.bare(function))
+    return about is not None and about.availability == 0  # it needs no host or service
+
+
+def _affordable(texts: dict[Formula, str]) -> dict[Formula, str]:
+    """Thousands of searches of a long table would outlast the edit. They are left to Excel."""
+
+    def work(formula: Formula, text: str) -> int:
+        if ":" not in text:
+            return 0
+        ranges = reach.ranges_in(text, formula.page.book, formula.page)
+        rows = sum(min(box.height, len(page.rows)) for page, box in ranges)
+        return rows * ARRAY_WORK if calls.array_uses(text) else rows
+
+    costs = {formula: work(formula, text) for formula, text in texts.items()}
+    if sum(costs.values()) <= MAX_WORK:
+        return texts
+    return {each: text for each, text in texts.items() if costs[each] * len(texts) <= MAX_WORK}
+
+
+def _formula(formula: Formula, text: str) -> str:
+    """The library reads LOOKUP(2,1/(A:A=x),B:B) and its like rightly only as an array formula."""
+    start, array = ">", f' t="array" ref="{formula.fills}"'
+    if formula.may_spill:
+        start, array = ' cm="1">', f' t="array" ref="{address(*formula.fills[:2])}"'
+    elif formula.node.get("t") != "array":
+        uses = calls.array_uses(text)
+        if not uses or any(map(calls.is_intersected, uses)):
+            array = ""
+    return f"{start}<f{array}>{escape(text)}</f><v>{UNSET}</v>"
 
 
 def _inputs(book: Book, wanted: list[Formula]) -> dict[Page, Cells]:
     ranges = {each for formula in wanted for each in formula.reads}
     is_anywhere = any(reach.ANYWHERE.search(each.text) for each in wanted)
     sheets = defaultdict[Page, Cells](dict)
+    epoch = MAC_EPOCH if book.is_1904 else WINDOWS_EPOCH
     for page in book.pages.values():
-        own = [box for other, box in ranges if other is page]
-        own += [Box(0, 0, *LIMITS)] * is_anywhere
+        own = [Box(0, 0, *LIMITS)] if is_anywhere else [box for p, box in ranges if p is page]
         if len(own) > 20:  # one pass over all that they span is quicker
             tops, lefts, bottoms, rights = zip(*own, strict=True)
             own = [Box(min(tops), min(lefts), max(bottoms), max(rights))]
         for row, column, cell in (each for box in own for each in page.within(box)):
             if (value := page.value(cell)) is not None:
+                if cell.get("t") == "d":
+                    value = to_excel(from_ISO8601(value), epoch)
                 is_subtotal = re.search("SUBTOTAL|AGGREGATE", cell.findtext("{*}f") or "")
                 sheets[page][row, column] = _constant(value, bool(is_subtotal))
     return sheets
@@ -76,22 +158,40 @@ def _constant(value: Value, is_subtotal: bool) -> str:
         return f' t="{kind}"><v xml:space="preserve">{escape(value)}</v>'
     if isinstance(value, bool):
         return f' t="b"><v>{value:d}</v>'
-    return f">{f'<f>SUBTOTAL(9,{value})</f>' * is_subtotal}<v>{value}</v>"  # others skip those
+    if is_subtotal:  # other subtotals skip it
+        return f"><f>SUBTOTAL(9,{value})</f><v>{value}</v>"
+    return f"><v>{value}</v>"
 
 
-def _rows(cells: Cells, page: Page | None = None) -> str:
+def _hidden(page: Page, sheets: dict[Page, Cells]) -> set[int]:
+    numbers = page.data.xpath("*[@hidden='1' or @hidden='true']/@r") if sheets[page] else []
+    return {int(number) - 1 for number in numbers}
+
+
+def _rows(cells: Cells, hidden: set[int]) -> str:
     rows = defaultdict[int, list[str]](list)
     for row, column in sorted(cells):
         rows[row].append(f'<c r="{address(row, column)}"{cells[row, column]}</c>')
-    hidden = {int(n) - 1 for n in page.data.xpath("*[@hidden=1]/@r")} if page and cells else ()
     return "".join(
         f'<row r="{row + 1}" hidden="{row in hidden:d}">{"".join(each)}</row>'
         for row, each in rows.items()
     )
 
 
-def _opened(sheets: dict[str, str], is_1904: bool = False, names: str = "") -> Workbook:
-    entries = links = ""
+def _names(book: Book, wanted: list[Formula]) -> str:
+    """Only INDIRECT needs them. Elsewhere they are written out."""
+    if not any("INDIRECT(" in each.text for each in wanted):
+        return ""
+    return "".join(
+        f"<definedName name={quoteattr(name)}>{escape(text)}</definedName>"
+        for (scope, name), text in reach.Names(book).defined.items()
+        if not scope
+    )
+
+
+def _workbook(sheets: dict[str, str], is_1904: bool, names: str) -> bytes:
+    entries, links = "", ""
+    types = f'<Override PartName="/xl/workbook.xml" ContentType="{CONTENT}.sheet.main+xml"/>'
     with ZipFile(data := io.BytesIO(), "w") as archive:
         for n, (name, rows) in enumerate(sheets.items(), 1):
             xml = f"<worksheet {MAIN}><sheetData>{rows}</sheetData></worksheet>"
@@ -102,45 +202,28 @@ def _opened(sheets: dict[str, str], is_1904: bool = False, names: str = "") -> W
         book = f'<workbook {MAIN} xmlns:r="{LINKS}"><workbookPr date1904="{is_1904:d}"/>'
         book += f"<sheets>{entries}</sheets><definedNames>{names}</definedNames></workbook>"
         archive.writestr("xl/workbook.xml", book)
-        index = f'<Relationships xmlns="{PACKAGE}/relationships">{links}</Relationships>'
-        archive.writestr("xl/_rels/workbook.xml.rels", index)
-    now = datetime.now() - (datetime(1904, 1, 1) if is_1904 else datetime(1899, 12, 30))
-    return Workbook.open_recalculated(data.getvalue(), now_serial=now.total_seconds() / 86400)
+        start = f'<Relationship Id="b" Type="{LINKS}/officeDocument" Target="xl/workbook.xml"/>'
+        for part, inside in {"_rels/.rels": start, "xl/_rels/workbook.xml.rels": links}.items():
+            index = f'<Relationships xmlns="{PACKAGE}/relationships">{inside}</Relationships>'
+            archive.writestr(part, index)
+        archive.writestr(TYPES, f'<Types xmlns="{PACKAGE}/content-types">{types}</Types>')
+    return data.getvalue()
 
 
-def _is_within_reach(formula: Formula) -> bool:
-    """Under IFERROR, a function that the library lacks would give a wrong value in silence."""
-    calls = {token["function"] for token in TOKEN.finditer(formula.text) if token["function"]}
-    may_grow = formula.cell.get("cm") and formula.fills.height * formula.fills.width > 1
-    is_plain = formula.text and not may_grow and not UNSEEN.search(formula.text)
-    return bool(is_plain) and all(map(_is_known, calls))
-
-
-@cache
-def _is_known(function: str) -> bool:
-    probe = _opened({"S": _rows({(0, 0): f"><f>{function}(1)</f><v>{UNSET}</v>"})})
-    return probe.value(0, "A1") != UNSET
-
-
-def _nudged(text: str) -> str:
-    if "ROUND" not in text:
-        return text
-    parts, pending = list[str](), list[str]()
-    for word in (token[0] for token in TOKEN.finditer(text)):
-        if word in (",", ")") and pending:
-            parts.append(pending.pop())
-            pending += [""] * (word == ",")
-        elif word.endswith("(") and word[0] != '"':
-            pending.append(f"){NUDGES[word]}" if word in NUDGES else "")
-        parts.append(word + "(" * (word in NUDGES))
-    return "".join(parts)
-
-
-def _values(result: Workbook, formula: Formula) -> list[Value] | None:
-    found = [result.value(formula.page.name, address(*each)) for each in formula.fills.places()]
-    doubtful = {"#SPILL!", "#NAME?", "#CALC!"}  # errors that may be the library's own
-    doubtful |= {"#VALUE!"} if ":" in formula.text else set()
-    doubtful |= {"#REF!"} if reach.ANYWHERE.search(formula.text) else set()
-    values = [Error(each.code) if isinstance(each, CellError) else each for each in found]
-    is_bad = any(each == UNSET or isinstance(each, Error) and each in doubtful for each in values)
-    return None if is_bad else [0.0 if each is None else each for each in values]
+def _result(page: Page, formula: Formula) -> Result | None:
+    box = formula.fills
+    if formula.may_spill:
+        node = page.cell(*box[:2]).find("{*}f")
+        box = boxes.of(node.get("ref") or address(*box[:2]))
+        if box.height * box.width > boxes.MAX_CELLS // 2:  # as from =A:A*2
+            return None
+    cells = {(row, column): cell for row, column, cell in page.within(box)}
+    values = [page.value(cells.get(place)) for place in box.places()]
+    plain = {"#DIV/0!", "#N/A", "#NUM!", "#SPILL!"}  # other errors may be the library's own
+    if ":" not in formula.text:
+        plain.add("#VALUE!")
+    if not reach.ANYWHERE.search(formula.text):
+        plain.add("#REF!")
+    if any(each == UNSET or isinstance(each, Error) and each not in plain for each in values):
+        return None
+    return Result(box, [0.0 if each is None else each for each in values])

@@ -1,9 +1,6 @@
-"""Which cells each formula reads, and so which formulas an edit has made stale."""
+"""Which cells each formula reads."""
 
 import re
-from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from mini_agent.editing.sheets import boxes
@@ -11,10 +8,12 @@ from mini_agent.editing.sheets.book import Book, Page
 from mini_agent.editing.sheets.boxes import Box, place_of
 from mini_agent.editing.sheets.package import Node
 from mini_agent.readers import references
-from mini_agent.writers import formulas
+from mini_agent.writers import calls, formulas
 
 Range = tuple[Page, Box]
-ANYWHERE = re.compile(r"\b(?:INDIRECT|OFFSET)\(")  # what these read is known only by running them
+# What these read is known only by running them: INDIRECT, OFFSET, and ranges like B2:INDEX(...).
+ANYWHERE = re.compile(r"\b(?:INDIRECT|OFFSET)\(|\):|:[\w.]+\(|[A-Z]\$?\d+:(?:'|\w+!\$)")
+SPILL = re.compile(r'"[^"]*"|_xlfn\.ANCHORARRAY\(([^()]+)\)')
 MAX_DEPTH = 8  # of names within names
 
 
@@ -28,6 +27,14 @@ class Formula(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.page.name}!{self.fills}"
+
+    @property
+    def place(self) -> Range:
+        return self.page, self.fills
+
+    @property
+    def may_spill(self) -> bool:
+        return bool(self.cell.get("cm")) and self.node.get("t") == "array"
 
 
 def quoted(sheet: str) -> str:
@@ -113,6 +120,53 @@ def _pages(book: Book, name: str) -> list[Page | None]:
     return [book.pages[each] for each in order[min(ends) : max(ends) + 1]] if ends else []
 
 
+def _as_meant(text: str, page: Page) -> str:
+    """Spell out what a formula reads without saying so."""
+
+    def spilled(found: re.Match[str]) -> str:
+        for other, box in ranges_in(found[1] or "", page.book, page):
+            anchor = other.in_row(box.top).get(box.left)
+            node = None if anchor is None else anchor.find("{*}f")
+            if node is not None:
+                area = node.get("ref") if node.get("t") == "array" else box
+                return f"{quoted(other.name)}!{area}"
+        return found[0]
+
+    if re.search(r"[a-z]\(", text):  # a library stores sum( as it was typed
+        text = formulas.TOKEN.sub(_in_capitals, text)
+    if "ANCHORARRAY(" in text:
+        text = SPILL.sub(spilled, text)
+    if not re.search(r"(SUMIF|AVERAGEIF|SUBTOTAL)\(", text):
+        return text
+    root = calls.parsed(text)
+    for call in root.walk():
+        texts = list(map(calls.joined, call.arguments))
+        if call.name in ("SUMIF", "AVERAGEIF") and len(texts) == 3:
+            call.arguments[2] = [_sized_like(texts[2], texts[0])]
+        elif call.name == "SUBTOTAL" and texts[0].isdigit() and int(texts[0]) < 100:
+            pages = {other for other, _ in ranges_in(",".join(texts), page.book, page)}
+            if any(other.is_filtered for other in pages):  # it skips the rows that are hidden
+                call.arguments[0] = [str(int(texts[0]) + 100)]
+    return str(root)
+
+
+def _in_capitals(token: re.Match[str]) -> str:
+    return token[0].upper() if token["function"] and token[0][0] != "_" else token[0]
+
+
+def _sized_like(text: str, other: str) -> str:
+    """SUMIF(A1:A9,"x",B1) adds up B1:B9."""
+    own, like = references.TOKEN.fullmatch(text), references.TOKEN.fullmatch(other)
+    if not (own and own["area"] and like and like["area"]):
+        return text
+    box, size = boxes.of(own["area"]), boxes.of(like["area"])
+    if (box.height, box.width) == (size.height, size.width):
+        return text
+    bottom = min(box.top + size.height, references.LIMITS[0]) - 1
+    sized = box._replace(bottom=bottom, right=box.left + size.width - 1)
+    return text.removesuffix(own["area"]) + str(sized)
+
+
 def formulas_of(book: Book) -> list[Formula]:
     names, found = Names(book), []
     for page in book.pages.values():
@@ -122,55 +176,9 @@ def formulas_of(book: Book) -> list[Formula]:
             is_block = node.get("t") in ("array", "dataTable") and node.get("ref")
             fills = boxes.of(node.get("ref")) if is_block else Box(row, column, row, column)
             text = names.written_out(text, page.name, row, column)
+            text = _as_meant(text, page)
             reads = ranges_in(text, book, page)
             if node.get("t") == "dataTable":  # it reads the row above it and the column before
                 reads.append((page, fills._replace(top=row - 1, left=column - 1)))
             found.append(Formula(page, cell, node, fills, text, tuple(reads)))
     return found
-
-
-def readers(every: list[Formula], changed: Iterable[Range]) -> list[Formula]:
-    """Those that read what has changed, those that read them, and so on."""
-    by_cell, by_range = defaultdict[Range, list[int]](list), defaultdict[Range, list[int]](list)
-    for number, formula in enumerate(every):
-        for each in formula.reads:
-            (by_cell if each[1][:2] == each[1][2:] else by_range)[each].append(number)
-    found: set[int] = set()
-    wave = list(changed)
-    waiting = [n for n, each in enumerate(every) if wave and ANYWHERE.search(each.text)]
-    while wave:
-        waiting += _met(by_cell, [each for each in wave if each[1][:2] != each[1][2:]])
-        waiting += [number for each in wave for number in by_cell.pop(each, [])]
-        waiting += _met(by_range, wave)
-        wave = []
-        while waiting:  # a long chain of single cells is followed at once
-            if (number := waiting.pop()) not in found:
-                found.add(number)
-                wave.append(result := (every[number].page, every[number].fills))
-                waiting += by_cell.pop(result, [])
-    return [every[number] for number in sorted(found)]
-
-
-def _met(index: dict[Range, list[int]], changed: list[Range]) -> list[int]:
-    """Take out the ranges that meet a change. Changed cells are sorted, as there may be many."""
-    blocks = [each for each in changed if each[1][:2] != each[1][2:]]
-    cells = defaultdict[Page, dict[int, list[int]]](lambda: defaultdict(list))
-    for page, box in sorted(set(changed) - set(blocks), key=lambda each: each[1].top):
-        cells[page][box.left].append(box.top)
-
-    def is_met(page: Page, box: Box) -> bool:
-        columns = (rows for n, rows in cells[page].items() if box.left <= n <= box.right)
-        has_cell = any(bisect_left(r, box.top) < bisect_left(r, box.bottom + 1) for r in columns)
-        return has_cell or any(other is page and box.meets(block) for other, block in blocks)
-
-    met = [each for each in index if is_met(*each)] if changed else []
-    return [number for each in met for number in index.pop(each)]
-
-
-def mark_stale(book: Book, every: list[Formula] | None = None) -> None:
-    """Call it before cells move, while the record of what was touched is still true."""
-    if book.touched or every:
-        every = every or formulas_of(book)
-        own = [(each.page, each.fills) for each in every if each.cell in book.stale]
-        book.stale |= {each.cell for each in readers(every, book.touched + own)}
-        book.touched.clear()

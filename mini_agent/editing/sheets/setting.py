@@ -103,11 +103,13 @@ def checked(page: Page, formula: str, box: Box) -> str:
     return formulas.TOKEN.sub(in_full, text)
 
 
-def set_formula(page: Page, cell: Node, text: str) -> None:
+def set_formula(page: Page, cell: Node, text: str, may_be_array: bool = True) -> None:
     _clear(page, cell, is_for_good=False)
-    array = {"t": "array", "ref": cell.get("r")} if formulas.needs_array(text) else {}
-    add(cell, "f", 0, **array).text = text
+    add(cell, "f", 0).text = text
+    page.origins.pop(cell, None)
     page.book.stale.add(cell)
+    if may_be_array:
+        page.book.typed.add(cell)
 
 
 def _clear(page: Page, cell: Node, is_for_good: bool = True) -> None:
@@ -144,8 +146,7 @@ def _make_way(page: Page, box: Box) -> None:
                 {node.get("si")} if box.holds(*boxes.place_of(node.getparent().get("r"))) else set()
             )
         elif box.holds(*block[:2]):
-            for _, _, cell in page.within(block):
-                store(cell, None)
+            page.forget(block)
             page.book.touch(page, block)
         elif block.meets(box):
             raise UserError(f"{box} is filled by the formula in {address(*block[:2])}. Set that.")

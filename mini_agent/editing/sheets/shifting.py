@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
-from mini_agent.editing.sheets import boxes, following, reach, setting
+from mini_agent.editing.sheets import boxes, dependencies, following, reach, setting
 from mini_agent.editing.sheets.book import Page, store
 from mini_agent.editing.sheets.boxes import Box, place_of
 from mini_agent.editing.sheets.package import Node, add, name_of, remove
@@ -58,7 +58,7 @@ def shift(page: Page, move: Shift) -> None:
     if move.by < 0:
         book.touch(page, move.strip)
         _reanchor_rules(page, move)
-    reach.mark_stale(book)
+    dependencies.mark_stale(book)
     tables = [(each, boxes.of(each.get("ref"))) for each in page.linked("/table")]
     for owner in [page.root, *(each for each, _ in tables)] * (move.axis == COLUMNS):
         _shift_filters(owner, move)
@@ -233,4 +233,5 @@ def fill_formulas(page: Page, move: Shift) -> None:
             for far in range(1, move.by + 1):
                 down, across = (far, 0) if move.axis == ROWS else (0, far)
                 cell = page.cell(row + down, column + across)
-                setting.set_formula(page, cell, references.filled(text, down, across))
+                copied = references.filled(text, down, across)
+                setting.set_formula(page, cell, copied, may_be_array=node.get("t") == "array")

@@ -20,8 +20,10 @@ from types import SimpleNamespace
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
+import psutil
+
 from mini_agent.errors import UserError
-from mini_agent.worker import IDLE_SECONDS
+from mini_agent.worker import IDLE_SECONDS, PATIENCE
 
 T = TypeVar("T")
 WORKER = Path(__file__).with_name("worker.py")
@@ -30,6 +32,8 @@ SECONDS = 120  # for `aside`
 # Large input takes memory, so few such calls run at once. The rest never wait behind those.
 SLOTS = {True: max(2, os.cpu_count() or 2), False: 16}
 LIGHT_SECONDS = 3
+TICK = 0.3  # seconds between looks at a worker
+NICE = 5  # a third of an ordinary process's share of the CPU: less would starve it
 MAX_IDLE = 4  # workers
 owner = ContextVar("owner", default="")  # the workspace that is being worked for
 _idle: dict[Popen[bytes], tuple[str, float]] = {}  # whose each is, and since when it has waited
@@ -65,19 +69,18 @@ async def isolated(
     function: Callable[..., T] | str, *args: Any, seconds: float, advice: str = ""
 ) -> T:
     """Call a module's function, or "module:function", in another process, with limits on its time
-    and memory. The process may serve the same `owner` again, and never anyone else."""
+    and memory. `seconds` leaves out the time that it waits for a CPU. The process may serve the
+    same `owner` again, and never anyone else."""
     if (loop := asyncio.get_running_loop()) not in _slots:
         _slots[loop] = {is_large: asyncio.Semaphore(count) for is_large, count in SLOTS.items()}
     pieces = await loop.run_in_executor(_threads, _pickled, (function, args, seconds))
     async with _slots[loop][is_large := sum(map(len, pieces)) > LARGE]:
-        process, started, outcome = _hire(), time.monotonic(), None
+        process, outcome, is_light = _hire(), None, False
         exchange = loop.run_in_executor(_threads, _exchange, process, pieces)
         try:
-            outcome = await asyncio.wait_for(asyncio.shield(exchange), seconds)
-        except TimeoutError:
-            raise UserError(f"Stopped after {seconds:g} seconds. {advice}".strip()) from None
+            spent = await _watch(process.pid, exchange, seconds, advice)
+            outcome, is_light = exchange.result(), not is_large and spent < LIGHT_SECONDS
         finally:
-            is_light = not is_large and time.monotonic() - started < LIGHT_SECONDS
             if outcome and is_light and owner.get():
                 _rest(process)
             else:  # heavy work leaves a process large
@@ -91,6 +94,55 @@ async def isolated(
     if not succeeded:
         raise UserError(value)
     return value
+
+
+async def _watch(pid: int, call: asyncio.Future[Any], seconds: float, advice: str) -> float:
+    """Wait for a worker's call, and return the seconds that count against its limit.
+
+    While it has work to do, that is its CPU time, but never more than the clock's, so that many
+    threads cost no more than one. While it sleeps, as a program that hangs does, it is the clock's.
+    """
+    started = time.monotonic()
+    await asyncio.wait([call], timeout=TICK)
+    if call.done():
+        return 0
+    _give_way(pid)
+    spent, looked, (used, _) = TICK, time.monotonic(), _usage(pid)
+    while spent < seconds:
+        await asyncio.wait([call], timeout=TICK)
+        if call.done():
+            return spent
+        now, (total, wants_cpu) = time.monotonic(), _usage(pid)
+        if total > used or wants_cpu:
+            spent += min(max(total - used, 0), now - looked)
+        else:
+            spent += now - looked
+        looked, used = now, total
+        if now - started > seconds * PATIENCE:
+            busy = "This computer is busy: try again later."
+            raise UserError(f"Stopped after {now - started:.0f} seconds. {busy} {advice}".strip())
+    raise UserError(f"Stopped after {seconds:g} seconds. {advice}".strip())
+
+
+def _usage(pid: int) -> tuple[float, bool]:
+    """The CPU time of a worker and the programs that it started, and whether any is running."""
+    total, wants_cpu = 0.0, False
+    with suppress(psutil.Error):  # it has just ended
+        worker = psutil.Process(pid)
+        for each in [worker, *worker.children(recursive=True)]:
+            with suppress(psutil.Error):
+                times = each.cpu_times()
+                total += times.user + times.system + times.children_user + times.children_system
+                wants_cpu |= each.status() == psutil.STATUS_RUNNING
+    return total, wants_cpu
+
+
+def _give_way(pid: int) -> None:
+    """Long work lets the server, and other users' quick work, go first."""
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PGRP, pid, NICE)
+            Path(f"/proc/{pid}/autogroup").write_text(str(NICE))  # Linux shares by session first
 
 
 @asynccontextmanager

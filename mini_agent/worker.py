@@ -11,29 +11,22 @@ from pathlib import Path
 from typing import BinaryIO
 
 MAX_MEMORY = 4 * 1024**3  # bytes; only Linux enforces it
-QUICK_SECONDS = 0.3  # of CPU time
 IDLE_SECONDS = 70
+PATIENCE = 6  # on a busy machine, a call may last this many times its limit
 
 
-def _give_way() -> None:
-    """Long work lets the server, and other users' quick work, go first."""
-    os.nice(19)
-    with suppress(OSError):  # Linux shares the CPU out by session first
-        Path("/proc/self/autogroup").write_text("19")
-
-
-def _limit(seconds: float) -> None:
+def _limit(working: float, in_all: float) -> None:
     """End this process by then, in case its parent is killed before it is."""
     if sys.platform != "win32":
-        signal.alarm(int(seconds))
-        signal.setitimer(signal.ITIMER_PROF, QUICK_SECONDS)
+        signal.setitimer(signal.ITIMER_PROF, working * (os.cpu_count() or 1))  # sums its threads
+        signal.setitimer(signal.ITIMER_REAL, in_all)
 
 
 def _serve(results: BinaryIO) -> None:
     from mini_agent.errors import UserError
 
     function, args, seconds = pickle.load(sys.stdin.buffer)
-    _limit(seconds + 5)
+    _limit(seconds + 5, seconds * PATIENCE + 5)
     try:
         call = pkgutil.resolve_name(function) if isinstance(function, str) else function
         outcome = True, call(*args)
@@ -55,7 +48,6 @@ def main() -> None:
     if sys.platform != "win32":
         import resource
 
-        signal.signal(signal.SIGPROF, lambda *_: _give_way())
         if sys.platform == "linux" and resource.getrlimit(resource.RLIMIT_DATA)[1] < 0:
             resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
     gc.set_threshold(100_000)  # large tables are millions of objects with no cycles
@@ -64,7 +56,7 @@ def main() -> None:
     with suppress(EOFError):  # the parent has gone
         while True:
             _serve(results)
-            _limit(IDLE_SECONDS)
+            _limit(IDLE_SECONDS, IDLE_SECONDS)
     os._exit(0)  # nothing is left to save, and freeing it all would take time
 
 

@@ -5,14 +5,14 @@ import random
 
 import pytest
 from PIL import Image
-from reportlab.lib.utils import ImageReader
+from reportlab.lib.utils import ImageReader, simpleSplit
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Table
 
 from mini_agent.errors import UserError
-from mini_agent.readers import ocr, pdf
+from mini_agent.readers import grids, ocr, pdf
 from mini_agent.readers.boxes import Box
 from mini_agent.readers.document import markdown_table
 from mini_agent.readers.layout import to_markdown
@@ -186,7 +186,8 @@ def test_generated_tables_come_back_cell_for_cell(ruled):
         assert to_markdown(words, rules * ruled) == markdown_table(rows), f"seed {seed}"
 
 
-def test_no_layout_loses_or_repeats_a_word():
+def test_no_layout_loses_or_repeats_a_word(monkeypatch):
+    monkeypatch.setattr(grids, "carried_down", lambda text: "^")  # a tall cell repeats on purpose
     for seed in range(200):
         chance = random.Random(seed)
         words, rules = [], []
@@ -197,3 +198,76 @@ def test_no_layout_loses_or_repeats_a_word():
             rules += [chance.choice([Box(x, y, x + 200, y), Box(x, y, x, y + 200)])] * (seed % 2)
         found = [token for token in to_markdown(words, rules).split() if token.isalnum()]
         assert sorted(found) == sorted(word.text for word in words), f"seed {seed}"
+
+
+STORY = "the council met on Tuesday, and agreed that repairs must begin before winter. Some asked "
+
+
+@pytest.mark.parametrize(("count", "padding"), [(2, 10), (3, 3), (5, 8)])
+@pytest.mark.parametrize("design", ["walls", "masthead", "two stories"])
+def test_columns_in_a_frame_are_read_in_order(count, padding, design):
+    width, expected = 520 / count, []
+
+    def draw(canvas):
+        canvas.setFontSize(10)
+        canvas.grid([40 + width * n for n in range(count + 1)], [20, 570])
+        if design == "masthead":
+            canvas.line(40, 540, 560, 540)
+            canvas.drawString(50, 550, "News")
+            canvas.drawString(500, 550, "May")
+            expected.extend(["News", "May"])
+        tops = [520]
+        if design == "two stories":
+            canvas.line(40, 280, 560, 280)
+            tops.append(260)
+        for top in tops:
+            for n in range(count):
+                text = f"Story{top + n} " + STORY * 3
+                expected.extend(text.split())
+                for row, line in enumerate(simpleSplit(text, "Helvetica", 10, width - 2 * padding)):
+                    canvas.drawString(40 + padding + width * n, top - 12 * row, line)
+
+    assert text_of(draw).split() == expected
+
+
+def test_a_table_of_long_cells_is_still_a_table():
+    cell = "\n".join(simpleSplit(STORY * 3, "Helvetica", 10, 200))
+    assert text_of(table([["Risk", "Plan"], [cell, cell], [cell, cell]], GRID)).count("| the") == 4
+
+
+@pytest.mark.parametrize("place", ["TOP", "MIDDLE", "BOTTOM"])
+@pytest.mark.parametrize("height", [2, 3, 4])
+def test_a_tall_cell_labels_each_of_its_rows_and_its_figure_counts_once(place, height):
+    rows = [["North\ncoast", f"Site {n}", "500", str(n)] for n in range(height)]
+    spans = [("SPAN", (x, 1), (x, height)) for x in (0, 2)]
+    style = [*GRID, *spans, ("VALIGN", (0, 0), (-1, -1), place)]
+    head = ["Region", "Site", "Budget", "Cost"]
+    expected = [["North coast", f"Site {n}", "(merged with above)", str(n)] for n in range(height)]
+    expected[0][2] = "500"
+    assert text_of(table([head, *rows], style)) == markdown_table([head, *expected])
+
+
+def test_entries_with_no_line_between_them_stay_in_their_rows():
+    rows = [["Item", "Units", "Total"], ["Tea", "1", "2.00"], ["Milk", "3", "4.00"]]
+    style = [("LINEBEFORE", (0, 0), (-1, -1), 1, "black"), ("BOX", (0, 0), (-1, -1), 1, "black")]
+    style.append(("LINEBELOW", (1, 0), (-1, -1), 1, "black"))
+    assert text_of(table(rows, style)) == markdown_table(rows)
+
+
+@pytest.mark.parametrize(
+    ("left_to_right", "read"),
+    [
+        ("45|מחיר", "מחיר 45"),
+        ("עובדים|15|2024|שנת", "שנת 2024 15 עובדים"),
+        ("500|المبلغ|2024|-|2023|الفترة", "الفترة 2023 - 2024 المبلغ 500"),
+        (".300|חוב|,1,250.50|יתרה", "יתרה 1,250.50, חוב 300."),
+        ("200|من|%15|نسبة", "نسبة 15% من 200"),
+        ("-40|יתרה", "יתרה -40"),
+        ("40-|יתרה", "יתרה -40"),
+        ("120|הוא|Office|365|Pro|של|המחיר", "המחיר של Office 365 Pro הוא 120"),
+        ("Paid|to|עולם|שלום|on|3|May", "Paid to שלום עולם on 3 May"),
+    ],
+)
+def test_a_number_keeps_its_place_in_right_to_left_text(left_to_right, read):
+    words = [Box(24 * n, 0, 24 * n + 21, 10, t) for n, t in enumerate(left_to_right.split("|"))]
+    assert to_markdown(words, []) == read

@@ -6,8 +6,12 @@ from collections.abc import Container, Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
+from mini_agent.readers.bidi import RIGHT_TO_LEFT, in_reading_order
+
 # Distances in ems, that is, in heights of the text beside them.
 SAME_LINE = 0.45  # between the middles of two words on one line
+TOUCHING = 0.12  # narrower than any space
+TAB_GAP = 3  # between a check box and its label
 CELL_GAP = 0.8  # wider than a space
 FIGURE_GAP = 0.4  # numbers may stand closer than words and still be two cells
 JUSTIFIED_GAP = 3  # the widest that a space is stretched
@@ -19,9 +23,9 @@ EVEN = 0.15  # the share by which equal gaps may differ
 MIN_COLUMN_LINES = 3
 
 CJK = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
-RIGHT_TO_LEFT = re.compile(r"[\u0590-\u06ff]")  # Hebrew and Arabic
-FIGURE = re.compile(r"[-+−–(<>$€£¥￥₹ ]*\.?\d[\d.,/: -]*[%)*€ ⁰¹²³⁴-⁹]*(?:CR|DR)?")
+FIGURE = re.compile(r"[-+−–(<>$€£¥￥₹ ]*\.?\d[\d.,/: -]*[%)*€ ⁰¹²³⁴-⁹⁽⁾]*(?:CR|DR)?")
 MARKER = re.compile(r"[•●○◦▪■□·$€£¥\ue000-\uf8ff]")  # belongs to the word after it
+TICKS = tuple("☐☑☒✓✗")
 LINE_END_HYPHEN = "\x02"
 
 
@@ -75,6 +79,8 @@ def join_phrases(line: Line, stretched: Container[Box] = ()) -> Line:
     for before, word in pairwise(line):
         limit = FIGURE_GAP if is_figure(before) and is_figure(word) else CELL_GAP
         limit = JUSTIFIED_GAP if word in stretched else limit
+        if before.text in TICKS and word.text[0].isalpha() and len(groups[-1]) == 1:
+            limit = TAB_GAP
         is_marker = len(groups[-1]) == 1 and MARKER.fullmatch(before.text)
         if is_marker or word.left - before.right < limit * max(before.height, word.height):
             groups[-1].append(word)
@@ -100,9 +106,11 @@ def union(boxes: list[Box]) -> Box:
 
 def merge(line: Line) -> Box:
     texts = [box.text for box in line]
-    if sum(bool(RIGHT_TO_LEFT.search(text)) for text in texts) > len(texts) / 2:
-        texts.reverse()
-    return union(line)._replace(text=" ".join(texts))
+    text = " ".join(texts)
+    if len(line) > 1 and RIGHT_TO_LEFT.search(text):
+        spaces = ["" if b.left - a.right < TOUCHING * a.height else " " for a, b in pairwise(line)]
+        text = in_reading_order(texts, spaces)
+    return union(line)._replace(text=text)
 
 
 def unwrap(above: str, below: str) -> str:

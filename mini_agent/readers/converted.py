@@ -7,13 +7,14 @@ import anydoc
 from mini_agent.errors import UserError
 from mini_agent.readers.document import Document, paginate
 from mini_agent.readers.sniffing import PASSWORD
+from mini_agent.readers.superscripts import scripts_spelt_out
 
 NOTE = "Pictures, charts, comments and page numbers are not read in this format."
 
 
 def read(data: bytes) -> Document:
     try:
-        text = anydoc.to_markdown_bytes(data)
+        text = anydoc.to_markdown_bytes(scripts_spelt_out(data))
     except anydoc.EncryptedError:
         raise UserError(PASSWORD) from None
     except (anydoc.UnsupportedError, anydoc.ResourceLimitError) as error:

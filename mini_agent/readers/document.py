@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 PAGE_SIZE = 6_000  # characters in one page of a format that has no pages of its own
 NOT_YET = "and not read yet"  # in the note on a document's `unread` pages
-RAISED = str.maketrans("0123456789-−+()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻⁺⁽⁾")
+RAISED = str.maketrans("0123456789-−–+()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻⁻⁺⁽⁾")
 LOWERED = str.maketrans("0123456789-−+()", "₀₁₂₃₄₅₆₇₈₉₋₋₊₍₎")
 
 
@@ -68,7 +68,7 @@ def script(text: str, is_raised: bool) -> str:
     """A superscript or subscript, marked so that 10 to the power 2 is never read as 102."""
     if not text.strip() or is_raised and re.fullmatch(r"st|nd|rd|th|er|e|[\W_]+", text):
         return text
-    if re.fullmatch(r"[-−+\d()]+", text, re.ASCII):
+    if re.fullmatch(r"[\W\d]+", text):
         return text.translate(RAISED if is_raised else LOWERED)
     return f"{'^' if is_raised else '_'}({text})"
 

@@ -11,12 +11,13 @@ from typing import Any
 from lxml import etree
 
 from mini_agent.errors import UserError
-from mini_agent.readers import equations
+from mini_agent.readers import equations, symbols
 from mini_agent.readers.document import Document, markdown_table, paginate, script, struck
 from mini_agent.readers.grids import carried_down
 
 Element = Any  # lxml has no types of its own
 MAX_COLUMNS = 63  # Word's own limit
+LIFT = 4  # half-points above the text before it, from which a short run is a superscript
 MAX_QUOTED = 1_000  # characters of deleted text that a note repeats
 CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 SKIPPED = {"pPr", "rPr", "Fallback", "del", "moveFrom", "rt"}  # formats, copies and deletions
@@ -135,13 +136,13 @@ class _Reader:
 
     def text(self, node: Element) -> str:
         if node.tag == "t":
-            return node.text or ""
+            return self.shown(node.text or "", node.getparent())
         if node.tag in SKIPPED or node.tag == "txbxContent":
             return ""
         if node.tag in CHARACTERS:
             return CHARACTERS[node.tag]
         if node.tag == "sym":
-            return chr(int(node.get("char", "fffd"), 16))
+            return symbols.shown(chr(int(node.get("char", "fffd"), 16)), node.get("font", ""))
         if node.tag == "checkBox":
             return "☒" if _value(node, "checked", _value(node, "default")) in ("1", "true") else "☐"
         if node.tag in ("footnoteReference", "endnoteReference"):
@@ -160,14 +161,40 @@ class _Reader:
             return text.replace("~~~~", "")
         if (height := self.font(node, "vertAlign")) in ("superscript", "subscript"):
             text = script(text, is_raised=height == "superscript")
+        elif self.is_lifted(node, text):
+            text = script(text, is_raised=True)
         is_struck = {self.font(node, "strike"), self.font(node, "dstrike")} & {"1", "true", "on"}
         return struck(text) if is_struck else text
 
+    def shown(self, text: str, run: Element) -> str:
+        fonts = self.format(run, "rFonts")
+        if fonts is None:
+            return text
+        return symbols.shown(text, fonts.get("ascii") or fonts.get("hAnsi", ""))
+
+    def is_lifted(self, run: Element, text: str) -> bool:
+        """Some marks are raised by a distance, as in a file that was converted from a PDF."""
+        if not (own := self.font(run, "position")).isdigit() or len(text) > 3:
+            return False
+        before = next((r for r in run.itersiblings("r", preceding=True) if r.findtext("t")), None)
+        if before is None:
+            return False
+        level = self.font(before, "position")
+        return int(own) - (int(level) if level.isdigit() else 0) >= LIFT
+
     def font(self, run: Element, name: str) -> str:
-        """A run's own setting, or its style's."""
+        return _value(self.format(run, name), ".")
+
+    def format(self, run: Element, name: str) -> Element:
+        """A run's own setting, or the one that it inherits from its styles."""
         if (own := run.find("rPr")) is None:
-            return ""
-        return _value(own, name) or _value(self.styles.get(_value(own, "rStyle")), f"rPr/{name}")
+            return None
+        found, style, seen = own.find(name), _value(own, "rStyle"), set()
+        while found is None and style in self.styles and style not in seen:
+            seen.add(style)
+            found = self.styles[style].find(f"rPr/{name}")
+            style = _value(self.styles[style], "basedOn")
+        return found
 
     def table(self, table: Element) -> Iterator[str]:
         """The table, then any tables inside it: Markdown cannot nest them."""
@@ -240,7 +267,8 @@ class _Reader:
 def _label(levels: dict[int, Element], counts: dict[int, int], depth: int) -> str:
     """Fill in a pattern such as "%1.%2", which names the levels from 1."""
     if _value(levels[depth], "numFmt") == "bullet":
-        return "-"
+        font = levels[depth].xpath("string(rPr/rFonts/@ascii)")
+        return symbols.bullet(_value(levels[depth], "lvlText"), font)
 
     def fill(match: re.Match[str]) -> str:
         n = int(match[1]) - 1

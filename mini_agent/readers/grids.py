@@ -23,6 +23,7 @@ from mini_agent.readers.boxes import (
     unwrap,
 )
 from mini_agent.readers.document import markdown_table
+from mini_agent.readers.spans import tall_cells
 
 # Distances in ems, that is, in heights of the text beside them.
 TABLE_GAP = 2.5  # between two rows of one table
@@ -30,6 +31,7 @@ TIGHTER = 0.25  # how much closer than rows the lines of one cell stand
 
 MAX_RULES = 2_000  # more than this is a drawing
 MAX_CELL_TEXT = 1_500  # characters; more than this is a frame around the page
+COLUMN_TEXT = 250  # characters; this much in every cell of a row may be columns of prose
 MAX_LABEL_LINES = 4  # between two rows; more is a paragraph
 MIN_WRAPPED = 12  # characters; a shorter cell had no need to wrap
 
@@ -213,26 +215,41 @@ def ruled_rows(words: list[Box], grid: list[Box]) -> list[Row]:
     ys = _distinct([frame.top, *(floor.y for floor in floors)])
     bands: dict[int, list[Row]] = defaultdict(list)
     crowded = 0
-    for line in group_lines(words):
+    tall = list(tall_cells(words, walls, floors, [*ys, frame.bottom], frame))
+    taken = {word for _, _, inside in tall for word in inside}
+    for line in group_lines(word for word in words if word not in taken):
         y = union(line).y
         starts = sorted([frame.left, *(wall.x for wall in walls if wall.top <= y <= wall.bottom)])
         row = _row(line, [bisect(xs, starts[bisect(starts, word.x) - 1]) for word in line])
         figures = list(filter(is_figure, phrases := join_phrases(line)))
         crowded += any(_is_crowded(cell, phrases, figures) for cell in row.values())
-        band = bisect(ys, y)
-        for n, cell in list(row.items()):
-            if not figures and _hangs_from(bands.get(band - 1, []), n, cell, floors):
-                bands[band - 1].append({n: row.pop(n)})
-        if row:
-            bands[band].append(row)
-    rows = [row for band in sorted(bands) for row in _band_rows(bands[band])]
-    is_frame = any(len(cell.text) > MAX_CELL_TEXT for row in rows for cell in row.values())
+        bands[bisect(ys, y)].append(row)
+    banded = {band: _band_rows(lines) for band, lines in bands.items()}
+    for left, spanned, inside in tall:
+        n = bisect(xs, left)
+        cell = _stack([{n: merge(line)} for line in group_lines(inside)])[n]
+        beside = [row for band in spanned for row in banded.get(band, [])]
+        if not beside:
+            beside = banded[spanned[0]] = [{}]
+        beside[0].update(_stack([beside[0], {n: cell}]))
+        for row in beside[1:]:
+            row.setdefault(n, cell._replace(text=carried_down(cell.text)))
+    rows = [row for band in sorted(banded) for row in banded[band]]
     is_table = sum(len(row) > 1 for row in rows) > 1 and crowded <= len(rows) / 3
     edges = [frame.left, *xs, frame.right]  # a column reaches to its walls, wherever its text is
     rows = [
         {n: c._replace(left=edges[n], right=edges[n + 1]) for n, c in row.items()} for row in rows
     ]
-    return rows if is_table and not is_frame else []
+    return rows if is_table and not _is_frame(rows) else []
+
+
+def _is_frame(rows: list[Row]) -> bool:
+    """Whether these are the boxes of a page's design, which hold columns of running text."""
+    lengths = [[len(cell.text) for cell in row.values()] for row in rows]
+    stories = [row for row in lengths if len(row) > 1 and min(row) > COLUMN_TEXT]
+    is_most = sum(map(sum, stories)) > sum(map(sum, lengths)) * 2 / 3
+    has_records = len(stories) > 1 and len(lengths[0]) > 1 and lengths[0] not in stories
+    return max(map(max, lengths)) > MAX_CELL_TEXT or (is_most and not has_records)
 
 
 def _is_crowded(cell: Box, phrases: Line, figures: Line) -> bool:
@@ -241,14 +258,6 @@ def _is_crowded(cell: Box, phrases: Line, figures: Line) -> bool:
         box for box in phrases if contains(cell, box) and (box in figures or len(box.text) > 3)
     ]
     return len(inside) > 1 and inside[-1] in figures
-
-
-def _hangs_from(lines: list[Row], n: int, cell: Box, floors: list[Box]) -> bool:
-    """Whether this is the next line of a merged cell that began in the row above."""
-    above = _stack(lines).get(n)
-    if above is None or cell.top - above.bottom > TIGHTER * cell.height:
-        return False
-    return not any(above.y < floor.y < cell.y and overlap(floor, cell) > 0 for floor in floors)
 
 
 def _band_rows(lines: list[Row]) -> list[Row]:

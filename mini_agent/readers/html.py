@@ -1,6 +1,7 @@
 """Web pages: headings, paragraphs, lists and tables."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -9,6 +10,7 @@ import lxml.html
 from lxml import etree
 
 from mini_agent.errors import UserError
+from mini_agent.readers import symbols
 from mini_agent.readers.document import Document, markdown_table, paginate, script, struck
 from mini_agent.readers.grids import carried_down
 from mini_agent.text import decode
@@ -20,6 +22,10 @@ HEADINGS = {f"h{level}": "#" * level + " " for level in range(1, 7)}
 BLOCKS = {"p", "div", "section", "article", "header", "footer", "nav", "main", "aside", "title"}
 BLOCKS |= {"ul", "ol", "dl", "dt", "dd", "blockquote", "figure", "figcaption", "form", "option"}
 BLOCKS |= {"table", "caption", "tr", "td", "th", "hr", "address", "summary", "center", *HEADINGS}
+INLINE = ("span", "font", "a", "small", "i", "b", "em", "strong")
+RAISED = re.compile(r"vertical-align: *super|font-variant-position: *super")
+LOWERED = re.compile(r"vertical-align: *sub")
+NUDGED = re.compile(r"vertical-align: *(top|text-top|[\d.]*[1-9])|(?<![\w-])top: *-[\d.]*[1-9]")
 # Pages that declare these are often written in the larger encoding, and browsers allow it.
 SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "iso-8859-1": "cp1252", "shift_jis": "cp932"}
 
@@ -41,8 +47,39 @@ def from_text(text: str) -> Document:
         notes.append("Some tables or rows are hidden in a browser, but included here.")
     if root.xpath("//script"):
         notes.append("Scripts were not run, so any text that they would add is missing.")
+    _apply_styles(root)
     blocks = (block.strip() for block in re.split(r"\n\s*\n", _render(root)))
     return Document(paginate(filter(None, blocks)), notes)
+
+
+def _apply_styles(root: Element) -> None:
+    """Where a style changes what characters mean, put that into the elements themselves."""
+    sheet = "".join(root.xpath("//style/text()")).lower()
+    classes: dict[str, str] = defaultdict(str)
+    for rule in sheet.split("}"):
+        selectors, _, style = rule.rpartition("{")
+        for name in re.findall(r"\.([\w-]+)\s*(?:,|$)", selectors):
+            classes[name] += style + ";"
+    for node in list(root.iter("td", *INLINE)):
+        styles = [classes[name] for name in node.get("class", "").lower().split()]
+        style = ";".join([node.get("style", "").lower(), *styles])
+        family = re.search(r"font-family:([^;,]*)", style)
+        if node.text and (font := family[1] if family else node.get("face")):
+            with suppress(ValueError):  # lxml will not store text that has control characters
+                node.text = symbols.shown(node.text, font)
+        if not style or node.tag == "td":
+            continue
+        if RAISED.search(style) or (NUDGED.search(style) and _is_mark(node)):
+            node.tag = "sup"
+        elif LOWERED.search(style):
+            node.tag = "sub"
+
+
+def _is_mark(node: Element) -> bool:
+    """Whether this is a digit or two, straight after other text."""
+    before = node.xpath("string(preceding-sibling::node()[1])")
+    is_short = re.fullmatch(r"\(?\d\d?\)?", node.text_content())
+    return bool(is_short and re.search(r"[\w)%]$", before))
 
 
 def _decode(data: bytes) -> str:

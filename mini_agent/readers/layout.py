@@ -5,19 +5,16 @@ These steps only arrange words: a wrong guess can misplace a word, but never dro
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 from mini_agent.readers.boxes import (
-    MIN_COLUMN_LINES,
     PARAGRAPH_GAP,
     SNAP,
     Box,
     Line,
     contains,
     group_lines,
-    is_figure,
     is_prose,
     join_phrases,
     mend_hyphens,
@@ -26,6 +23,7 @@ from mini_agent.readers.boxes import (
     union,
     unwrap,
 )
+from mini_agent.readers.columns import cut_at_walls, in_columns
 from mini_agent.readers.document import struck
 from mini_agent.readers.grids import (
     MAX_RULES,
@@ -41,7 +39,7 @@ from mini_agent.readers.grids import (
 HEADING = 1.15  # the height of a line that is larger than the next
 RAGGED = 4  # how far short of the margin a wrapped line may end
 
-LIST_ITEM = re.compile(r"[•●○◦▪■□·\ue000-\uf8ff]|[-–*] |\(?\w{1,2}[.)] ")
+LIST_ITEM = re.compile(r"[•●○◦▪■□☐☑☒✓✗·\ue000-\uf8ff]|[-–*] |\(?\w{1,2}[.)] ")
 
 
 def to_markdown(words: list[Box], rules: list[Box], guides: Guides | None = None) -> str:
@@ -54,8 +52,11 @@ def to_markdown(words: list[Box], rules: list[Box], guides: Guides | None = None
             tables.append(frame._replace(text=render_table(rows, guides)))
             words = [word for word in words if not contains(frame, word)]
     stretched = stretched_spaces(words)
-    phrases = [phrase for line in group_lines(words) for phrase in join_phrases(line, stretched)]
-    blocks = (block for column in _columns(phrases + tables) for block in _blocks(column, guides))
+    rules = rules if len(rules) <= MAX_RULES else []
+    pieces = (piece for line in group_lines(words) for piece in cut_at_walls(line, rules))
+    phrases = [phrase for piece in pieces for phrase in join_phrases(piece, stretched)]
+    columns = in_columns(phrases + tables, rules)
+    blocks = (block for column in columns for block in _blocks(column, guides))
     return mend_hyphens("\n\n".join(blocks)).replace("~~ ~~", " ")
 
 
@@ -72,44 +73,6 @@ def _with_strikes(words: list[Box], rules: list[Box]) -> list[Box]:
                 )
                 marked |= set(cut) if is_fitted else set()
     return [word._replace(text=struck(word.text)) if word in marked else word for word in words]
-
-
-def _columns(boxes: list[Box]) -> Iterator[list[Line]]:
-    """Cut at the tallest gutter: what is above it, left of it, right of it, then below it."""
-    lines = group_lines(boxes)
-    edges = Counter(round(box.left) for box in boxes if is_prose(box))
-    gutters = [(run, x) for x in edges if edges[x] > 1 for run in _gutters(lines, x - SNAP)]
-    if not gutters:
-        yield lines
-        return
-    run, edge = max(gutters, key=lambda gutter: len(gutter[0]))
-    beside = [box for line in run for box in line]
-    yield from _columns([box for line in lines[: lines.index(run[0])] for box in line])
-    yield from _columns([box for box in beside if box.left < edge - SNAP])
-    yield from _columns([box for box in beside if box.left >= edge - SNAP])
-    yield from _columns([box for line in lines[lines.index(run[-1]) + 1 :] for box in line])
-
-
-def _gutters(lines: list[Line], x: float) -> Iterator[list[Line]]:
-    """The runs of lines that leave x blank, with running text on both sides of it."""
-    for crosses, group in groupby(lines, key=lambda line: _crosses(line, x)):
-        if crosses:
-            continue
-        run = list(group)
-        left = [line for line in run if any(is_prose(box) and box.x < x for box in line)]
-        right = [line for line in run if any(is_prose(box) and box.x > x for box in line)]
-        both = [line for line in left if line in right]
-        # Long cells on both sides, with short ones in the same rows, are a table.
-        is_table = sum(not all(map(is_prose, line)) for line in both) > len(both) / 2
-        if min(len(left), len(right)) >= MIN_COLUMN_LINES and not is_table:
-            yield run
-
-
-def _crosses(line: Line, x: float) -> bool:
-    """Whether a phrase, or a row of numbers, runs across x."""
-    return any(box.left < x < box.right for box in line) or any(
-        a.x < x < b.x and is_figure(a) and is_figure(b) for a, b in pairwise(line)
-    )
 
 
 def _blocks(lines: list[Line], guides: Guides | None) -> Iterator[str]:

@@ -10,12 +10,14 @@ from lxml import etree
 
 from mini_agent.errors import UserError
 from mini_agent.readers.sheets import MAX_CELLS, Grid, Unknown, formatted
+from mini_agent.readers.superscripts import raise_digits
 
 
 def read(data: bytes) -> list[Grid]:
     archive = zipfile.ZipFile(io.BytesIO(data))
     parser = etree.XMLParser(resolve_entities=False)
     root = etree.fromstring(archive.read("content.xml"), parser)
+    raise_digits(root)
     hidden = {
         _attributes(style.getparent())["name"]
         for style in root.iter("{*}table-properties")

@@ -16,6 +16,7 @@ from mini_agent.readers.boxes import SNAP, Box
 from mini_agent.readers.document import Document, Page
 from mini_agent.readers.grids import Guides
 from mini_agent.readers.layout import to_markdown
+from mini_agent.readers.pdf_scripts import with_scripts
 from mini_agent.readers.pdf_words import LIGATURES, UNKNOWN, bounds, upright
 
 PICTURE_SHARE = 0.02  # of the page; a smaller picture is a logo or a bullet
@@ -150,7 +151,7 @@ def _passages(placed: list[tuple[int, Box]], page: pdfium.PdfPage, guides: Guide
     strokes = [stroke for path in paths for stroke in _strokes(path)]
     for angle in sorted(words, key=lambda angle: -len(words[angle])):
         rules = {bounds([upright(*point, angle) for point in stroke]) for stroke in strokes}
-        yield to_markdown(list(dict.fromkeys(words[angle])), list(filter(_is_rule, rules)), guides)
+        yield to_markdown(with_scripts(words[angle]), list(filter(_is_rule, rules)), guides)
 
 
 def _is_rule(box: Box) -> bool:

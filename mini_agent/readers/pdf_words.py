@@ -5,20 +5,24 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
-from ctypes import c_double
+from ctypes import c_double, create_string_buffer
 from statistics import median
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from mini_agent.readers.boxes import CJK, Box
-from mini_agent.readers.document import script
+from mini_agent.readers import symbols
+from mini_agent.readers.bidi import RIGHT_TO_LEFT
+from mini_agent.readers.boxes import CJK, TICKS, Box
+from mini_agent.readers.pdf_scripts import RAISED
 
 WORD_GAP = 0.3  # of a letter's size
-SUPERSCRIPT = 0.8  # of the size of the digit before it
+SMALL_DIGIT = 0.8  # of the size of the digit before it
+STEP = 0.07  # of a letter's size: a greater step in the baseline begins or ends a script
+BOX_WIDTH = 0.65  # of a letter's size: wider than a Greek letter or a sign
 LIGATURE_WIDTH = 1.9  # of the usual width of a letter
 ANGLE_STEP = 15  # degrees; text that is tilted less than this is read with its neighbours
-MAX_RAISED = 4  # characters in a superscript
+RUN_ON = re.compile(r"[\d)%][\d(]")  # a figure, and what may be the start of its mark
 UNKNOWN = "\ufffd"
 LAM, ALEFS = "ل", tuple("اأإآ")
 LONE_LETTER = re.compile("(?<![cftT])[ih]")  # cannot be the end of a ligature that is stored well
@@ -33,10 +37,11 @@ def read(textpage: pdfium.PdfTextPage) -> tuple[list[tuple[int, Box]], int, bool
         columns = {}  # only a few upright labels, as in the cells of a form
     placed = [(270, columns[w]) if w in columns else _place(textpage.raw, *w) for w in words]
     undecoded = sum(
-        UNKNOWN in text or raw.FPDFText_HasUnicodeMapError(textpage.raw, first) == 1
+        UNKNOWN in text
+        or (raw.FPDFText_HasUnicodeMapError(textpage.raw, first) == 1 and text[0] not in TICKS)
         for first, _, text in words
     )
-    return _with_scripts(placed), undecoded, _lacks_letters(textpage, words)
+    return placed, undecoded, _lacks_letters(textpage, words)
 
 
 def _downwards(textpage: pdfium.PdfTextPage, first: int, last: int, text: str) -> Box | None:
@@ -48,31 +53,25 @@ def _downwards(textpage: pdfium.PdfTextPage, first: int, last: int, text: str) -
     return Box(-top, -right, -end[1], -left, text) if is_column else None
 
 
-def _with_scripts(placed: list[tuple[int, Box]]) -> list[tuple[int, Box]]:
-    """Join a small raised word to the number before it: it is a power, or a footnote's mark."""
-    joined = placed[:1]
-    for angle, word in placed[1:]:
-        base = joined[-1][1]
-        is_small = len(word.text) <= MAX_RAISED and word.height < SUPERSCRIPT * base.height
-        is_next = abs(word.left - base.right) < WORD_GAP * base.height and base.text[-1].isdigit()
-        if is_small and is_next and base.top - word.height / 2 < word.y < base.y:
-            text = base.text + script(word.text, is_raised=True)
-            joined[-1] = angle, base._replace(right=word.right, text=text)
-        else:
-            joined.append((angle, word))
-    return joined
-
-
 def _words(textpage: raw.FPDF_TEXTPAGE) -> Iterator[tuple[int, int, str]]:
     """Each word's first index, last index and text. Spaces and jumps both end a word."""
-    word, box, previous = "", raw.FS_RECTF(), raw.FS_RECTF()
+    word, font, box, previous = "", "", raw.FS_RECTF(), raw.FS_RECTF()
     count = raw.FPDFText_CountChars(textpage)
     for index in range(count + 1):
         char = _character(raw.FPDFText_GetUnicode(textpage, index)) if index < count else " "
         if char == UNKNOWN and raw.FPDFText_IsHyphen(textpage, index):
             char = "-"
         raw.FPDFText_GetLooseCharBox(textpage, index, box)
-        if word and (char.isspace() or _is_apart(previous, box, word[-1] + char)):
+        is_level = box.top == previous.top and box.bottom == previous.bottom
+        if not char.isspace():
+            if not (word and is_level and char.isascii()):
+                font = _font(textpage, index, char)
+            char = symbols.shown(char, font)
+        if word and (
+            char.isspace()
+            or _is_apart(previous, box, word[-1] + char)
+            or (not is_level and _steps(textpage, index, word[-1] + char))
+        ):
             # PDFium hands over a rare character as the two halves of its UTF-16 form.
             whole = word.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
             yield index - len(word), index - 1, whole.translate(LIGATURES)
@@ -83,6 +82,44 @@ def _words(textpage: raw.FPDF_TEXTPAGE) -> Iterator[tuple[int, int, str]]:
         box, previous = previous, box
 
 
+def _font(textpage: raw.FPDF_TEXTPAGE, index: int, char: str) -> str:
+    name = create_string_buffer(128)
+    raw.FPDFText_GetFontInfo(textpage, index, name, len(name), None)
+    if not name.value.endswith(b"OpenSymbol"):
+        return name.value.decode("latin-1")
+    # LibreOffice draws every symbol font with this one, and keeps only the codes.
+    left, right, bottom, top = (c_double() for _ in range(4))
+    raw.FPDFText_GetCharBox(textpage, index, left, right, bottom, top)
+    is_wide = right.value - left.value > BOX_WIDTH * _em(textpage, index)
+    is_mark = is_wide or char == "\uf0fb"  # a narrow cross
+    if is_mark and symbols.shown(char, symbols.UNNAMED) in TICKS:
+        return symbols.UNNAMED
+    return ""
+
+
+def _em(textpage: raw.FPDF_TEXTPAGE, index: int) -> float:
+    raw.FPDFText_GetMatrix(textpage, index, matrix := raw.FS_MATRIX())
+    return float(abs(raw.FPDFText_GetFontSize(textpage, index)) * math.hypot(matrix.c, matrix.d))
+
+
+def _steps(textpage: raw.FPDF_TEXTPAGE, index: int, pair: str) -> bool:
+    """Whether a script begins or ends here: 120 with footnote 3 must not become 1203."""
+    if not any(char.isdigit() or char in "()[]%,-−" for char in pair):
+        return False
+    raw.FPDFText_GetMatrix(textpage, index, matrix := raw.FS_MATRIX())
+    x, y, heights = c_double(), c_double(), []
+    for n in (index - 1, index):
+        raw.FPDFText_GetCharOrigin(textpage, n, x, y)
+        heights.append(upright(x.value, y.value, math.degrees(math.atan2(matrix.b, matrix.a)))[1])
+    before, after = _em(textpage, index - 1), _em(textpage, index)
+    rise, em = heights[0] - heights[1], max(before, after)
+    if pair.isdigit() and after < SMALL_DIGIT * before:
+        return True
+    if math.isclose(before, after, rel_tol=0.05):
+        return bool(RUN_ON.fullmatch(pair)) and RAISED[0] * em < rise < RAISED[1] * em
+    return STEP * em < abs(rise) < RAISED[1] * em
+
+
 def _character(code: int) -> str:
     if code == 0xAD:  # a soft hyphen that is drawn is a hyphen, or a minus sign
         return "-"
@@ -91,12 +128,8 @@ def _character(code: int) -> str:
 
 def _is_apart(a: raw.FS_RECTF, b: raw.FS_RECTF, pair: str) -> bool:
     size = max(a.top - a.bottom, a.right - a.left)
-    if (
-        pair[0].isdigit()
-        and pair[1] in "0123456789-−"
-        and max(b.top - b.bottom, b.right - b.left) < SUPERSCRIPT * size
-    ):
-        return True  # 120 with footnote 3 must not become 1203
+    if not pair.isascii() and len(RIGHT_TO_LEFT.findall(pair)) == 1:
+        return True  # the direction may change here, so each side is put in order by its place
     gap = max(b.left - a.right, a.left - b.right, b.bottom - a.top, a.bottom - b.top)
     return bool(gap > WORD_GAP * size)
 
@@ -122,6 +155,10 @@ def _place(textpage: raw.FPDF_TEXTPAGE, first: int, last: int, text: str) -> tup
     angle = round(turn / ANGLE_STEP) * ANGLE_STEP % 360
     left, baseline = upright(x.value, y.value, angle)
     tail = bounds([upright(end.left, end.top, angle), upright(end.right, end.bottom, angle)])
+    if RIGHT_TO_LEFT.match(text) or tail.left < left:  # its first letter is its rightmost
+        raw.FPDFText_GetLooseCharBox(textpage, first, end)
+        head = bounds([upright(end.left, end.top, angle), upright(end.right, end.bottom, angle)])
+        tail = tail._replace(right=max(tail.right, head.right))
     em = abs(size) * math.hypot(matrix.c, matrix.d)
     if not tail.height / 6 < em < tail.height * 6:  # bitmap fonts state no usable size
         em = max(tail.height, 1)
@@ -129,7 +166,7 @@ def _place(textpage: raw.FPDF_TEXTPAGE, first: int, last: int, text: str) -> tup
     return angle, Box(box[0], box[1], box[2], box[3], text)
 
 
-def upright(x: float, y: float, angle: int) -> tuple[float, float]:
+def upright(x: float, y: float, angle: float) -> tuple[float, float]:
     cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
     return x * cos + y * sin, x * sin - y * cos
 

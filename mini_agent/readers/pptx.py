@@ -1,5 +1,6 @@
 """PowerPoint: one page a slide, with its tables, chart data and speaker notes."""
 
+import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -12,6 +13,7 @@ from pptx import Presentation
 from pptx.exc import PackageNotFoundError
 
 from mini_agent.errors import UserError
+from mini_agent.readers import symbols
 from mini_agent.readers.boxes import Box
 from mini_agent.readers.dialects import ordinary
 from mini_agent.readers.document import Document, Page, markdown_table, script, struck
@@ -58,7 +60,7 @@ def _slide(slide: Any) -> Iterator[str]:
     yield from _in_order(shapes, slide.part, places)
     frame = slide.notes_slide.notes_text_frame if slide.has_notes_slide else None
     if frame is not None and frame.text.strip():
-        yield "Speaker notes: " + frame.text.replace("\v", "\n")
+        yield "Speaker notes: " + _text(slide.notes_slide.notes_placeholder.element)
     for link in slide.part.rels.values():
         if link.reltype.endswith("/comments"):
             for comment in _parse(link.target_part).iterfind("{*}cm"):
@@ -136,7 +138,9 @@ def _text(body: Element) -> str:
         depth = 0 if level is None else int(level.get("lvl"))
         if not (text := "".join(map(_run, paragraph)).strip()):
             continue
-        marker = "- " if depth or paragraph.find("{*}pPr/{*}buChar") is not None else ""
+        marker = "- " if depth else ""
+        if (bullet := paragraph.find("{*}pPr/{*}buChar")) is not None:
+            marker = symbols.bullet(bullet.get("char", ""), _typeface(paragraph, "buFont")) + " "
         previous = counts.get(depth)
         counts = {n: count for n, count in counts.items() if n < depth}
         if (numbering := paragraph.find("{*}pPr/{*}buAutoNum")) is not None:
@@ -149,10 +153,18 @@ def _text(body: Element) -> str:
 
 def _run(run: Element) -> str:
     text = "\n" if str(run.tag).endswith("}br") else run.findtext("{*}t") or ""
+    text = symbols.shown(text, _typeface(run, "latin"))
+    if font_name := _typeface(run, "sym"):  # it draws only the private characters
+        text = re.sub("[\uf000-\uf0ff]", lambda char: symbols.shown(char[0], font_name), text)
     font = {} if (found := run.find("{*}rPr")) is None else found.attrib
     if not (height := font.get("baseline", "0")).startswith("0"):
         text = script(text, is_raised=not height.startswith("-"))
     return struck(text) if font.get("strike", "noStrike") != "noStrike" else text
+
+
+def _typeface(node: Element, role: str) -> str:
+    found = node.find("*/{*}" + role)
+    return "" if found is None else str(found.get("typeface", ""))
 
 
 def _table(table: Element) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import xlrd
 
 from mini_agent.errors import UserError
+from mini_agent.readers.document import script
 from mini_agent.readers.sheets import Grid, Unknown, formatted
 
 
@@ -20,12 +21,26 @@ def read(data: bytes) -> list[Grid]:
     grids = []
     for sheet in book.sheets():
         rows = [[_value(book, cell) for cell in row] for row in sheet.get_rows()]
+        for (row, column), runs in sheet.rich_text_runlist_map.items():
+            rows[row][column] = _with_scripts(book, sheet.cell_value(row, column), runs)
         merged = [((r, c), (r_end - 1, c_end - 1)) for r, r_end, c, c_end in sheet.merged_cells]
         notes = ["This sheet is hidden."] if sheet.visibility else []
         grids.append(grid := Grid(sheet.name, rows, merged, notes))
         grid.hidden_rows = {n for n, about in sheet.rowinfo_map.items() if about.hidden}
         grid.hidden_columns = {n for n, about in sheet.colinfo_map.items() if about.hidden}
     return grids
+
+
+def _with_scripts(book: Any, text: str, runs: list[tuple[int, int]]) -> str:
+    """Each run is the place in the text where a font begins."""
+    ends = [start for start, _ in runs] + [len(text)]
+    pieces = [text[: ends[0]]]
+    for (start, font), end in zip(runs, ends[1:], strict=True):
+        piece = text[start:end]
+        if font < len(book.font_list) and (height := book.font_list[font].escapement):
+            piece = script(piece, is_raised=height == 1)
+        pieces.append(piece)
+    return "".join(pieces)
 
 
 def _value(book: Any, cell: Any) -> Any:

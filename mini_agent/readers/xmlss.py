@@ -7,6 +7,7 @@ from lxml import etree
 
 from mini_agent.errors import UserError
 from mini_agent.readers.sheets import MAX_CELLS, Grid, Unknown, formatted
+from mini_agent.readers.superscripts import raise_digits
 from mini_agent.text import decode
 
 SS = "{urn:schemas-microsoft-com:office:spreadsheet}"
@@ -16,6 +17,7 @@ NAMED_FORMATS = {"Percent": "0.00%", "Euro Currency": "€0.00"}
 def read(data: bytes) -> list[Grid]:
     parser = etree.XMLParser(resolve_entities=False, encoding="utf-8")
     root = etree.fromstring(decode(data).text.lstrip().encode(), parser)
+    raise_digits(root)
     formats = {
         each.getparent().get(f"{SS}ID"): each.get(f"{SS}Format", "")
         for each in root.iter("{*}NumberFormat")

@@ -47,7 +47,7 @@ def run(text, style=""):
 )
 def test_a_raised_digit_in_a_pdf_is_no_part_of_its_number(markup, shown, style):
     cell = Paragraph(markup, ParagraphStyle("cell"))
-    rows = [["Site", "Visits in the year"], ["Harlow", "410"], ["Minden", cell], ["Pell", "88"]]
+    rows = [["Site", "Visits"], ["Harlow", "410"], ["Minden", cell], ["Pell", "88"]]
     assert f"| Minden | {shown} |" in text_of(table(rows, style))
 
 

@@ -18,7 +18,7 @@ def in_reading_order(words: list[str], spaces: list[str]) -> str:
     if sides.count("R") < sides.count("L"):
         runs = _runs(tokens, sides, "R")
         return "".join("".join(run[::-1] if is_quoted else run) for is_quoted, run in runs)
-    read = []
+    read: list[str] = []
     for is_quoted, run in reversed(_runs(tokens, sides, "L")):
         read += [_turned("".join(run))] if is_quoted else map(_turned, reversed(run))
     return _with_brackets("".join(read))
@@ -32,7 +32,8 @@ def _side(token: str) -> str:
 
 def _runs(tokens: list[str], sides: list[str], other: str) -> list[tuple[bool, list[str]]]:
     """Cut a line into what is written in the `other` direction, and the rest."""
-    inside, last = set(), None
+    inside: set[int] = set()
+    last = None
     for n, side in enumerate(sides):
         if side == other:
             inside.update(range(n if last is None else last, n + 1))

@@ -9,6 +9,7 @@ from mini_agent.readers.document import script
 
 # Distances in ems of the word that the script belongs to.
 REACH = 0.35  # a space
+EXACT = 0.01
 RAISED = (0.18, 0.75)
 LOWERED = (0.08, 0.6)
 SMALLER = (0.4, 0.9)
@@ -28,7 +29,8 @@ def with_scripts(words: list[Box]) -> list[Box]:
     follows_mark = False
     for drawn in sorted(order, key=order.__getitem__):
         word = marks.get(drawn, drawn)
-        if joined and (follows_mark or drawn in marks) and _touch(joined[-1], word):
+        is_tied = follows_mark or drawn in marks
+        if joined and (is_tied or _is_broken(joined[-1], word)) and _touch(joined[-1], word):
             joined[-1] = joined[-1]._replace(right=word.right, text=joined[-1].text + word.text)
         else:
             joined.append(word)
@@ -72,6 +74,13 @@ def _baseline(word: Box) -> float:
 
 def _rise(mark: Box, base: Box) -> float:
     return (_baseline(base) - _baseline(mark)) / base.height
+
+
+def _is_broken(a: Box, b: Box) -> bool:
+    """PDFium may see a new line in the middle of a figure, where its font changes."""
+    offsets = a.right - b.left, a.top - b.top, a.bottom - b.bottom
+    is_figure = re.fullmatch(r"[\d.,]{2}", a.text[-1] + b.text[0])
+    return bool(is_figure) and max(map(abs, offsets)) < EXACT * a.height
 
 
 def _touch(a: Box, b: Box) -> bool:

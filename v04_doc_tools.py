@@ -34,6 +34,7 @@ from mini_agent.documents.writing import PLACEHOLDER
 from mini_agent.protocols import ToolResult
 from mini_agent.readers.document import Document
 from mini_agent.settings import Settings
+from mini_agent.tables.sources import Purpose
 from mini_agent.tables.sql import Result
 from mini_agent.writers import literal
 from mini_agent.writers.content import Cell, CellEdit, Sheet, Slide, Table
@@ -42,7 +43,7 @@ from v02_structured import Agent, Event, Input, Tool, start
 INSTRUCTIONS = """\
 Never work out or retype a figure: let SQL do it. A writer's `sql` runs over its `paths` and
 becomes the rows, and {{SELECT ...}} in any text, also of write_file and finish, becomes that value.
-Format money with SQL's text(value, '#,##0.00'), and an id with text(value, '0').
+Format money with SQL's text(value, '#,##0.00').
 An empty cell is not zero: when data is missing, look for it, then ask; never invent it.
 Parse each file that you write to check it. Finish with your sources and what is still open.
 User: What do the costs in c.xlsx come to?
@@ -157,18 +158,27 @@ class Query(Tool):
     """Run one SQLite SELECT over the tables in spreadsheets, CSV, PDF, Word, decks or web pages.
     `paths` takes patterns. sales.csv is the table "sales", a sheet is "STEM_SHEET", and a second
     table "STEM_2". Every result lists the tables and columns. Dates are ISO text, and rowid is the
-    row's number. Extras: REGEXP, similarity(a, b) from 0 to 1, and "TABLE__cells", the raw grid."""
+    row's number. Extras: all_files, median, stddev, REGEXP, regexp_replace, regexp_extract,
+    similarity(a, b) from 0 to 1, and "TABLE__cells", the raw grid. `save_as`: a CSV to write."""
 
     paths: list[str]
     sql: str
+    save_as: str | None = None
 
     async def run(self, agent: Agent) -> str:
-        result = await run_query(agent, self.paths, self.sql)
-        return f"{reading.preview(result.rows)}\n\n{result.about}"
+        result = await run_query(agent, self.paths, self.sql, "copy" if self.save_as else "look")
+        text = f"{reading.preview(result.rows)}\n\n{result.about}"
+        if not self.save_as:
+            return text
+        saved = await writing.as_csv(agent.workspace, self.save_as, result.rows)
+        return ToolResult(f"{text}\n{saved}", [drafts.typed(self.model_dump())])
 
 
-async def run_query(agent: Agent, paths: list[str] | None, sql: str) -> Result:
-    return await querying.run(agent, paths or [], sql, partial(parse_in_cloud, agent))
+async def run_query(
+    agent: Agent, paths: list[str] | None, sql: str, purpose: Purpose = "look"
+) -> Result:
+    """It is refused if the result, put to that purpose, depends on what a file leaves open."""
+    return await querying.run(agent, paths or [], sql, partial(parse_in_cloud, agent), purpose)
 
 
 class Grep(v03.Grep):
@@ -218,12 +228,14 @@ class Writer(Tool):
     async def fill_text(self, agent: Agent, text: str, protect: Callable[[str], str] = str) -> str:
         return await fill_in(agent, self.paths, text, protect)
 
-    async def fill(self, agent: Agent, table: T) -> T:
+    async def fill(self, agent: Agent, table: T, purpose: Purpose = "copy") -> T:
         """A copy of a sheet or slide with every query replaced by its result."""
         filled = await writing.with_texts(table, lambda text: self.fill_text(agent, text))
         if not table.sql:
             return filled
-        return await writing.with_result(filled, await run_query(agent, self.paths, table.sql))
+        purpose = "reckon" if table.total or table.chart else purpose
+        result = await run_query(agent, self.paths, table.sql, purpose)
+        return await writing.with_result(filled, result)
 
     async def save(self, agent: Agent, kind: str, *content: object) -> str:
         text = await writing.create(agent.workspace, self.path, kind, *content)
@@ -279,7 +291,7 @@ class EditXlsx(Writer):
         given = [self.cells or [], self.append or []]
         cells, rows = await writing.in_cells(given, partial(self.fill_text, agent))
         if self.sql:
-            rows = rows + ((await self.fill(agent, Table(sql=self.sql))).rows or [])[1:]
+            rows = rows + ((await self.fill(agent, Table(sql=self.sql), "reckon")).rows or [])[1:]
         return self.sheet, cells, rows
 
     async def run(self, agent: Agent) -> str:

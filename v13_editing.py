@@ -60,7 +60,7 @@ class EditXlsx(v04.EditXlsx):
         return *await super().changes(agent), steps
 
     async def with_rows(self, agent: Agent, step: Step) -> Step:
-        rows = (await self.fill(agent, Table(sql=step.sql, rows=step.rows))).rows
+        rows = (await self.fill(agent, Table(sql=step.sql, rows=step.rows), "reckon")).rows
         if rows and step.sql and step.do != "sheet":
             rows = rows[1:]  # only a new sheet needs the query's header
         return step.model_copy(update={"rows": rows})
@@ -95,7 +95,7 @@ class EditDocument(v04.Writer):
     async def with_figures(self, agent: Agent, edit: Edit) -> Edit:
         filled = edit.model_copy(update={"new": edit.new and await self.fill_text(agent, edit.new)})
         if edit.sql:
-            filled._rows = (await self.fill(agent, Table(sql=edit.sql))).rows or []
+            filled._rows = (await self.fill(agent, Table(sql=edit.sql), "reckon")).rows or []
         return filled
 
 

@@ -22,9 +22,8 @@ BOMS = {
 # chardet weighs every byte, so 300 rows of figures would drown the Chinese header above them.
 # It is shown only the start of each ASCII stretch, in pairs of bytes for the sake of UTF-16, and
 # nothing of a file that is plain ASCII throughout, for which it would load 27 MB of statistics.
-LONG_ASCII = re.compile(
-    rb"\A[\t\n\r -~]++\Z|(?<![\0-\x7f])([\0-\x7f]{32,33})(?:[\0-\x7f]{2})++(?![\0-\x7f])"
-)
+PLAIN_ASCII = b"\t\n\r" + bytes(range(32, 127))
+LONG_ASCII = re.compile(rb"(?<![\0-\x7f])([\0-\x7f]{32,33})(?:[\0-\x7f]{2})++(?![\0-\x7f])")
 FILE_NAME = re.compile(r"\S*\.[A-Za-z]{2,4}(?![A-Za-z])")
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -46,7 +45,8 @@ def opened(data: bytes) -> Iterator[io.TextIOWrapper]:
     """The same, as a file, for text that is too long to hold twice."""
     import chardet
 
-    sample = LONG_ASCII.sub(rb"\1", data, count=10_000)  # more than chardet reads
+    is_plain = not data.translate(None, PLAIN_ASCII)
+    sample = b"" if is_plain else LONG_ASCII.sub(rb"\1", data, count=10_000)  # more than it reads
     found = chardet.detect(sample, include_encodings=ENCODINGS.split(), compat_names=False)
     if not (encoding := found["encoding"]):
         raise UserError("This is a binary file, not text. Use parse (from v04) for documents.")

@@ -9,7 +9,7 @@ from mini_agent.errors import UserError
 from mini_agent.model import fanning
 from mini_agent.processes import aside
 from mini_agent.protocols import Agent, Source, ToolResult
-from mini_agent.readers.sheets import some
+from mini_agent.readers.sheets import show, some
 from mini_agent.tables import values
 
 
@@ -54,7 +54,8 @@ async def tabulate(agent: Agent, tool: Any) -> ToolResult:
         + "."
     ]
     if save_as:
-        await aside(workspace.write, save_as, _as_csv(columns, rows))
+        cells = [[" ".join(row.get(name, "").split()) for name in columns] for row in rows]
+        await aside(workspace.write, save_as, as_csv([columns, *cells]))
         lines.append(f"Wrote {save_as}, for query and the writers. Columns: {', '.join(columns)}.")
         columns = ["file", *shown, "problem"]
     else:
@@ -80,16 +81,13 @@ def _doubted(fields: list[str], rows: list[dict[str, str]]) -> list[str]:
     ]
 
 
-def _as_csv(columns: list[str], rows: list[dict[str, str]]) -> bytes:
+def as_csv(rows: list[list[Any]]) -> bytes:
     writer = csv.writer(text := io.StringIO())
-    writer.writerows(
-        map(as_text, line)
-        for line in [columns, *([row.get(n, "") for n in columns] for row in rows)]
-    )
+    writer.writerows([as_text(show(cell)) for cell in row] for row in rows)
     return text.getvalue().encode("utf-8-sig")  # without the mark, Excel garbles Chinese
 
 
 def as_text(cell: str) -> str:
     """Excel would run a document's =... as a formula."""
-    cell = " ".join(cell.split())
-    return "'" * (cell.startswith(("=", "+", "-", "@")) and not values.number(cell)) + cell
+    is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) and not values.number(cell)
+    return f"'{cell}" if is_formula else cell

@@ -11,6 +11,7 @@ from mini_agent.readers.document import Document, paginate
 from mini_agent.readers.sheets import Grid, to_document
 from mini_agent.readers.sniffing import DAMAGED, damage_reported, sniff
 from mini_agent.tables.finding import grids_in
+from mini_agent.tables.stored import Loaded
 from mini_agent.text import decode
 
 
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
         xlsx,
         xmlss,
     )
+    from mini_agent.tables import loading, long
     from mini_agent.writers import docx as docx_writer
     from mini_agent.writers import pptx as pptx_writer
     from mini_agent.writers import xlsx as xlsx_writer
@@ -53,6 +55,7 @@ else:
     archives, converted, mail, xlsb, xmlss = (
         _Lazy(f"readers.{name}") for name in ("archives", "converted", "mail", "xlsb", "xmlss")
     )
+    loading, long = _Lazy("tables.loading"), _Lazy("tables.long")
     docx_writer, pptx_writer, xlsx_writer, xlsx_edit = (
         _Lazy(f"writers.{name}") for name in ("docx", "pptx", "xlsx", "xlsx_edit")
     )
@@ -195,6 +198,16 @@ def grids(name: str, data: bytes) -> list[Grid]:
         found = tables(data)
         found[0].notes[:0] = notes
     return found
+
+
+def sheets(
+    name: str, data: bytes, with_cells: bool = False, columns: list[str] | None = None
+) -> Loaded | None:
+    """A spreadsheet's tables, ready to query. Of a long CSV file, perhaps only those `columns`."""
+    is_long = len(data) >= long.LONG and identify(name, data) == ("csv", [])
+    if is_long and not with_cells and (loaded := long.load(data, columns)):
+        return loaded
+    return loading.database_of(grids(name, data), with_cells) if is_sheets(name, data) else None
 
 
 def write(kind: str, *content: Any) -> bytes:

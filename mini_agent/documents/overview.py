@@ -89,11 +89,11 @@ def _described(files: dict[str, bytes]) -> dict[str, str]:
         with suppress(UserError), closing(sqlite3.connect(":memory:")) as db:
             loaded, stem, parts = reading.load(name, data), PurePosixPath(name).stem, []
             db.deserialize(loaded.database)
-            for index, ((suffix, _), kinds) in enumerate(
-                zip(loaded.tables, loaded.kinds, strict=True)
-            ):
-                table = stem + suffix * (index != loaded.main)
-                columns = [quote(each) + _values(db, index, each, kinds[each]) for each in kinds]
+            for index, stored in enumerate(loaded.tables):
+                table = stem if index == loaded.main else stem + stored.suffix
+                columns = [
+                    quote(f.name) + _values(db, index, f.name, f.kind) for f in stored.fields
+                ]
                 parts.append(f"table {quote(table)} ({', '.join(columns)})")
             text = " ".join("; ".join(parts).split())
             found[name] = f": {text[:MAX_LINE]}{'…' * (len(text) > MAX_LINE)}" * bool(text)

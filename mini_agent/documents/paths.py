@@ -7,11 +7,11 @@ from typing import Any
 
 from mini_agent.documents import formats
 from mini_agent.errors import UserError
-from mini_agent.processes import aside, isolated
+from mini_agent.processes import aside, in_thread, isolated
 from mini_agent.protocols import Workspace
 from mini_agent.readers.sheets import some
 from mini_agent.readers.sniffing import damage_reported
-from mini_agent.workspace import patterns
+from mini_agent.workspace import disk, patterns, rules
 from mini_agent.workspace.importing import PRIVATE_KEY
 
 MAX_DEPTH = 2  # a zip file in a mail is opened, and a zip file in that is not
@@ -57,6 +57,19 @@ async def expand(workspace: Workspace, paths: list[str]) -> list[str]:
     if len(found) > MAX_FILES or sum(files.get(name, 0) for name in found) > MAX_BYTES:
         raise UserError(f"One call takes {MAX_FILES:,} files and 500 MB. Narrow the pattern.")
     return list(found)
+
+
+async def ignored(workspace: Workspace, paths: list[str]) -> list[str]:
+    """The documents on disk that a pattern matches, and that git's rules kept from the sandbox."""
+    wanted = [workspace.check(path) for path in paths if not path.startswith("!")]
+    wanted = [path for path in wanted if is_pattern(workspace, path)]
+    if workspace.user or not wanted:
+        return []
+    known = {*workspace.sizes(), *workspace.skipped}
+    absent = await in_thread(disk.ignored, workspace.folder, rules.is_hidden)
+    absent = [name for name in absent if formats.claimed(name) and name not in known]
+    unwanted = {name for path in paths if path[:1] == "!" for name in _under(path[1:], absent)}
+    return sorted({name for path in wanted for name in _under(path, absent)} - unwanted)
 
 
 def _under(pattern: str, names: list[str]) -> list[str]:

@@ -12,6 +12,8 @@ from mini_agent.documents import cloud, paths, reading
 from mini_agent.errors import UserError
 from mini_agent.protocols import Agent
 from mini_agent.readers.document import Document
+from mini_agent.readers.sheets import some
+from mini_agent.tables.sources import Purpose
 from mini_agent.tables.sql import Result
 
 Parse = Callable[[str, bytes, list[int]], Awaitable[Document]]
@@ -37,19 +39,24 @@ def overheard() -> Iterator[list[Ran]]:
         _heard.reset(token)
 
 
-async def run(agent: Agent, wanted: list[str], sql: str, in_cloud: Parse) -> Result:
+async def run(
+    agent: Agent, wanted: list[str], sql: str, in_cloud: Parse, purpose: Purpose = "look"
+) -> Result:
     """One unreadable file fails it all, since a total that lacks a month would look right."""
     files: dict[str, bytes | Document] = {}
     names = await paths.expand(agent.workspace, wanted)
+    if ignored := await paths.ignored(agent.workspace, wanted):
+        fix = f'Take that out of .gitignore, or add "!{ignored[0]}" to paths'
+        raise UserError(f"{some(ignored)} would be missing, as git ignores it. {fix}.")
     try:
         for name in names:
             data = await paths.fetch(agent.workspace, name)
             ask = partial(in_cloud, name, data, [])
             files[name] = (await cloud.or_else(agent, name, data, ask))[0] or data
-        result = await reading.query(files, sql, agent.workspace.store)
+        result = await reading.query(files, sql, agent.workspace.store, purpose)
     except UserError as error:
         if forgotten := _holder(str(error), list(agent.workspace.sizes()), names, wanted):
-            return await run(agent, [*wanted, forgotten], sql, in_cloud)
+            return await run(agent, [*wanted, forgotten], sql, in_cloud, purpose)
         if not names:
             raise UserError(NO_PATHS) from None
         culprit = next((name for name in names if str(error).startswith(name)), None)

@@ -16,8 +16,9 @@ from mini_agent.processes import in_thread, isolated, standby
 from mini_agent.readers.document import NOT_YET, Document, Page, markdown_table
 from mini_agent.readers.sheets import show
 from mini_agent.tables import loading, long
-from mini_agent.tables.catalogue import Loaded
+from mini_agent.tables.sources import Purpose
 from mini_agent.tables.sql import Result, run
+from mini_agent.tables.stored import Loaded
 from mini_agent.workspace.agentfs import AgentFS, digest
 
 READ_SECONDS = 300  # ten pages of OCR take about two minutes
@@ -94,36 +95,45 @@ async def read_all(path: str, data: bytes, store: AgentFS | None = None) -> Docu
 
 
 async def query(
-    files: Mapping[str, bytes | Document], sql: str, store: AgentFS | None = None
+    files: Mapping[str, bytes | Document],
+    sql: str,
+    store: AgentFS | None = None,
+    purpose: Purpose = "look",
 ) -> Result:
     """A file may be given as the document that was read from it."""
-    with_cells, keys = "__cells" in sql.lower(), {}
+    with_cells, names, keys = "__cells" in sql.lower(), long.needed(sql), {}
     for path, file in files.items():
         content = file if isinstance(file, bytes) else repr(file).encode()
         keys[path] = await key_for("cells" if with_cells else "tables", path, content)
-    asked = ("query", sql, *(part for path in keys for part in (path, *keys[path])))
+    asked = ("query", sql, purpose, *(part for path in keys for part in (path, *keys[path])))
     if known := await _recalled(store, asked):
         return Result(*known[0])
     loaded = {}
     for path, file in files.items():
-        if known := await _recalled(store, keys[path]):
-            loaded[path] = Loaded(known[1], *known[0])
-        else:
-            loaded[path] = await _loaded(path, file, with_cells, store)
-            await _keep(store, keys[path], loaded[path][1:], loaded[path].database)
+        known = await _recalled(store, keys[path])
+        old = Loaded.restored(*known) if known else None
+        if old and old.has(names):
+            loaded[path] = old
+        else:  # a second query that needs other columns is seldom the last
+            loaded[path] = await _loaded(path, file, with_cells, None if old else names, store)
+            await _keep(store, keys[path], loaded[path].about(), loaded[path].database)
     advice = "Simplify the query: check that each join has a condition and each recursion an end."
-    result = await isolated(run, loaded, sql, seconds=QUERY_SECONDS, advice=advice)
+    result = await isolated(run, loaded, sql, purpose, seconds=QUERY_SECONDS, advice=advice)
     if len(result.rows) * len(result.rows[0]) < MAX_KEPT and not UNSTEADY.search(sql):
         await _keep(store, asked, result)
     return result
 
 
 async def _loaded(
-    path: str, file: bytes | Document, with_cells: bool, store: AgentFS | None
+    path: str,
+    file: bytes | Document,
+    with_cells: bool,
+    names: list[str] | None,
+    store: AgentFS | None,
 ) -> Loaded:
     if isinstance(file, bytes):
         async with standby(run) if len(file) > long.LONG else nullcontext():
-            sheets = await _isolated(_load_sheets, path, file, with_cells)
+            sheets = await _isolated(formats.sheets, path, file, with_cells, names)
         if sheets:
             return cast(Loaded, sheets)
         file = await read_all(path, file, store)
@@ -131,15 +141,7 @@ async def _loaded(
 
 
 def load(name: str, data: bytes) -> Loaded:
-    return _load_sheets(name, data, False) or loading.of_document(formats.read(name, data))
-
-
-def _load_sheets(name: str, data: bytes, with_cells: bool) -> Loaded | None:
-    is_csv = formats.identify(name, data) == ("csv", []) if len(data) >= long.LONG else False
-    if is_csv and not with_cells and (loaded := long.load(data)):
-        return loaded
-    is_sheets = formats.is_sheets(name, data)
-    return loading.database_of(formats.grids(name, data), with_cells) if is_sheets else None
+    return formats.sheets(name, data) or loading.of_document(formats.read(name, data))
 
 
 async def _isolated(function: Callable[..., Any], path: str, data: bytes, *args: Any) -> Any:

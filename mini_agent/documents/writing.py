@@ -10,10 +10,9 @@ from typing import Any, TypeVar, cast
 
 from mini_agent.documents import batch, formats, inventory, reading
 from mini_agent.errors import UserError
-from mini_agent.processes import aside, isolated
+from mini_agent.processes import aside, in_thread, isolated
 from mini_agent.protocols import Workspace
 from mini_agent.tables import headers
-from mini_agent.tables.columns import EMPTIED
 from mini_agent.tables.sql import Result
 from mini_agent.writers import table as tables
 from mini_agent.writers.content import CellEdit, Formula, Table
@@ -63,6 +62,13 @@ async def edit(workspace: Workspace, path: str, kind: str, *changes: object) -> 
     return "\n".join([f"Wrote {target}.", *edited.notes])
 
 
+async def as_csv(workspace: Workspace, path: str, rows: list[list[Any]]) -> str:
+    if not path.lower().endswith(".csv"):
+        raise UserError("save_as must end in .csv. For a workbook, use write_xlsx.")
+    await aside(workspace.write, path, await in_thread(batch.as_csv, rows))
+    return f"Wrote {path}, with {len(rows) - 1:,} rows."
+
+
 def only_value(rows: list[list[Any]], placeholder: str) -> Any:
     """What a placeholder stands for, given its query's header and rows."""
     if len(rows) != 2 or len(rows[1]) != 1 or rows[1][0] is None:
@@ -109,7 +115,6 @@ async def with_result(table: T, result: Result) -> T:
         part = Table(rows=result.rows[start : start + 1000]).rows
         cast(list[Any], filled.rows).extend(part or [])
         await asyncio.sleep(0)
-    filled._warnings = [line.strip() for line in result.about.splitlines() if EMPTIED in line]
     return filled
 
 
@@ -141,5 +146,5 @@ def _bare(value: str) -> str:
 
 
 def _as_field(value: str) -> str:
-    value = batch.as_text(_bare(value))
+    value = batch.as_text(" ".join(_bare(value).split()))
     return '"' + value.replace('"', '""') + '"' if re.search('[",;]', value) else value

@@ -2,9 +2,9 @@
 
 import posixpath
 import zipfile
-from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import chain, count
 from typing import NamedTuple
 
 from mini_agent.errors import UserError
@@ -23,14 +23,14 @@ class Member(NamedTuple):
 
 def named(members: Iterable[tuple[str, Member]]) -> dict[str, Member]:
     """Each under a name of its own that stays inside the archive. Credentials are left out."""
-    found, seen = {}, Counter[str]()
+    found: dict[str, Member] = {}
     for name, member in members:
         name = printable(" ".join(name.replace("\\", "/").splitlines()))
         name = posixpath.normpath(f"/{name}").lstrip("/") or "unnamed"
-        seen[name] += 1
         stem, ending = posixpath.splitext(name)
         if not rules.is_hidden(name):
-            found[f"{stem} ({seen[name]}){ending}" if seen[name] > 1 else name] = member
+            others = (f"{stem} ({n}){ending}" for n in count(2))
+            found[next(each for each in chain([name], others) if each not in found)] = member
     return found
 
 

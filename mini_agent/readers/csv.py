@@ -13,6 +13,7 @@ from mini_agent.text import decode
 
 SEPARATORS = "\t;,|"  # on a tie the earlier wins: a comma may be a decimal mark, a tab never is
 SAMPLE = 200_000  # characters
+GUARDED = re.compile(r'^="([^"]*)"$')
 
 
 def read(data: bytes) -> list[Grid]:
@@ -22,18 +23,19 @@ def read(data: bytes) -> list[Grid]:
     text = re.sub(r"(?m)^```\w*(?=\r?$)", "", text) if text.startswith("```") else text
     separator, start = dialect(text[:SAMPLE])
     try:
-        rows = list(_rows(text[start:], separator, strict=True))
-        notes += run_on_notes(enumerate(rows, 1), separator) if '"' in text else []
+        rows = list(records(text[start:], separator, strict=True))
+        doubts = run_on(enumerate(rows, 1), separator) if '"' in text else []
     except csv.Error:
-        rows = list(_rows(text[start:], separator))
-        if any(re.search("[\r\n]", cell) for row in rows for cell in row):
-            notes.append("A quotation mark is not closed properly, so rows may have run together.")
+        rows = list(records(text[start:], separator))
+        doubts = run_on(enumerate(rows, 1), separator)
+    if '="' in text:  # Excel's way to keep 00417 from becoming 417
+        rows = [[GUARDED.sub(r"\1", cell) for cell in row] for row in rows]
     width = max(map(len, rows), default=0)
     if width * len(rows) > MAX_CELLS:
         raise UserError(f"This table has over {MAX_CELLS:,} cells, which is the limit. Split it.")
     for row in rows:
         row += [""] * (width - len(row))
-    return [Grid("", rows, notes=notes, decimal_comma=separator == ";")]
+    return [Grid("", rows, notes=notes, separator=separator, doubts=doubts)]
 
 
 def encoding_notes(encoding: str) -> list[str]:
@@ -47,32 +49,33 @@ def dialect(sample: str) -> tuple[str, int]:
     return max(SEPARATORS, key=lambda each: _evenness(sample, each)), 0
 
 
-def run_on_notes(rows: Iterable[tuple[int, list[str]]], separator: str) -> list[str]:
-    """Two stray quotation marks are valid CSV, and swallow the rows between them."""
+def run_on(rows: Iterable[tuple[int, list[str]]], separator: str) -> list[str]:
+    """A stray quotation mark swallows the rows after it. An address on two lines is no such row."""
+    amount = re.compile(rf"(?m)(^|{re.escape(separator)})-?[\d.]+({re.escape(separator)}|\r?$)")
     found = [
         f"row {number}"
         for number, row in rows
         for cell in row
-        if "\n" in cell and cell.count(separator) >= max(len(row) - 1, 1) * cell.count("\n")
+        if "\n" in cell
+        and cell.count(separator) >= max(len(row) - 1, 1) * cell.count("\n")
+        and amount.search(cell)
     ]
-    doubt = "If its quotation marks are stray, it has swallowed whole rows"
-    return [f"A quoted cell runs over several lines in {some(found)}. {doubt}."] * bool(found)
+    cause = f"has a quoted cell that runs over several lines in {some(found)}"
+    return [f"{cause}, and may have swallowed whole rows"] if found else []
 
 
-def records(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
+def records(text: str, separator: str, strict: bool = False) -> Iterator[list[str]]:
+    """Spaces before a cell are kept, as they may be an indent, unless they hide its quotes."""
     csv.field_size_limit(2**31 - 1)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-
-
-def _rows(text: str, separator: str, strict: bool = False) -> Iterator[list[str]]:
-    return records(io.StringIO(text, newline=""), separator, strict)
+    lines, is_spaced = io.StringIO(text, newline=""), ' "' in text
+    return csv.reader(lines, delimiter=separator, skipinitialspace=is_spaced, strict=strict)
 
 
 def _evenness(sample: str, separator: str) -> int:
     """The right separator cuts the most rows into the same number of cells."""
-    widths = Counter(len(row) for row in islice(_rows(sample, separator), 200) if row)
+    widths = Counter(len(row) for row in islice(records(sample, separator), 200) if row)
     best = max((count for width, count in widths.items() if width > 1), default=0)
-    first = next((row for row in _rows(sample, separator) if row), [])
+    first = next((row for row in records(sample, separator) if row), [])
     # One column of amounts such as 1,234.50 is not two columns under a title.
     if separator == "," and len(first) == 1 and re.fullmatch(r"[^\n]*\n[-\d,.\s]*", sample):
         return 0

@@ -22,7 +22,10 @@ class Grid:
     rows: list[list[Any]]  # from A1, all of one length; an empty cell is ""
     merged: list[Span] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    decimal_comma: bool = False  # how to read "1,234" when nothing else tells
+    separator: str = ""  # of a CSV file
+    doubts: list[str] = field(default_factory=list)  # why rows may be missing: "has a ..."
+    captions: list[str] = field(default_factory=list)  # text beside it, which may give its unit
+    struck_rows: set[int] = field(default_factory=set)  # counted from 0
     hidden_rows: set[int] = field(default_factory=set)  # counted from 0
     hidden_columns: set[int] = field(default_factory=set)
     formulas: Callable[[], dict[tuple[int, int], str]] = dict  # a query has no use for them
@@ -106,7 +109,7 @@ def to_document(grids: list[Grid]) -> Document:
     for grid in grids:
         units = _units(grid)
         document.pages += _pages(grid, {place for place in units if len(units[place]) > 1})
-        notes = grid.notes + hidden_notes(grid)
+        notes = grid.notes + hidden_notes(grid) + [f"It {cause}." for cause in grid.doubts]
         if plain := [f"{letters(n)} is in {min(units[n])}" for n in units if len(units[n]) == 1]:
             notes.append(f"By its number format, column {some(plain, 20)}.")
         if spans := [f"{address(*first)}:{address(*last)}" for first, last in grid.merged]:

@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from mini_agent.readers.document import script
 from mini_agent.readers.references import column_number, filled, parsed
 from mini_agent.readers.sheets import MAX_CELLS, Grid, Unknown, address, formatted, letters, some
 
@@ -20,6 +21,7 @@ UNREAD = {"media/": "Pictures", "charts/chart": "Charts"}
 NO_VALUE = " (no stored value)"
 MAX_REMARKS = 20  # on one sheet
 PROVISIONAL = rb"""fullCalcOnLoad=["'](?:1|true)"""
+RAISED_RUN = re.compile(rb"""(val=["']superscript["'](?:(?!</r>).)*?<t(?: [^>]*)?>)([^<]*)""", re.S)
 Places = dict[tuple[int, int], str]
 REFERENCE = re.compile(rb"""\sr=["']([A-Z]+)(\d+)""")
 
@@ -27,7 +29,7 @@ REFERENCE = re.compile(rb"""\sr=["']([A-Z]+)(\d+)""")
 def read(data: bytes, calculate: Callable[[bytes], bytes] | None = None) -> list[Grid]:
     """`calculate` is called only if a formula has no stored value."""
     archive = zipfile.ZipFile(io.BytesIO(data))
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    book = CalamineWorkbook.from_filelike(_with_raised_digits(archive) or io.BytesIO(data))
     parts, styles, struck = _parts(archive), _styles(archive), _struck_styles(archive)
     is_provisional = bool(re.search(PROVISIONAL, archive.read("xl/workbook.xml")))
     grids = []
@@ -58,6 +60,7 @@ def read(data: bytes, calculate: Callable[[bytes], bytes] | None = None) -> list
             c[:2] for n in struck for c in _cells(xml, rb"""s=["']%d["']""" % n) if b"<v" in c[2]
         )
         if places:
+            grid.struck_rows = {row for row, _ in places}
             grid.notes.append(
                 f"Struck out, but included here: {some([address(*p) for p in places])}."
             )
@@ -65,11 +68,30 @@ def read(data: bytes, calculate: Callable[[bytes], bytes] | None = None) -> list
         if (more := len(remarks) - MAX_REMARKS) > 0:
             remarks[MAX_REMARKS:] = [f"{more:,} more comments and text boxes were not read."]
         grid.notes += remarks
+        grid.captions = [each for each in remarks if each.startswith("Text box")]
     names = archive.namelist()
     unread = [kind for part, kind in UNREAD.items() if any(f"xl/{part}" in name for name in names)]
     if unread and grids:
         grids[0].notes.append(f"Not read, on this sheet or another: {', '.join(unread).lower()}.")
     return grids
+
+
+def _with_raised_digits(archive: zipfile.ZipFile) -> io.BytesIO | None:
+    """Calamine joins a text's runs, so 275 with footnote mark 1 would be 2751."""
+
+    def raised(run: re.Match[bytes]) -> bytes:
+        return run[1] + script(run[2].decode(), is_raised=True).encode()
+
+    name = "xl/sharedStrings.xml"
+    if name not in archive.namelist() or b"superscript" not in (strings := archive.read(name)):
+        return None
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as copy:
+        for each in archive.namelist():
+            copy.writestr(
+                each, RAISED_RUN.sub(raised, strings) if each == name else archive.read(each)
+            )
+    data.seek(0)
+    return data
 
 
 def _parts(archive: zipfile.ZipFile) -> dict[str, str]:

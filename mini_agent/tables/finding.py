@@ -13,6 +13,7 @@ TABLE = re.compile(r"(?m)^(\|.*)\n\|(?: *:?-+:? *\|)+ *((?:\n\|.*)*)")
 MARKUP = re.compile(r"~~.*?~~|\[\^\w+\]|\*\*|^\(merged with above\)$")
 CAPTION = re.compile(r"(?i)#|(table|exhibit|schedule|appendix|chart)\b|附?表\s*[\d一二三四五]")
 GOES_ON = re.compile(r"(?i)\bcont(inued|'d|\.)|续|\bpage \d|第 ?\d+ ?页")
+UNREAD = re.compile(r"(?i)\[(this page is [^]]*)?not read")
 MAX_BETWEEN = 400  # characters of a page's own header and footer
 
 
@@ -42,7 +43,7 @@ def grids_in(document: Document) -> list[Grid]:
         if (place := next(joins, None)) is None:
             place = len(grids)
             title = [f"Before it: {piece.before[-1][:120]!r}"] if piece.before else []
-            grids.append(Grid("", [], notes=title))
+            grids.append(Grid("", [], notes=title, captions=piece.before[::-1][:5]))
         elif ends[place][1]:
             between = some([repr(line[:60]) for line in ends[place][1]], 3)
             grids[place].notes.append(
@@ -50,6 +51,10 @@ def grids_in(document: Document) -> list[Grid]:
             )
         _extend(grids[place], piece, has_pages)
         ends[place] = piece.page, []
+    unread = [n for n, page in enumerate(document.pages, 1) if UNREAD.match(page.text)]
+    for grid in (grid for grid in grids if grid.pages):
+        if near := [str(n) for n in unread if grid.pages[0] - 1 <= n <= grid.pages[-1] + 1]:
+            grid.doubts.append(f"may have rows on page {some(near)}, which could not be read")
     return grids
 
 

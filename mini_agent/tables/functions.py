@@ -3,6 +3,7 @@
 import calendar
 import re
 import sqlite3
+import statistics
 import unicodedata
 from collections.abc import Callable
 from datetime import datetime
@@ -10,13 +11,14 @@ from functools import lru_cache, partial
 from typing import Any
 
 from mini_agent.errors import UserError
-from mini_agent.tables import values
+from mini_agent.tables import doubts, values
 
 NUMERIC = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*", re.ASCII)
 LEGAL_FORM = re.compile(
     r"\b(inc(orporated)?|corp(oration)?|co(mpany)?|ltd|limited|llc|llp|plc|gmbh|ag|sa|bv|pty|the)\b"
     r"|(股份)?有限(责任)?公司|公司|株式会社"
 )
+UNDERSTOOD = re.compile(r"(?i)\d{4}-\d\d-\d\d|\d\d:\d\d|now$|$")
 DATE_TOKEN = re.compile(r'(?i)"[^"]*"|\\.|y+|m+|d+|h+|s+|.')
 
 
@@ -27,14 +29,18 @@ def register(db: sqlite3.Connection) -> list[str]:
     def checked(function: Callable[..., Any], *arguments: Any) -> Any:
         try:
             return function(*arguments)
-        except (UserError, re.error) as error:
+        except (UserError, re.error, IndexError) as error:
             failures.append(str(error).rstrip("."))
             raise
 
     functions: list[tuple[str, list[int], Callable[..., Any]]] = [
         ("text", [2], lambda value, format: text(value, str(format))),
         ("_a_number", [1], _a_number),
+        ("_a_text", [1], _a_text),
+        ("_a_date", [1], _a_date),
         ("number", [1], _number),
+        ("regexp_replace", [3], _on_text(lambda value, old, new: re.sub(old, new, value))),
+        ("regexp_extract", [2, 3], _on_text(_extract)),
         ("similarity", [2], _on_text(similarity)),
         ("regexp", [2], _on_text(lambda pattern, value: bool(re.search(pattern, value)))),
         ("like", [2, 3], _on_text(_like)),
@@ -44,12 +50,45 @@ def register(db: sqlite3.Connection) -> list[str]:
     for name, counts, function in functions:
         for count in counts:
             db.create_function(name, count, partial(checked, function), deterministic=True)
+    for name, work in [("median", statistics.median), ("stddev", _deviation)]:
+        db.create_window_function(name, 1, partial(_Gathering, work))  # type: ignore[arg-type]
     db.create_collation("NOCASE", _compare_folded)
     return failures
 
 
 def _on_text(function: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda *values: None if None in values else function(*map(str, values))
+    return lambda *values: None if None in values else function(*map(_a_text, values))
+
+
+class _Gathering:
+    """An aggregate that needs all of its values at once. It also works over a window."""
+
+    def __init__(self, work: Callable[[list[float]], float | None]) -> None:
+        self.work, self.numbers = work, list[float]()
+
+    def step(self, value: float | None) -> None:
+        if value is not None:
+            self.numbers.append(value)
+
+    def inverse(self, value: float | None) -> None:
+        if value is not None:
+            self.numbers.remove(value)
+
+    def value(self) -> float | None:
+        return self.work(self.numbers) if self.numbers else None
+
+    finalize = value
+
+
+def _deviation(numbers: list[float]) -> float | None:
+    """Of a sample, as Excel's STDEV."""
+    return statistics.stdev(numbers) if len(numbers) > 1 else None
+
+
+def _extract(value: str, pattern: str, group: str = "") -> str | None:
+    """The first match; or its first group, if the pattern has one."""
+    found = re.search(pattern, value)
+    return found[int(group) if group else min(found.re.groups, 1)] if found else None
 
 
 def _compare_folded(a: str, b: str) -> int:
@@ -76,18 +115,41 @@ def _like_pattern(pattern: str, escape: str) -> re.Pattern[str]:
 
 
 def _a_number(value: Any) -> Any:
-    if isinstance(value, str) and value.strip() and not NUMERIC.fullmatch(value):
+    if not isinstance(value, str):
+        return value
+    if value.strip() and not NUMERIC.fullmatch(value):
         advice = "number(x) reads an amount out of text, and julianday(x) counts a date in days"
         raise UserError(f"{value[:60]!r} is text, and cannot be reckoned with. {advice}.")
-    return value
+    return int(value) if value.isdecimal() and len(value) < 19 else _number(value)
+
+
+def _a_text(value: Any) -> Any:
+    return (
+        f"{value:.15g}" if isinstance(value, float) else str(value) if type(value) is int else value
+    )
+
+
+@lru_cache(maxsize=10_000)
+def _a_date(value: Any) -> Any:
+    """What SQLite's date functions understand, where they would give NULL or a wrong day."""
+    if isinstance(value, int | float):
+        found = value if 1e6 < value < 6e6 else values.date_of_number(value)  # a Julian day stays
+    elif value is None or UNDERSTOOD.match(value):
+        return value
+    else:
+        readings = {values.date(value, True), values.date(value, False)} - {None}
+        if value.isdecimal():
+            readings = {values.date_of_number(int(value))}
+        found = readings.pop() if len(readings) == 1 else None
+    if found is None:
+        raise UserError(f"{value!r} is no sure date. Make it like '2026-01-31', or leave it out.")
+    return found
 
 
 def _number(value: Any) -> float | None:
     """As a column of amounts would be read. Whatever is no amount is NULL."""
-    if not isinstance(value, str):
-        return None if value is None else float(value)
-    found = values.number(value)
-    return found.comma if found and found.point is None else found.point if found else None
+    found = doubts.read(value, "number", [])
+    return None if found is None else float(found)
 
 
 def similarity(a: str, b: str) -> float:

@@ -1,18 +1,30 @@
 """Find a table's header under its titles, and the names that its rows give the columns."""
 
+from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from mini_agent.readers.sheets import Unknown, show, some
+from mini_agent.tables import doubts
 from mini_agent.tables.rows import Row, breadth, is_amount, is_filled, is_word, numeric_columns
 
 HEADER_SEARCH = 30  # rows
+
+
+@dataclass
+class Header:
+    names: list[str]
+    headings: list[str]  # all that stands over each column, such as a row of units
+    titles: list[str]  # what is said of the whole table
+    notes: list[str]
+    is_delimited: bool = False
 
 
 def header_place(rows: list[Row]) -> int:
     breadths = [breadth(cells) for _, cells in rows[:HEADER_SEARCH]]
     widest = max(breadths)
     at = next(i for i, n in enumerate(breadths) if n * 2 > widest or n > 2 or n == widest)
-    while at + 1 < len(breadths) and _is_preamble(rows[at], rows[at + 1]):
+    while at + 1 < len(breadths) and _is_preamble(rows[at], rows[at + 1], rows[at + 2 : at + 3]):
         at += 1
     # Several rows of "label, value" may be as wide as the table. Its header is the row of words
     # under which every column keeps to one kind, as theirs do not.
@@ -43,42 +55,52 @@ def _starts_table(above: list[Row], below: list[str], further: list[str]) -> boo
     return is_steady and (has_colons or is_apart and is_mixed or below[0] != "word")
 
 
-def split_header(rows: list[Row], at: int) -> tuple[list[str], list[str], list[Row]]:
-    """The column names, notes on what was passed over, and the rows below."""
-    titles = [" ".join(dict.fromkeys(map(show, cells))).strip()[:80] for _, cells in rows[:at]]
-    notes = [f"Above the table: {some(titles, 4)}"] if titles else []
-    number, cells = rows[at]
-    amounts = [cell for cell in cells if is_amount(cell)]
-    counts_up = len(amounts) > 2 and list(map(show, amounts)) == list(
-        map(str, range(1, len(amounts) + 1))
-    )
-    numeric = numeric_columns(rows[at + 1 :])
-    is_data = (
-        len(amounts) * 2 >= breadth(cells) or numeric and all(is_amount(cells[i]) for i in numeric)
-    )
-    if is_data and not counts_up:
-        return [""] * len(cells), [*notes, "It has no header: columns go by letter."], rows[at:]
-    names, body = [show(cell) for cell in cells], rows[at + 1 :]
+def split_header(rows: list[Row], at: int) -> tuple[Header, list[Row]]:
+    """The header, and the rows below it."""
+    titles = [" ".join(dict.fromkeys(map(show, cells))).strip() for _, cells in rows[:at]]
+    notes = [f"Above the table: {some([title[:80] for title in titles], 4)}"] if titles else []
+    (number, cells), body = rows[at], rows[at + 1 :]
+    amounts, numeric = sum(map(is_amount, cells)), numeric_columns(body)
+    is_data = amounts * 2 >= breadth(cells) or numeric and all(is_amount(cells[i]) for i in numeric)
+    if is_data and not (_is_scale(cells) and not any(_is_scale(row[1]) for row in body[:2])):
+        blank = [""] * len(cells)
+        notes.append("It has no header: columns go by letter.")
+        return Header(blank, blank, titles, notes), rows[at:]
+    names = [show(cell) for cell in cells]
     levels = [names]
     while len(levels) < 3 and len(body) > 1 and _continues_header(cells, body):
         levels.append([show(cell) for cell in body[0][1]])
         names, last, body = _joined(names, levels[-1]), body[0][0], body[1:]
     if len(levels) > 1:
         said = " over ".join(some(list(filter(None, dict.fromkeys(row)))) for row in levels)
-        return names, [*notes, f"The header is rows {number} to {last}: {said}."], body
-    if at and _is_grouping(rows[at - 1], number, names):
-        names = _joined([show(cell) for cell in rows[at - 1][1]], names)
-    return names, [*notes, f"The header is row {number}."], body
+        notes.append(f"The header is rows {number} to {last}: {said}.")
+    else:
+        if at and _is_grouping(rows[at - 1], number, names):
+            names = _joined([show(cell) for cell in rows[at - 1][1]], names)
+            titles.pop()
+        notes.append(f"The header is row {number}.")
+    headings = [" ".join(dict.fromkeys(parts)) for parts in zip(names, *levels, strict=True)]
+    return Header(names, headings, titles, notes), body
 
 
-def _is_preamble(row: Row, following: Row) -> bool:
+def _is_scale(cells: list[Any]) -> bool:
+    """Numbers that rise as names would: days 1, 2, 3, or sizes 36, 38, 40."""
+    numbers = [doubts.read(cell, "number", []) for cell in cells if is_amount(cell)]
+    steps = [b - a for a, b in pairwise(numbers)]
+    return len(steps) > 1 and min(steps) > 0 and (len(set(steps)) == 1 or len(steps) > 2)
+
+
+def _is_preamble(row: Row, following: Row, below: list[Row]) -> bool:
     """Details such as "Exported by, Finance" stand above a fuller row that is all names."""
     names = list(filter(is_filled, following[1]))
     if not all(map(is_word, names)) or len(set(names)) < len(names):
         return False
     cells, after_gap = list(filter(is_filled, row[1])), following[0] > row[0] + 1
     if len(names) > len(cells):
-        return after_gap or len(names) > len(cells) + 1 or not all(map(is_word, cells))
+        is_over_data = "" in row[1][: len(cells)] and len(numeric_columns(below)) > 1
+        is_over_data = is_over_data and is_filled(row[1][0]) and is_filled(following[1][0])
+        is_wider = len(names) > len(cells) + 1
+        return after_gap or is_wider or is_over_data or not all(map(is_word, cells))
     return len(names) == len(cells) and after_gap and not all(map(is_word, cells))
 
 

@@ -2,40 +2,44 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import pairwise, takewhile
 from typing import Any
 
-from mini_agent.readers.sheets import Grid, letters, show, some
+from mini_agent.readers.sheets import Grid, show, some
 from mini_agent.tables import values
-from mini_agent.tables.columns import Column, typed
-from mini_agent.tables.header_rows import HEADER_SEARCH, header_place, split_header
+from mini_agent.tables.doubts import ROW_WAYS, Doubt
+from mini_agent.tables.habits import Habits
+from mini_agent.tables.header_rows import HEADER_SEARCH, Header, header_place, split_header
 from mini_agent.tables.rows import Row, breadth, is_amount, is_filled, is_word, numeric_columns
-from mini_agent.tables.totals import CERTAIN, HINT, PLAIN, find_totals
+from mini_agent.tables.table import Table, doubt_neighbours, made, unique
+from mini_agent.tables.totals import CERTAIN, HINT, PLAIN
 
+RULE = re.compile(r" *[-=_─]{3,} *")
 REMARK = re.compile(  # a rule, a footnote, or a label with a colon
     r"(?i)[-=_]{4}|\*|(notes?|sources?|注|备注|说明|数据来源|来源|制表人?)\s*[:：]|[^\d]{1,30}[:：]$"
 )
 
 
-@dataclass
-class Table:
-    rows: list[int]  # the sheet's number for each row
-    columns: dict[str, Column]
-    totals: dict[int, str] = field(default_factory=dict)  # rows that add up others, and labels
-    notes: list[str] = field(default_factory=list)
-    places: dict[str, int] = field(default_factory=dict)  # of each column in the sheet
-    # The totals of one of several tables side by side. The rest of such a row is data.
-    side_totals: dict[int, dict[str, Any]] = field(default_factory=dict)
-
-
-def find_tables(grid: Grid) -> list[Table]:
+def find_tables(grid: Grid, habits: Habits) -> list[Table]:
     _spread_merged(grid)
-    rows = [row for row in enumerate(grid.rows, 1) if any(map(is_filled, row[1]))]
+    rows = [row for row in enumerate(grid.rows, 1) if _has_content(row[1])]
     if len(sides := _sides(rows)) < 2:
-        return _stacked(rows, grid.decimal_comma)
-    found = [_stacked(_only(rows, side), grid.decimal_comma) for side in sides]
-    return [_abreast([tables[0] for tables in found]), *(t for each in found for t in each[1:])]
+        tables = _stacked(rows, grid, habits)
+    else:
+        found = [_stacked(_only(rows, side), grid, habits) for side in sides]
+        tables = [_abreast([each[0] for each in found]), *(t for each in found for t in each[1:])]
+    for table in tables:
+        table.doubts += [Doubt(cause, ["all_rows"], is_firm=True) for cause in grid.doubts]
+        if struck := [row for row in table.rows if row - 1 in grid.struck_rows]:
+            cause = f"has rows that are struck out: row {some(list(map(str, struck)))}"
+            table.doubts.append(Doubt(cause, [*ROW_WAYS], rows=struck))
+    return tables
+
+
+def _has_content(cells: list[Any]) -> bool:
+    """A row of dashes is only a line."""
+    return any(is_filled(c) and not (type(c) is str and RULE.fullmatch(c)) for c in cells)
 
 
 def has_sides(grid: Grid) -> bool:
@@ -70,46 +74,43 @@ def _only(rows: list[Row], side: range) -> list[Row]:
 
 def _abreast(sides: list[Table]) -> Table:
     """One table, so that every column goes by the sheet's name. Each side keeps its own totals."""
-    rows = sorted({row for side in sides for row in side.rows if row not in side.totals})
+    rows = sorted({row for side in sides for row in side.rows})
     table, seen, parts = Table(rows, {}), Counter[str](), []
     for side in sides:
-        names = {_unique(name, seen): column for name, column in side.columns.items()}
-        for name, column in names.items():
-            cells = {
-                n: c for n, c in zip(side.rows, column.cells, strict=True) if n not in side.totals
-            }
-            table.columns[name] = replace(column, cells=list(map(cells.get, rows)))
-        for row in side.totals:
-            place = side.rows.index(row)
-            table.side_totals.setdefault(row, {}).update({n: names[n].cells[place] for n in names})
+        names = {unique(name, seen): name for name in side.columns}
+        for name, old in names.items():
+            cells = dict(zip(side.rows, side.columns[old].cells, strict=True))
+            table.columns[name] = replace(side.columns[old], cells=list(map(cells.get, rows)))
+            table.places[name] = side.places[old]
+            for row, total in side.totals.items():
+                table.totals.setdefault(row, {})[name] = total[old]
         parts.append(", ".join(names))
-        table.places |= dict(zip(names, side.places.values(), strict=True))
         table.notes += [note for note in side.notes if note not in table.notes]
+        for doubt in side.doubts:  # the rest of such a row is another table's
+            own = Doubt(doubt.cause, ["as_read", "known_only"], rows=doubt.rows)
+            for name in names:
+                table.columns[name].doubts.append(own)
     table.notes.append(f"These stand side by side, and may be unrelated: {' | '.join(parts)}.")
+    doubt_neighbours(table)
     return table
 
 
-def _unique(name: str, seen: Counter[str]) -> str:
-    while seen[name.lower()]:
-        seen[name.lower()] += 1
-        name += f"_{seen[name.lower()]}"
-    seen[name.lower()] = 1
-    return name
-
-
-def _stacked(rows: list[Row], decimal_comma: bool) -> list[Table]:
+def _stacked(rows: list[Row], grid: Grid, habits: Habits) -> list[Table]:
     tables, blocks = [], [rows]
+    said = [grid.name, *grid.captions]  # what is said at the top holds for the tables below, too
     for rest in blocks:
         while rest:
             at = header_place(rest)
             if start := [i for i in range(at - 1) if _is_small_table(rest[i], rest[i + 1])]:
                 blocks.append(rest[start[0] : at])  # narrower tables, above the main one
-            names, notes, rest = split_header(rest, at)
-            end = _next_table(rest, names)
-            tables.append(_table(names, rest[:end], notes, decimal_comma))
+            header, body = split_header(rest, at)
+            rest = _without_repeats(rest[: len(rest) - len(body)], body, header)
+            said = header.titles = header.titles + said
+            header.is_delimited = bool(grid.separator)
+            end = _next_table(rest)
+            tables.append(made(header, without_footer(rest[:end], header), habits))
             if rest := rest[end:]:
-                advice = "if its rows belong to this one, use both"
-                notes.append(f"Row {rest[0][0]} was taken to start the next table; {advice}.")
+                header.notes.append(f"The next table starts at row {rest[0][0]}.")
     return tables
 
 
@@ -130,57 +131,65 @@ def _is_small_table(header: Row, row: Row) -> bool:
     return is_names and row[0] == header[0] + 1 and any(map(is_amount, row[1]))
 
 
-def _next_table(rows: list[Row], names: list[str]) -> int:
-    """Another table has words where this one has amounts, after an empty row or a total."""
-    numeric = numeric_columns(rows)
-    for start in range(1, len(rows) - 1) if numeric else []:
-        if rows[start][0] == rows[start - 1][0] + 1:
-            first = rows[start - 1][1][0]
-            if (
-                type(first) is not str
-                or not PLAIN.fullmatch(first)
-                and not CERTAIN.fullmatch(first)
-            ):
+def _next_table(rows: list[Row]) -> int:
+    """Where a row of names stands over amounts again."""
+    numeric = numeric_columns(rows[:2]) or numeric_columns(rows)
+    for start in range(1, len(rows) - 1):
+        above, is_apart = rows[start - 1][1][0], rows[start][0] > rows[start - 1][0] + 1
+        if not is_apart and any(type(rows[start][1][i]) is float for i in numeric):
+            continue  # the quick way past nearly every row
+        is_after_total = type(above) is str and (PLAIN.fullmatch(above) or CERTAIN.fullmatch(above))
+        if not is_apart and not is_after_total and numeric:
+            first = rows[start][1][numeric[0]]
+            if type(first) is str and first[-1:].isdigit():
                 continue
-        at = start + (breadth(rows[start][1]) == 1)  # it may have a title
-        cells, following = rows[at][1], rows[at + 1 : at + 2]
-        is_names = breadth(cells) > 1 and not any(map(is_amount, cells))
-        has_data = following and any(map(is_amount, following[0][1]))
-        is_repeat = cells == names and rows[start][0] == rows[start - 1][0] + 1
-        if is_names and has_data and any(is_word(cells[i]) for i in numeric) and not is_repeat:
+        at = start
+        while at < min(start + 3, len(rows) - 2) and breadth(rows[at][1]) == 1:  # its titles
+            at += 1
+        cells, below = rows[at][1], rows[at + 1][1]
+        if breadth(cells) < 2 or any(map(is_amount, cells)):
+            continue
+        over = [cell for cell, under in zip(cells, below, strict=True) if is_amount(under)]
+        words = {cell for cell in over if is_word(cell)}
+        is_names = all(is_word(c) or not is_filled(c) or _is_year(c) for c in cells)
+        if is_apart or is_after_total:
+            if words and (is_names or any(is_word(cells[i]) for i in numeric)):
+                return start
+            if is_names and len(over) > 1 and all(map(_is_year, over)):
+                return start
+        elif numeric and is_names and len(words) == len(over) >= (1 if at > start else 2):
             return start
     return len(rows)
 
 
-def _table(names: list[str], body: list[Row], notes: list[str], decimal_comma: bool) -> Table:
-    if repeats := [str(number) for number, cells in body if cells == names]:
-        notes.append(f"Left out, as repeats of the header: row {some(repeats)}.")
-        body = [row for row in body if row[1] != names]
-    body = without_footer(body, names, notes)
-    numbers = [number for number, _ in body]
-    raw = list(zip(*(cells for _, cells in body), strict=True)) or [()] * len(names)
-    places = column_places(names, [any(map(is_filled, column)) for column in raw], notes)
-    columns = {name: typed(name, raw[n], numbers, decimal_comma) for name, n in places.items()}
-    table = Table(numbers, columns, notes=notes, places=places)
-    worded = [column for column in raw if str in map(type, column)]
-    amounts = [column.cells for column in table.columns.values() if column.kind == "number"]
-    table.totals = find_totals(worded, amounts, numbers, notes)
-    return table
+def _is_year(cell: Any) -> bool:
+    return bool(re.fullmatch(r"(19|20)\d\d", show(cell).strip()))
 
 
-def column_places(names: list[str], used: list[bool], notes: list[str]) -> dict[str, int]:
-    """The name of each column that has a name or values, and its place in the sheet."""
-    places, seen = {}, Counter({"rowid": 1})
-    for place, name in enumerate(" ".join(name.split()) for name in names):
-        if not name and used[place] and any(names):
-            notes.append(f"Column {letters(place)} has values but no name; rows may be shifted.")
-        if name or used[place]:
-            places[_unique(name or letters(place), seen)] = place
-    return places
+def _without_repeats(top: list[Row], body: list[Row], header: Header) -> list[Row]:
+    """A printed report has its heading on every page. The header alone, after a gap or under a
+    title of its own, starts another table instead."""
+
+    def shape(cells: list[Any]) -> str:
+        return re.sub(r"(?i)(page |第)\d+", "", "|".join(map(show, cells)))
+
+    firsts, shapes = {cells[0] for _, cells in top}, {shape(cells) for _, cells in top}
+    repeats: dict[int, None] = {}
+    for (above, cells_above), (number, cells) in pairwise([*top[-1:], *body]):
+        if cells[0] in firsts and shape(cells) in shapes:
+            is_own_start = number > above + 1 or breadth(cells_above) == 1
+            if cells != header.names or above in repeats or not is_own_start:
+                repeats[number] = None
+    if repeats:
+        header.notes.append(
+            f"Left out, as repeats of the header: row {some([*map(str, repeats)])}."
+        )
+    return [row for row in body if row[0] not in repeats]
 
 
-def without_footer(body: list[Row], names: list[str], notes: list[str]) -> list[Row]:
+def without_footer(body: list[Row], header: Header) -> list[Row]:
     """A footer is the last rows that hold no record, from one that is set apart or is a remark."""
+    names = header.names
     records = list(takewhile(lambda row: breadth(row[1]) > 1, body))
     numeric, width = numeric_columns(records or body), sum(map(bool, names))
     lead = next((i for i, name in enumerate(names) if name), 0)
@@ -199,5 +208,7 @@ def without_footer(body: list[Row], names: list[str], notes: list[str]) -> list[
             end = place
     said = [(n, " ".join(map(show, filter(is_filled, cells)))) for n, cells in body[end:]]
     if said:
-        notes.append(f"Below the table: {some([f'row {n} {text[:200]!r}' for n, text in said], 4)}")
+        cited = some([f"row {n} {text[:200]!r}" for n, text in said], 4)
+        header.notes.append(f"Below the table: {cited}")
+        header.titles = header.titles + [text for _, text in said]
     return body[:end]

@@ -1,42 +1,48 @@
-"""Put a file's tables into a SQLite database, with a description of each for the model."""
+"""Put a file's tables into a SQLite database, with what is known of each."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections import Counter
 from contextlib import closing
+from hashlib import blake2b
 
 from mini_agent.readers.document import Document
 from mini_agent.readers.sheets import Grid, hidden_notes, letters, show, some
 from mini_agent.tables import headers
-from mini_agent.tables.catalogue import Loaded, quote
+from mini_agent.tables.catalogue import quote
 from mini_agent.tables.columns import Column, are_whole
 from mini_agent.tables.finding import grids_in
-from mini_agent.tables.layout import Table, find_tables
+from mini_agent.tables.habits import Habits
+from mini_agent.tables.layout import find_tables
+from mini_agent.tables.stored import Field, Loaded, Stored
+from mini_agent.tables.table import Table, unique
+
+MAX_RECORDS = 20_000  # rows of a table, to be compared with those of other files
 
 
 def database_of(grids: list[Grid], with_cells: bool = False) -> Loaded:
     """`with_cells` adds each table's whole grid, with nothing guessed."""
-    db, tables, entries = new_database(), list[Table](), []
+    db, habits, tables, seen = new_database(), Habits(grids), list[Stored](), Counter[str]()
     notes, wide = [], []
     for grid in grids:
         own = grid.notes + hidden_notes(grid)
         notes += [f"Sheet {grid.name}: {note}" if grid.name else note for note in own]
-        for count, (table, about) in enumerate(_added(db, grid, len(tables), with_cells), 1):
-            if count == 1 and len(table.columns) > 1:  # a sheet of notes does not count
+        for count, table in enumerate(_added(db, grid, habits, len(tables), with_cells), 1):
+            if count == 1 and len(table.fields) > 1:  # a sheet of notes does not count
                 wide.append(len(tables))
+            table.suffix = unique(f"_{grid.name}" if grid.name else "", seen)
             tables.append(table)
-            entries.append((f"_{grid.name}" * bool(grid.name) + f"_{count}" * (count > 1), about))
     main = wide[0] if len(wide) == 1 else 0 if len(tables) == 1 else None
-    return finished(db, entries, tables, notes, main)
+    return finished(db, tables, notes, main)
 
 
 def of_document(document: Document, with_cells: bool = False) -> Loaded:
-    db, tables, entries = new_database(), list[Table](), []
-    for grid in grids_in(document):
-        for table, about in _added(db, grid, len(tables), with_cells):
+    db, tables, habits = new_database(), list[Stored](), Habits(grids := grids_in(document))
+    for number, grid in enumerate(grids, 1):
+        for table in _added(db, grid, habits, len(tables), with_cells):
+            table.suffix, table.sheet = f"_{len(tables) + 1}" if tables else "", str(number)
+            table.notes += grid.notes[:5]
             tables.append(table)
-            suffix = f"_{len(tables)}" * (len(tables) > 1)
-            entries.append((suffix, "\n  ".join([about, *grid.notes[:5]])))
-    return finished(db, entries, tables, document.notes, 0 if tables else None)
+    return finished(db, tables, document.notes, 0 if tables else None)
 
 
 def new_database() -> sqlite3.Connection:
@@ -47,55 +53,54 @@ def new_database() -> sqlite3.Connection:
 
 
 def finished(
-    db: sqlite3.Connection,
-    entries: list[tuple[str, str]],
-    tables: list[Table],
-    notes: list[str],
-    main: int | None,
+    db: sqlite3.Connection, tables: list[Stored], notes: list[str], main: int | None
 ) -> Loaded:
     db.commit()
-    kinds = [{name: column.kind for name, column in each.columns.items()} for each in tables]
     with closing(db):
-        return Loaded(db.serialize(), entries, notes, main, kinds)
+        return Loaded(db.serialize(), tables, notes, main)
 
 
 def _added(
-    db: sqlite3.Connection, grid: Grid, first: int, with_cells: bool
-) -> Iterable[tuple[Table, str]]:
+    db: sqlite3.Connection, grid: Grid, habits: Habits, first: int, with_cells: bool
+) -> list[Stored]:
     cells = [list(row) for row in grid.rows] if with_cells else []  # before merged cells spread
-    for number, table in enumerate(find_tables(grid), first):
+    found = []
+    for number, table in enumerate(find_tables(grid, habits), first):
         name = f"t{number}"
         if grid.pages:
             page = "_page" if "page" in map(str.lower, table.columns) else "page"
             table.columns[page] = Column("page", [grid.pages[row - 1] for row in table.rows])
-        values = (column.cells for column in table.columns.values())
-        db.executemany(define(db, name, table), zip(table.rows, *values, strict=True))
-        if hidden := [(row,) for row in table.rows if row - 1 in grid.hidden_rows]:
-            define(db, f"{name}__hidden", table)
-            db.executemany(_copying(table, name, f"{name}__hidden"), hidden)
+        rows = list(zip(table.rows, *(each.cells for each in table.columns.values()), strict=True))
+        db.executemany(define(db, name, table.columns), rows)
+        if hidden := [row for row in rows if row[0] - 1 in grid.hidden_rows]:
+            db.executemany(define(db, f"{name}__hidden", table.columns), hidden)
             count = f"{len(hidden):,} of these rows are hidden"
             table.notes.append(f"{count}; add __hidden to the name for their rowids.")
         if names := [quote(n) for n, place in table.places.items() if place in grid.hidden_columns]:
             table.notes.append(f"Hidden columns: {some(names)}.")
         if cells:
             _create_cells(db, f"{name}__cells", cells)
-        yield table, completed(db, name, table)
+        found.append(completed(db, name, table, table.columns, grid.name))
+        found[-1].records = _records(table)
+    return found
 
 
-def define(db: sqlite3.Connection, name: str, table: Table) -> str:
-    """Create the table, and return the statement that adds a row with its rowid."""
-    definition = ", ".join(f"{quote(n)} {_sql_type(n, c)}" for n, c in table.columns.items())
-    db.execute(f"CREATE TABLE {name} ({definition})")
-    return f"INSERT INTO {name} (rowid, {_names(table)}) VALUES (?{', ?' * len(table.columns)})"
+def _records(table: Table) -> dict[str, int]:
+    """To tell when two downloads overlap. A row with no date may well come again next month."""
+    columns = [table.columns[n] for n in sorted(table.columns) if table.columns[n].kind != "page"]
+    if len(columns) < 3 or len(table.rows) > MAX_RECORDS or all(c.kind != "date" for c in columns):
+        return {}
+    rows = zip(table.rows, *(column.cells for column in columns), strict=True)
+    return {blake2b(repr(row[1:]).encode(), digest_size=8).hexdigest(): row[0] for row in rows}
 
 
-def _names(table: Table) -> str:
-    return ", ".join(map(quote, table.columns))
-
-
-def _copying(table: Table, source: str, target: str) -> str:
-    row = f"SELECT rowid, * FROM {source} WHERE rowid = ?"
-    return f"INSERT INTO {target} (rowid, {_names(table)}) {row}"
+def define(db: sqlite3.Connection, name: str, columns: dict[str, Column]) -> str:
+    """Create the table, and return the statement that adds a row with its rowid. A column with a
+    doubt has no type, or SQLite would settle what 1.234 is."""
+    types = {n: "" if each.doubts else _sql_type(n, each) for n, each in columns.items()}
+    db.execute(f"CREATE TABLE {name} ({', '.join(f'{quote(n)} {types[n]}' for n in columns)})")
+    names = ", ".join(map(quote, columns))
+    return f"INSERT INTO {name} (rowid, {names}) VALUES (?{', ?' * len(columns)})"
 
 
 def _create_cells(db: sqlite3.Connection, name: str, rows: list[list[object]]) -> None:
@@ -107,39 +112,36 @@ def _create_cells(db: sqlite3.Connection, name: str, rows: list[list[object]]) -
     )
 
 
-def is_id(name: str) -> bool:
-    return bool(headers.ID.search(name) or headers.YEAR.search(name))
-
-
 def _sql_type(name: str, column: Column) -> str:
-    """Amounts are REAL, or 1 / 2 would be 0. Ids are not, or 'INV-' || 8100 would end in .0."""
-    if column.kind == "page" or is_id(name) and are_whole(column):
+    """Amounts are REAL, or 1 / 2 would be 0."""
+    if column.kind == "page" or headers.is_id(name) and are_whole(column):
         return "INTEGER"
     return "REAL" if column.kind == "number" else "TEXT"
 
 
-def completed(db: sqlite3.Connection, name: str, table: Table) -> str:
-    """Move the totals out of a table whose rows are all in, and describe it."""
+def completed(
+    db: sqlite3.Connection, name: str, table: Table, loaded: dict[str, Column], sheet: str = ""
+) -> Stored:
+    """Describe a table whose rows are all in, and put its totals beside it."""
     notes = list(table.notes)
-    if table.totals or table.side_totals:
-        insert, rows = define(db, f"{name}__totals", table), [(row,) for row in table.totals]
-        db.executemany(_copying(table, name, f"{name}__totals"), rows)
-        db.executemany(f"DELETE FROM {name} WHERE rowid = ?", rows)
-        beside = table.side_totals.items()
-        db.executemany(insert, [(row, *map(cells.get, table.columns)) for row, cells in beside])
-        labels = table.totals | dict.fromkeys(table.side_totals, "")
-        numbers = some([f"row {row} {label}".strip() for row, label in labels.items()])
-        notes.append(f"Totals ({numbers}) are left out; add __totals to the name for them.")
-    counts = "".join(f", count({quote(each)})" for each in table.columns)
-    size, *filled = db.execute(f"SELECT count(*){counts} FROM {name}").fetchone()
-    gaps = [
-        f"{size - n:,} in {quote(c)}"
-        for c, n in zip(table.columns, filled, strict=True)
-        if n < size
-    ]
-    notes += [f"{quote(n)} {note}." for n, column in table.columns.items() for note in column.notes]
-    if gaps:
+    if table.totals:
+        rows = [(row, *map(cells.get, loaded)) for row, cells in table.totals.items()]
+        db.executemany(define(db, f"{name}__totals", loaded), rows)
+        labels = (next((c for c in row if isinstance(c, str)), "") for row in rows)
+        cited = some(
+            [f"row {n} {label}".strip() for n, label in zip(table.totals, labels, strict=True)]
+        )
+        notes.append(f"Totals ({cited}) are left out; add __totals to the name for them.")
+    counts = "".join(f", count({quote(each)})" for each in loaded)
+    size, *numbers = db.execute(f"SELECT count(*){counts} FROM {name}").fetchone()
+    filled, fields = dict(zip(loaded, numbers, strict=True)), []
+    for each, column in table.columns.items():
+        notes += [f"{quote(each)} {note}." for note in column.notes]
+        if column.kind == "number" and column.unit.said and column.unit.name != "%":
+            notes.append(f"{quote(each)} is in {column.unit.said.removeprefix(each).strip()}.")
+        kind = "" if filled.get(each) == 0 else column.kind.replace("page", "number")
+        facts = column.unit, column.doubts, column.labels, each in loaded
+        fields.append(Field(each, kind, _sql_type(each, column), *facts))
+    if gaps := [f"{size - n:,} in {quote(each)}" for each, n in filled.items() if n < size]:
         notes.append(f"NULL cells, which are not zeros: {some(gaps)}.")
-    kinds = {name: column.kind.replace("page", "number") for name, column in table.columns.items()}
-    columns = ", ".join(f"{quote(name)} {kind}" for name, kind in kinds.items())
-    return "\n  ".join([f"({size:,} rows): {columns}", *notes])
+    return Stored("", sheet, size, fields, notes, table.doubts)

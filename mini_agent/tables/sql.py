@@ -2,12 +2,18 @@
 
 import re
 import sqlite3
+from contextlib import closing
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from mini_agent.errors import UserError
-from mini_agent.tables import arithmetic, functions
-from mini_agent.tables.catalogue import Loaded, prepare, quote
+from mini_agent.tables import catalogue, functions, guards, sources, spellings, trials, views
+from mini_agent.tables.catalogue import quote
+from mini_agent.tables.doubts import RAW, WAYS
+from mini_agent.tables.sources import Purpose, Source
+from mini_agent.tables.stage import Stage, Trial
+from mini_agent.tables.stored import Loaded
+from mini_agent.tables.terms import parse
 
 MAX_ROWS = 200_000  # in one result
 MAX_VALUE = 1_000_000  # bytes in one value
@@ -20,6 +26,7 @@ ALLOWED = {
 TOKENS = re.compile(r"""'[^']*'|--[^\n]*|/\*.*?\*/|`[^`]*`|\[[^\]]*\]|"((?:[^"]|"")*)\"""", re.S)
 KEYWORDS = "SELECT|DISTINCT|FROM|JOIN|ON|WHERE|AND|OR|BY|AS"
 JOINED = re.compile(rf"{TOKENS.pattern}|\b({KEYWORDS})([\u3400-\u9fff]\w*)", re.S)
+ENDING = re.compile(rf"__({'|'.join([*WAYS, RAW])})(?![a-z])")  # no part of a heading in a report
 
 
 class Result(NamedTuple):
@@ -27,48 +34,94 @@ class Result(NamedTuple):
     about: str  # the tables that were there to query, and what to beware of in them
 
 
-def run(files: dict[str, Loaded], sql: str) -> Result:
-    # A kept statement would not notice that `prepare` has swapped one file for the next.
-    db = sqlite3.connect(":memory:", isolation_level=None, cached_statements=0)
-    db.execute("PRAGMA temp_store = MEMORY")
-    failures, sql = functions.register(db), _with_table_names(_spaced(sql, files), files)
-    about = prepare(db, files, sql)
-    kinds = [each for file in files.values() for each in file.kinds]
-    db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE)
-    db.set_authorizer(
-        lambda action, *_: sqlite3.SQLITE_OK if action in ALLOWED else sqlite3.SQLITE_DENY
-    )
+def run(files: dict[str, Loaded], sql: str, purpose: Purpose = "look") -> Result:
+    tables, sql = catalogue.entries(files), _with_table_names(_spaced(sql, files), files)
+    about = catalogue.described(files, tables)
+    if len(tables) > 1:
+        about[:0] = views.described(views.union(files, tables))
     try:
-        cursor = db.execute(arithmetic.guarded(TOKENS.sub(_strictly_quoted, sql), kinds))
-        rows = [list(row) for row in cursor.fetchmany(MAX_ROWS + 1)]
-    except (sqlite3.Error, ValueError) as error:
-        advice = "Use one SELECT. Quote names with \"...\" and text with '...'"
-        look = "".join(re.findall(r'^Table (".*?")[ :]', about)[:1])
-        look = f"\nLook at the data first: SELECT * FROM {look} LIMIT 20" * bool(look)
-        cause = str(failures[0] if failures else error).removesuffix(".")
-        raise UserError(f"SQL error: {cause}. {advice}.\n{about}{look}") from error
-    if not cursor.description:
-        raise UserError(f"The SQL is empty. Use one SELECT.\n{about}")
+        named = sources.named(files, tables, parse(sql))
+        sql = sources.with_own_text(sql, parse(sql), named)
+        sources.add_slots(named, terms := parse(sql), purpose)
+        query = _Query(sql, named, spellings.doubt(named, sql, terms))
+    except (UserError, sqlite3.Error) as error:
+        raise UserError(_mistake(str(error), about, tables)) from error
+    rows = query.outcome(Trial())
+    asked = trials.questions(named, terms, purpose)
+    if unsettled := [each for each in asked if trials.matters(each, rows, query.outcome)]:
+        raise UserError(trials.refusal(unsettled, sql, terms))
+    if isinstance(rows, str):
+        raise UserError(_mistake(rows, about, tables))
     if len(rows) > MAX_ROWS:
         raise UserError(f"The result has over {MAX_ROWS:,} rows. Filter or group them.")
     if any(isinstance(cell, bytes) for row in rows for cell in row):
         raise UserError("The result holds binary values. Select text and numbers only.")
-    return Result(
-        [
-            [arithmetic.unguarded(column[0]).replace("`", "") for column in cursor.description],
-            *rows,
-        ],
-        about,
-    )
+    return Result([query.header, *rows], "\n".join(about))
+
+
+class _Query:
+    def __init__(self, sql: str, named: list[Source], spelt: dict[str, str]) -> None:
+        # A kept statement would not notice that one file has been swapped for the next.
+        self.db = sqlite3.connect(":memory:", isolation_level=None, cached_statements=0)
+        self.db.execute("PRAGMA temp_store = MEMORY")
+        self.failures, self.header = functions.register(self.db), list[str]()
+        self.stage = Stage(self.db, named, spelt)
+        kinds: dict[str, set[str]] = {}
+        unsure = set()
+        for source in named:
+            for slot in source.slots:
+                doubts = [doubt for _, doubt in source.doubts(slot)]
+                kind = "" if any(each.are_labels for each in doubts) else slot.field.kind
+                kinds.setdefault(slot.name.lower(), set()).add(kind)
+                if doubts or kind != "number":
+                    unsure.add(slot.name.lower())
+        is_simple = sql.lower().count("select") == 1 and "__" not in sql
+        plain = kinds.keys() - unsure if is_simple else set()
+        self.sql = guards.guarded(TOKENS.sub(_strictly_quoted, sql), kinds, plain)
+        self.stage.set_up(Trial())
+        if not parse(sql):
+            raise UserError("there is no query")
+        self._execute(f"EXPLAIN {self.sql}")  # a mistake in it comes before any doubt
+
+    def outcome(self, trial: Trial) -> trials.Outcome:
+        self.stage.set_up(trial)
+        self.failures.clear()
+        try:
+            return self._execute(self.sql)
+        except sqlite3.Error as error:
+            return str(self.failures[0] if self.failures else error)
+
+    def _execute(self, sql: str) -> list[list[Any]]:
+        limit = self.db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE)
+        self.db.set_authorizer(
+            lambda action, *_: sqlite3.SQLITE_OK if action in ALLOWED else sqlite3.SQLITE_DENY
+        )
+        try:
+            with closing(self.db.execute(sql)) as cursor:
+                names = [guards.unguarded(column[0]) for column in cursor.description or []]
+                plain = [ENDING.sub("", name) for name in names]
+                self.header = plain if len(set(plain)) == len(set(names)) else names
+                return [list(row) for row in cursor.fetchmany(MAX_ROWS + 1)]
+        finally:
+            self.db.set_authorizer(None)
+            self.db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limit)
+
+
+def _mistake(cause: str, about: list[str], tables: list[catalogue.Entry]) -> str:
+    advice = "Use one SELECT. Quote names with \"...\" and text with '...'"
+    lines = [f"SQL error: {cause.removesuffix('.')}. {advice}.", *about]
+    if tables:
+        lines.append(f"Look at the data first: SELECT * FROM {quote(tables[0].names[0])} LIMIT 20")
+    return "\n".join(lines)
 
 
 def _spaced(sql: str, files: dict[str, Loaded]) -> str:
     """Chinese has no spaces, and so a model writes FROM库存, which SQLite takes for one name."""
-    names = {name for file in files.values() for kinds in file.kinds for name in kinds}
-    names |= {PurePosixPath(path).stem for path in files}
+    names = {name for file in files.values() for table in file.tables for name in table.by_key}
+    names |= {PurePosixPath(path).stem.lower() for path in files}
 
     def apart(found: re.Match[str]) -> str:
-        return f"{found[2]} {found[3]}" if found[2] and found[0] not in names else found[0]
+        return f"{found[2]} {found[3]}" if found[2] and found[0].lower() not in names else found[0]
 
     return JOINED.sub(apart, sql)
 

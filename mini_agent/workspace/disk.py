@@ -86,6 +86,15 @@ def walk(
                     yield path, status
 
 
+def ignored(root: Path, hidden: Callable[[str], bool]) -> list[str]:
+    """The files that only a .gitignore keeps out."""
+    if not any(root.glob("**/.gitignore")):
+        return []
+    kept = {path for path, _ in walk(root, hidden, {}, root)}
+    every = islice(walk(root, hidden, {}, root, use_gitignore=False), MAX_WATCHED + len(kept))
+    return [path for path, _ in every if path not in kept]
+
+
 def read(root: Path, path: str) -> bytes | None:
     """A file's bytes, or None when there is none."""
     try:

@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, PrivateAttr, model_validator
+from pydantic import BaseModel, ConfigDict, model_validator
 
 
 class Content(BaseModel):
@@ -26,7 +26,6 @@ class Table(Content):
     chart: Literal["column", "bar", "line", "pie"] | None = None  # the first column is the axis
     sum: list[str] | None = None  # the columns for `total`; by default, those that are amounts
     plot: list[str] | None = None  # the same for `chart`
-    _warnings: list[str] = PrivateAttr(default_factory=list)  # about its query's tables
 
     @model_validator(mode="after")
     def naming_columns_is_enough(self) -> Self:

@@ -84,11 +84,10 @@ def columns_of(table: Table) -> list[Column]:
 
 
 def account(table: Table) -> list[str]:
-    """For the model: which columns were added up or drawn, and which cells came out empty."""
+    """For the model: which columns were added up or drawn."""
     if not table.rows:
         return []
-    has_gaps = any(cell is None for row in table.rows for cell in row)
-    notes = list(table._warnings) if has_gaps else []
+    notes = []
     columns = columns_of(table) if table.total or table.chart else []
     uses = {}
     if table.total:

@@ -15,6 +15,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from mini_agent.worker import PATIENCE
+
 SECONDS = 180  # for one call, however many files it has
 BATCH = 200  # files in one run: LibreOffice ignores those past about 250
 PROGRAMS = {"writer": "docx doc odt rtf", "calc": "xlsx xls xlsb ods", "impress": "pptx ppt odp"}
@@ -63,7 +65,7 @@ def to_pdf(
 ) -> list[bytes | None]:
     """A PDF for each kind and content, or None where it failed. Call it only through `isolated`,
     which stops LibreOffice together with the worker."""
-    deadline = time.monotonic() + SECONDS
+    deadline = time.monotonic() + SECONDS * PATIENCE
     paths = [folder / f"document{number}.{kind}" for number, (kind, _) in enumerate(files, 1)]
     try:
         for path, (_, data) in zip(paths, files, strict=True):

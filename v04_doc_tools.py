@@ -171,7 +171,7 @@ class Query(Tool):
         if not self.save_as:
             return text
         saved = await writing.as_csv(agent.workspace, self.save_as, result.rows)
-        return ToolResult(f"{text}\n{saved}", [drafts.typed(self.model_dump())])
+        return ToolResult(f"{text}\n{saved}", [drafts.typed({"path": self.save_as})])
 
 
 async def run_query(

@@ -1,4 +1,4 @@
-"""Run a released commit, and keep what it offers and what it stores in tests/released/COMMIT.
+"""Run a released commit, and keep what it stores in tests/released/COMMIT.
 
 Run, with every extra and Postgres: PYTHONPATH=benchmarks python tests/record_release.py COMMIT
 The model is scripted. test_released.py opens the result with today's code.
@@ -84,8 +84,6 @@ def main(commit):
     with tempfile.TemporaryDirectory() as tree, pg_server.started() as postgres:
         archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
         subprocess.run(["tar", "-x"], input=archive, cwd=tree, check=True)
-        offered = subprocess.check_output([sys.executable, ROOT / "tests/offered.py"], cwd=tree)
-        (target / "offered.json").write_bytes(offered)
         for name in ("sqlite", "postgres", "plain"):
             record(Path(tree), target, name, postgres)
 

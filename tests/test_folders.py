@@ -54,8 +54,9 @@ def test_files_of_one_shape_are_one_table_and_the_odd_one_is_named(ask, work):
         text = f"Item,Cost\nA,{month}\n" if month % 2 else f"cost;item\n{month};A\n"
         (work / f"{month:02}.csv").write_text(text)
     (work / "people.csv").write_text("Name,Age\nA,3\n")
-    text = ask("SELECT count(DISTINCT file), sum(cost) FROM all_files", "*.csv")
-    assert "| 12 | 78 |" in text and "want of those columns: people.csv" in text
+    query = "SELECT count(DISTINCT file), sum(cost) FROM all_files"
+    assert 'add "!people.csv" to paths' in ask(query, "*.csv")
+    assert "| 12 | 78 |" in ask(query, "*.csv", "!people.csv")
 
 
 def test_an_unreadable_file_fails_a_patterns_query_with_the_way_round(ask, work):

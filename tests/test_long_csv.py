@@ -39,7 +39,7 @@ def test_both_ways_agree(monkeypatch):
     monkeypatch.setattr(long, "LONG", 0)
     monkeypatch.setattr(pieces, "PIECE", 3000)
     quick = 0
-    for seed in range(25):
+    for seed in range(40):
         if loaded := long.load(data := table(random.Random(seed))):
             usual = loading.database_of(formats.grids("a.csv", data))
             got, expected = (

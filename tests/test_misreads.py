@@ -12,6 +12,7 @@ from reportlab.pdfgen.canvas import Canvas
 from support import workbook
 
 from mini_agent.documents import formats, reading
+from mini_agent.errors import UserError
 from mini_agent.tables import sql
 
 
@@ -95,15 +96,15 @@ def test_a_formula_stands_beside_its_value_and_what_is_hidden_is_marked():
     ("shapes", "words"),
     [(["[$£-809]0.00", '0.00 "SEK"'], ["£", "SEK"]), (['0 "kg"', '0 "lb"'], ["kg", "lb"])],
 )
-def test_a_column_of_mixed_units_says_so(shapes, words):
+def test_a_column_of_mixed_units_is_not_added_up(shapes, words):
     def fill(book, page):
         page.write_row(0, 0, ["Item", "Size"])
         for row, shape in enumerate(shapes, 1):
             page.write(row, 0, "x")
             page.write(row, 1, 5, book.add_format({"num_format": shape}))
 
-    about = asked("a.xlsx", sheet(fill), "SELECT sum(Size) FROM a").about
-    assert all(word in about for word in words)
+    with pytest.raises(UserError, match=".*".join(words)):
+        asked("a.xlsx", sheet(fill), "SELECT sum(Size) FROM a")
 
 
 BODY = "Day,Payee,Amount\n2026-01-02,A,10\n2026-01-03,B,20\n2026-01-04,C,30\n"

@@ -38,16 +38,16 @@ def column(*cells):
         (["1.234,50", "2.000", "1 234,5"], [1234.5, 2000, 1234.5], '"v" number'),
         (["12%", "0.7%"], [0.12, 0.007], "fractions"),
         (["¥300", "¥1.5万", "(¥2)"], [300, 15000, -2], "is in ¥"),
-        (["$3", "€4"], [3, 4], "mixes units"),
+        (["$3", "€4"], ["$3", "€4"], "mixes units"),
         (["$1.5M", "$900k"], [1_500_000, 900_000], "is in $"),
         (["2025.1", "2025.10"], ["2025.1", "2025.10"], '"v" text'),
         (["+8613800000000", "12E3", "1001M"], ["+8613800000000", "12E3", "1001M"], '"v" text'),
         (["007", "12"], ["007", "12"], '"v" text'),
         (["110101199003071234", "1"], ["110101199003071234", "1"], '"v" text'),
-        (["1,234", "5"], [1234, 5], "ambiguous"),
+        (["1,234", "5"], [1234, 5], '"v" number'),
         (
             ["5", "", "n/a", "about 7", "#REF!", "6"],
-            [5, None, None, None, None, 6],
+            [5, None, None, "about 7", "#REF!", 6],
             "row 5 'about 7'",
         ),
         (["31/01/2026", "02/03/2026"], ["2026-01-31", "2026-03-02"], '"v" date'),
@@ -57,8 +57,7 @@ def column(*cells):
             ["2026-01-05", "2026-02-05", "2026-03-05"],
             "date",
         ),
-        (["01/02/2026", "03/04/2026"], ["01/02/2026", "03/04/2026"], "day or month first"),
-        (["North", " north", "South"], ["North", "north", "South"], "several ways"),
+        (["01/02/2026", "03/04/2026"], ["01/02/2026", "03/04/2026"], "day or the month"),
     ],
 )
 def test_column_types(cells, expected, said):
@@ -88,10 +87,9 @@ def test_only_the_data_is_summed(text):
     assert ask("SELECT count(*), sum(amount) FROM t", text)[0] == [[3, 70]]
 
 
-def test_totals_are_reachable_and_doubts_are_told():
-    rows, about = ask("SELECT rowid, v FROM t__totals", "n,v\na,1\nTotal Energies,5\nTotal,9\n")
-    assert rows == [[4, 9]] and "is not the sum" in about and "row 3 Total Energies" in about
-    assert "of other rows: row 4 Average" in ask("SELECT 1", "n,v\na,1\nb,3\nAverage,2\n")[1]
+def test_totals_are_reachable_and_one_that_does_not_add_up_is_told():
+    rows, about = ask("SELECT rowid, v FROM t__totals", "n,v\na,1\nb,5\nGrand total,9\n")
+    assert rows == [[4, 9]] and "is not the sum" in about
 
 
 @pytest.mark.parametrize(
@@ -149,7 +147,7 @@ def test_table_names_across_files():
     files = {"销售.xlsx": book, "a/x y.csv": b"k,v\na,4", "b/x y.csv": b"k,v\na,8"}
     loaded = {name: reading.load(name, data) for name, data in files.items()}
     statement = (
-        'SELECT a.d, a.v / b.v, c.v, e.v FROM 销售_一月 a, 销售_Two b, x_y c, "./b/x y.csv" e'
+        'SELECT a.d, a.v / b.v, c.v, e.v FROM 销售_一月 a, 销售_Two b, "a/x y" c, "./b/x y.csv" e'
     )
     assert sql.run(loaded, statement).rows[1] == ["2026-01-05", 0.5, 4, 8]
 

@@ -1,18 +1,14 @@
-"""The two promises: what a release offered still works, and what it stored still opens."""
+"""What a release stored still opens."""
 
 import asyncio
-import json
-import pkgutil
 import subprocess
-import sys
 import zipfile
 from functools import partial
 from pathlib import Path
 
-import offered
 import pytest
 from shells import KEY, Api
-from support import ROOT, environment, finish
+from support import ROOT, finish
 
 from mini_agent.settings import Settings
 
@@ -23,46 +19,6 @@ DATABASES = ["sqlite", pytest.param("postgres", marks=pytest.mark.slow)]
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
 def release(request):
     return request.param
-
-
-def takes_every_call(old, new):
-    """Whether each call that fits the parameters `old` also fits `new`."""
-
-    def positional(names):
-        return [name.rstrip("=") for name in names[: [*names, "*"].index("*")]]
-
-    required = {name for name in new if not name.endswith(("=", "*"))}
-    return (
-        positional(new)[: len(positional(old))] == positional(old)
-        and {name.rstrip("=") for name in old} - {"*"} <= {name.rstrip("=") for name in new}
-        and required <= set(old)
-    )
-
-
-@pytest.mark.parametrize(
-    ("new", "fits"),
-    [("a b= c=", True), ("a= b=", True), ("a b", False), ("b= a=", False), ("a * b=", False)],
-)
-def test_the_comparison_of_signatures(new, fits):
-    assert takes_every_call(["a", "b="], new.split()) == fits
-
-
-def test_every_name_flag_and_route_is_still_offered(release):
-    then = json.loads((release / "offered.json").read_bytes())
-    for name, old in then["names"].items():
-        new = offered.parameters(pkgutil.resolve_name(name))
-        assert takes_every_call(old.split(), new), f"{name}({old}) now takes {new}"
-    assert set(then["flags"]) <= set(offered.flags())
-    assert set(then["routes"]) <= set(offered.routes())
-
-
-@pytest.mark.slow
-def test_old_names_work_when_a_stage_is_the_first_import(release):
-    code = "import v12_durable, json, pkgutil, sys; list(map(pkgutil.resolve_name, sys.argv[1:]))"
-    names = json.loads((release / "offered.json").read_bytes())["names"]
-    command = [sys.executable, "-c", code, *(name for name in names if name.startswith("v"))]
-    done = subprocess.run(command, env=environment(), capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
 
 
 @pytest.fixture

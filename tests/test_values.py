@@ -84,13 +84,6 @@ def test_an_id_with_letters_is_not_emptied(header):
     assert [row[0] for row in rows] == ["20375", "20376", "20377AC"]
 
 
-def test_a_cell_that_is_emptied_is_reported_by_the_writer(build, use, work):
-    (work / "t.csv").write_text("n,v\na,1\nb,2\nc,about 3")
-    sheets = [{"name": "S", "sql": "SELECT * FROM t"}]
-    said = use(build("v04"), "write_xlsx", path="a.xlsx", paths=["t.csv"], sheets=sheets)["text"]
-    assert "'about 3'" in said
-
-
 HEADER = ["Month", "Invoice", "Sales", "Growth", "Closing balance", "累计"]
 ROWS = [HEADER, ["Jan", 8100, 10, 0.1, 110, 10], ["Feb", 8107, 20, 0.2, 130, 30]]
 

@@ -125,7 +125,7 @@ class Call(ExitStack):
 
     async def _shown(self, text: str, sources: list[Source]) -> list[Shown]:
         names = list(dict.fromkeys(each.names[0] for each in sources if each.names))
-        if self.ran and not self.before:
+        if self.ran and (not self.before or self.tool.tool_name() == "query"):
             return await self._of_query(self.ran[-1], text)
         if any(each.kind == "reported" for each in sources):
             return [Shown(names, text, echoes=_typed(self.agent))]

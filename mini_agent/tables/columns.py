@@ -150,9 +150,11 @@ def _numbers(source: Cells, texts: dict[str, str]) -> Column | None:
     column = Column("number", cells, doubts=found, unit=unit)
     if unit.name == "%":
         column.notes.append("holds percentages as fractions: 12% is 0.12")
-    if words and are_whole(column) and not parsed:
-        if headers.ID.search(source.name) or any(CODE.fullmatch(strays[raw]) for raw in words):
-            return None  # ids, of which some have letters
+    if not words or parsed or not are_whole(column):
+        return column
+    if headers.ID.search(source.name) or any(CODE.fullmatch(strays[raw]) for raw in words):
+        return None  # ids, of which some have letters
+    if all(strays[raw].isalpha() for raw in words):
         found[0].are_labels = True  # 101, 102 and WALKIN can be counted, though not added up
         found[0].ways.insert(0, "as_text")
     return column
@@ -257,7 +259,8 @@ def _dates(source: Cells, texts: dict[str, str]) -> Column | None:
         left = source.cite(day_first.keys() ^ month_first.keys())
         cause = f"has dates that Excel left as text ({left}), so it may have swapped day and month"
         cause += f" in those that it took for dates ({source.cite(stored)})"
-        found.append(Doubt(cause, ["as_stored", "swapped"], rows=source.rows_of(stored)))
+        found.append(Doubt(cause, ["as_stored", "swapped"]))
+        meanings |= {raw: texts[raw] for raw in day_first.keys() ^ month_first.keys()}
     cells = [_kept(cell) if cell in strays else meanings.get(cell) for cell in source.cells]
     return Column("date", cells, doubts=found)
 

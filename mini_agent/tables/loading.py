@@ -72,8 +72,9 @@ def _added(
             table.columns[page] = Column("page", [grid.pages[row - 1] for row in table.rows])
         rows = list(zip(table.rows, *(each.cells for each in table.columns.values()), strict=True))
         db.executemany(define(db, name, table.columns), rows)
-        if hidden := [row for row in rows if row[0] - 1 in grid.hidden_rows]:
-            db.executemany(define(db, f"{name}__hidden", table.columns), hidden)
+        hidden = [row for row in rows if row[0] - 1 in grid.hidden_rows]
+        db.executemany(define(db, f"{name}__hidden", table.columns), hidden)
+        if hidden:
             count = f"{len(hidden):,} of these rows are hidden"
             table.notes.append(f"{count}; add __hidden to the name for their rowids.")
         if names := [quote(n) for n, place in table.places.items() if place in grid.hidden_columns]:
@@ -124,9 +125,9 @@ def completed(
 ) -> Stored:
     """Describe a table whose rows are all in, and put its totals beside it."""
     notes = list(table.notes)
-    if table.totals:
-        rows = [(row, *map(cells.get, loaded)) for row, cells in table.totals.items()]
-        db.executemany(define(db, f"{name}__totals", loaded), rows)
+    rows = [(row, *map(cells.get, loaded)) for row, cells in table.totals.items()]
+    db.executemany(define(db, f"{name}__totals", loaded), rows)
+    if rows:
         labels = (next((c for c in row if isinstance(c, str)), "") for row in rows)
         cited = some(
             [f"row {n} {label}".strip() for n, label in zip(table.totals, labels, strict=True)]
@@ -137,7 +138,7 @@ def completed(
     filled, fields = dict(zip(loaded, numbers, strict=True)), []
     for each, column in table.columns.items():
         notes += [f"{quote(each)} {note}." for note in column.notes]
-        if column.kind == "number" and column.unit.said and column.unit.name != "%":
+        if column.kind == "number" and column.unit.said not in ("", "%", each):
             notes.append(f"{quote(each)} is in {column.unit.said.removeprefix(each).strip()}.")
         kind = "" if filled.get(each) == 0 else column.kind.replace("page", "number")
         facts = column.unit, column.doubts, column.labels, each in loaded

@@ -28,6 +28,7 @@ from mini_agent.text import opened
 
 LONG = 1024**2  # bytes
 TOP = 200  # rows that are searched for what only shows in rows that follow one another
+LETTER = re.compile(r"[^\0-9]")
 NUMERALS = b"0123456789.-\0"
 PADDED, THREE_PLACES = re.compile(r"\0-?0\d"), re.compile(r"\.\d{3}\0")
 DATES = re.compile(r"(?:(?:\d{4}-\d\d-\d\d(?: (?!00:00:00)\d\d:\d\d:\d\d)?)?\0)*+", re.ASCII)
@@ -65,7 +66,7 @@ class _Reading:
         self.is_whole = headers.is_id(sample.name) and columns.are_whole(self.guide)
         # 1.125 could be a thousand and more, unless the sample has shown what a point means.
         self.has_point = any("." in c and columns.PLAIN.fullmatch(c) for c in sample.cells)
-        self.is_worded = self.guide.kind != "number" and totals.has_words(sample.cells)
+        self.is_worded = self.guide.kind != "number"
         self.is_currency = any(map(units.is_money, self.guide.labels))
 
     def convert(self, cells: list[str]) -> list[Any]:
@@ -140,7 +141,8 @@ def _load(pieces: Pieces, names: list[str] | None, notes: list[str]) -> Loaded:
     if is_doubted or layout.has_sides(grid) or not all(header.names[n] for n in readings):
         raise Irregular
     db = loading.new_database()
-    loading.define(db, "t0", loaded)
+    for name in ("t0", "t0__hidden"):
+        loading.define(db, name, loaded)
     end = _fill(db, pieces, readings, wanted)
     found = {each.sample.name: each.column() for each in readings.values()}
     made = table.Table([], found, header.notes, places)
@@ -172,6 +174,8 @@ def _fill(
     for rows, piece in pieces:
         if any("".join(piece(n)).strip() for n in range(pieces.width) if n not in readings):
             raise Irregular
+        if 0 not in seen and LETTER.search("".join(piece(0))):  # a label among its numbers
+            seen[0] = set()
         is_new = [not texts.issuperset(piece(place)) for place, texts in seen.items()]
         if any(is_new) and totals.labels_in(list(map(piece, seen))):
             raise Irregular

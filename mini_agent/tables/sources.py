@@ -95,7 +95,7 @@ def with_own_text(sql: str, terms: list[Term], sources: list[Source]) -> str:
 def add_slots(sources: list[Source], terms: list[Term], purpose: Purpose) -> None:
     """Every column under its own name, and under each name with a way in it that the query has."""
     names = dict.fromkeys(term.name for term in terms if "__" in term.name)
-    for source in (each for each in sources if each.ending not in SIDE_TABLES):
+    for source in (each for each in sources if each.ending != "cells"):
         fields = {k: each for k, each in source.view.fields.items() if each.is_loaded}
         for name, each in fields.items():
             source.slots.append(Slot(each.name, name, each, [], uses.of(each.name.lower(), terms)))
@@ -105,8 +105,10 @@ def add_slots(sources: list[Source], terms: list[Term], purpose: Purpose) -> Non
                 column = fields[key(base)]
                 written = "__".join([column.name, *ways])
                 source.slots.append(Slot(written, key(base), column, ways, uses.of(name, terms)))
-    _doubt_scales(sources, terms)
+    _doubt_scales([each for each in sources if each.ending not in SIDE_TABLES], terms)
+    mentioned = {split(table_name(term))[0] for term in terms}
     for source in sources:
+        _drop_chosen(source, mentioned)
         for slot in source.slots:
             is_shown = any(uses.occurrences(slot.name.lower(), terms))
             is_local = any(doubt.is_local for _, doubt in source.doubts(slot))
@@ -116,6 +118,16 @@ def add_slots(sources: list[Source], terms: list[Term], purpose: Purpose) -> Non
                 slot.uses.add(uses.OTHER)
             if _is_multiplied_out(source, slot, terms):
                 slot.ways = [*slot.ways, "as_printed"]
+
+
+def _drop_chosen(source: Source, mentioned: set[str]) -> None:
+    """coalesce(amount, due) has dealt with the file that lacks amount."""
+    renamed = {slot.key for slot in source.slots if "renamed" in slot.ways}
+    for part in source.view.parts:
+        chosen = [each for each in part.doubts if mentioned & set(map(str.lower, each.unless))]
+        chosen = [each for each in chosen if each.column not in renamed]
+        absent = {each.column for each in chosen if each.column} - part.fields.keys()
+        part.doubts = [d for d in part.doubts if d not in chosen and d.column not in absent]
 
 
 def split(name: str) -> tuple[str, list[str]]:

@@ -14,9 +14,9 @@ def folded(label: str) -> str:
     return "".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".。")
 
 
-def doubt(sources: list[Source], sql: str, terms: list[Term]) -> dict[str, str]:
+def doubt(sources: list[Source], sql: str, terms: list[Term]) -> dict[str, list[str]]:
     """Raise the doubts, among the columns that the query depends on, whichever file each is in.
-    Returns the one spelling for each: the query's own, or else the first."""
+    Returns the spellings that each may be merged into: the query's own, or else any."""
     columns = {
         (part, slot.key): part.fields[slot.key].labels
         for source in sources
@@ -29,13 +29,13 @@ def doubt(sources: list[Source], sql: str, terms: list[Term]) -> dict[str, str]:
         spelt.setdefault(folded(label), {})[label] = None
     typed = {unquoted(sql[term.start : term.end]) for term in terms if term.word[0] == "'"}
     chosen = {
-        label: next((each for each in same if each in typed), next(iter(same)))
+        label: [each for each in same if each in typed][:1] or list(same)
         for same in spelt.values()
         if len(same) > 1
         for label in same
     }
     for (part, name), labels in columns.items():
-        if odd := [label for label in labels if chosen.get(label, label) != label]:
-            pairs = some([f"{label!r} and {chosen[label]!r}" for label in odd], 3)
+        if odd := [spelt[folded(label)] for label in labels if label in chosen]:
+            pairs = some(list(dict.fromkeys(" and ".join(map(repr, same)) for same in odd)), 3)
             part.doubts.append(Doubt(f"has one value in several spellings: {pairs}", WAYS, name))
     return chosen

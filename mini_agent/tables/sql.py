@@ -49,7 +49,7 @@ def run(files: dict[str, Loaded], sql: str, purpose: Purpose = "look") -> Result
     rows = query.outcome(Trial())
     asked = trials.questions(named, terms, purpose)
     if unsettled := [each for each in asked if trials.matters(each, rows, query.outcome)]:
-        raise UserError(trials.refusal(unsettled, sql, terms))
+        raise UserError(trials.refusal(unsettled, sql, terms, isinstance(rows, str)))
     if isinstance(rows, str):
         raise UserError(_mistake(rows, about, tables))
     if len(rows) > MAX_ROWS:
@@ -60,7 +60,7 @@ def run(files: dict[str, Loaded], sql: str, purpose: Purpose = "look") -> Result
 
 
 class _Query:
-    def __init__(self, sql: str, named: list[Source], spelt: dict[str, str]) -> None:
+    def __init__(self, sql: str, named: list[Source], spelt: dict[str, list[str]]) -> None:
         # A kept statement would not notice that one file has been swapped for the next.
         self.db = sqlite3.connect(":memory:", isolation_level=None, cached_statements=0)
         self.db.execute("PRAGMA temp_store = MEMORY")

@@ -11,7 +11,9 @@ from mini_agent.tables.doubts import RAW, UNIT, Doubt
 from mini_agent.tables.sources import SIDE_TABLES, Slot, Source
 from mini_agent.tables.views import Part
 
-HIGH, LOW, ONLY = "high", "low", "only"  # no ways to read a cell, but ways to see if it matters
+# No ways to read a cell, but ways to see if it matters: as an extreme value, as empty unless it
+# has one unit, and in the last of its spellings.
+HIGH, LOW, ONLY, LAST = "high", "low", "only", "last"
 EXTREMES = {"date": ("'9999-12-31'", "'0001-01-01'"), "text": ("char(1114111) || rowid", "''")}
 
 
@@ -27,13 +29,13 @@ class Trial:
 
 class Stage:
     def __init__(
-        self, db: sqlite3.Connection, sources: list[Source], spelt: dict[str, str]
+        self, db: sqlite3.Connection, sources: list[Source], spelt: dict[str, list[str]]
     ) -> None:
         self.db, self.sources = db, list(sources)
         self.built: dict[Source, list[str]] = {}
         db.create_function("_read", 3, _read)
         db.create_function("_unit", 1, _unit)
-        db.create_function("_merged", 1, lambda label: spelt.get(label, label))
+        db.create_function("_merged", 2, lambda label, place: spelt.get(label, [label])[place])
         db.execute("ATTACH ':memory:' AS source")
         if plain := [each for each in sources if _is_as_stored(each)]:
             self._in_place(max(plain, key=lambda each: len(each.view.parts[0].entry.file.database)))
@@ -51,35 +53,27 @@ class Stage:
 
     def set_up(self, trial: Trial) -> None:
         for source in self.sources:
-            if source.ending in SIDE_TABLES:
-                self._copy(source)
+            if source.ending == "cells":
+                self._copy_cells(source)
             else:
                 self._fill(source, trial)
 
-    def _copy(self, source: Source) -> None:
-        """Each row keeps its rowid, which is its number in the sheet."""
+    def _copy_cells(self, source: Source) -> None:
         entry, target = source.view.parts[0].entry, f"main.{quote(source.name)}"
-        stored = f"t{entry.index}__{source.ending}"
         self.db.deserialize(entry.file.database, name="source")
-        columns = self.db.execute(f"PRAGMA source.table_info({stored})").fetchall()
-        if columns and source not in self.built:
-            names = ", ".join(quote(row[1]) for row in columns)
-            types = ", ".join(f"{quote(row[1])} {row[2]}" for row in columns)
-            self.db.execute(f"CREATE TABLE {target} ({types})")
-            self.db.execute(
-                f"INSERT INTO {target} (rowid, {names}) SELECT rowid, * FROM source.{stored}"
-            )
-            self.built[source] = []
+        cells = f"SELECT * FROM source.t{entry.index}__cells"
+        self.db.execute(f"CREATE TABLE IF NOT EXISTS {target} AS {cells}")
 
     def _fill(self, source: Source, trial: Trial) -> None:
         view, target = source.view, f"main.{quote(source.name)}"
+        side = f"__{source.ending}" if source.ending in SIDE_TABLES else ""
         types = [f"{quote(slot.name)} {_type(source, slot, trial)}" for slot in source.slots]
         steps = [f"CREATE TABLE {target} ({', '.join([*map(quote, view.labels), *types])})"]
         names = [*map(quote, view.labels or ["rowid"]), *(quote(s.name) for s in source.slots)]
         for part in view.parts:
             cells = [*map(_literal, part.labels)] or ["rowid"]
             cells += [_value(part, slot, trial) for slot in source.slots]
-            rows = f"source.t{part.entry.index} AS own WHERE {_wanted(source, part, trial)}"
+            rows = f"source.t{part.entry.index}{side} AS own WHERE {_wanted(source, part, trial)}"
             steps.append(
                 f"INSERT INTO {target} ({', '.join(names)}) SELECT {', '.join(cells)} FROM {rows}"
             )
@@ -159,6 +153,8 @@ def _value(part: Part, slot: Slot, trial: Trial) -> str:
                 slot.field.kind if not doubt.are_labels else "", (far, f"-{far}")
             )
             value = f"iif({_among(doubt)}, {extreme[trial.way == LOW]}, {value})"
+        elif trial.way == LAST:
+            value = f"_merged({value}, -1)"
         elif trial.way == ONLY:
             given = f"_unit({quote(doubt.units_in) if doubt.units_in else cell})"
             named = f"coalesce(nullif({given}, ''), {_literal(unit.name)})"
@@ -173,14 +169,17 @@ def _as_read(value: str, part: Part, slot: Slot, ways: dict[str, Doubt]) -> str:
         nearest = f"(SELECT {value} FROM source.t{part.entry.index} WHERE {above} LIMIT 1)"
         value = f"iif({_among(ways['filled_down'])}, {nearest}, {value})"
     if "merged" in ways:
-        value = f"_merged({value})"
+        value = f"_merged({value}, 0)"
     if any(doubt.are_labels and way != "as_text" for way, doubt in ways.items()):
         kind = "number"
     if kind != "text" and ways:
         value = f"_read({value}, '{kind}', '{' '.join(ways)}')"
     if "known_only" in ways and ways["known_only"].rows:
         value = f"iif({_among(ways['known_only'])}, NULL, {value})"
-    if "converted" in ways:  # by way of its digits, or 0.5233 万 would be 5233.000000000001
+    if "converted" in [
+        *ways,
+        *slot.ways,
+    ]:  # by way of its digits, or 0.5233 万 would be 5233.000000000001
         value = (
             f"CAST(printf('%.15g', {value} * 1e{part.unit(slot.key).power}) AS REAL) + 0 * {value}"
         )

@@ -10,7 +10,7 @@ from mini_agent.tables import spellings, uses
 from mini_agent.tables.catalogue import quote
 from mini_agent.tables.doubts import RAW, ROW_WAYS, UNIT, WAYS, Doubt
 from mini_agent.tables.sources import SIDE_TABLES, Purpose, Slot, Source, table_name
-from mini_agent.tables.stage import HIGH, LOW, ONLY, Trial
+from mini_agent.tables.stage import HIGH, LAST, LOW, ONLY, Trial
 from mini_agent.tables.terms import Term, edited
 
 Outcome = list[list[Any]] | str  # the rows, or why there are none
@@ -38,7 +38,7 @@ class Question:
 
 def questions(sources: list[Source], terms: list[Term], purpose: Purpose) -> list[Question]:
     """The doubts that the query touches and has not settled."""
-    names, raised = {table_name(term) for term in terms}, list[Raised]()
+    raised: list[Raised] = []
     is_look = uses.is_listing(terms) and purpose != "reckon"
     for source in (each for each in sources if each.ending not in SIDE_TABLES):
         rows = [(p.entry.place, d) for p in source.view.parts for d in p.doubts if not d.column]
@@ -53,10 +53,8 @@ def questions(sources: list[Source], terms: list[Term], purpose: Purpose) -> lis
                     raised.append(Raised(source, slot, part.entry.place, doubt))
     found: dict[tuple[Any, ...], Question] = {}
     for each in raised:
-        doubt = each.doubt
-        if not any(name.partition("__")[0] in map(str.lower, doubt.unless) for name in names):
-            alike = (*doubt.ways, doubt.is_unknown, doubt.is_firm)
-            found.setdefault(alike, Question(doubt.ways)).raised.append(each)
+        alike = (*each.doubt.ways, each.doubt.is_unknown, each.doubt.is_firm)
+        found.setdefault(alike, Question(each.doubt.ways)).raised.append(each)
     return list(found.values())
 
 
@@ -70,7 +68,8 @@ def matters(question: Question, first: Outcome, run: Callable[[Trial], Outcome])
         names = sorted({name for each in question.raised for name in each.doubt.units})
         return not _keeps_apart(first, [run(question.trial(ONLY, name)) for name in names])
     if question.ways == spellings.WAYS:
-        return _folded(run(question.trial("merged"))) != _folded(first)
+        # A query that replaces one spelling with another agrees with only one of the choices.
+        return all(_folded(run(question.trial(way))) != _folded(first) for way in ("merged", LAST))
     ways = question.ways[1:] + ([HIGH, LOW] if doubt.is_unknown else [])
     return any(run(question.trial(way)) != first for way in ways)
 
@@ -91,9 +90,11 @@ def _folded(outcome: Outcome) -> list[str]:
     return sorted(spellings.folded(str(row)) for row in outcome)
 
 
-def refusal(found: list[Question], sql: str, terms: list[Term]) -> str:
+def refusal(found: list[Question], sql: str, terms: list[Term], has_failed: bool) -> str:
     lines = ["Not run, as the result depends on what the files leave open."]
     for question in found:
+        if has_failed:  # words cannot be added up, so that is no way
+            question.ways = [way for way in question.ways if way != "as_text"]
         causes = dict.fromkeys(map(_cause, question.raised))
         lines += [f"- {cause}." for cause in islice(causes, 5)]
         if len(causes) > 5:

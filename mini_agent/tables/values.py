@@ -77,6 +77,8 @@ def number(text: str) -> Number | None:
     unbracketed = re.sub(rf"^((?:{MONEY})?) ?\((.*)\)$", r"\1\2", text)
     if len(text) > 40 or not (found := NUMBER.fullmatch(unbracketed)):
         return None
+    if found["digits"] == "000":  # $000 heads a column of thousands
+        return None
     signs = [found["sign"], found["inner"], found["trailing"], "-" * (unbracketed != text)]
     side = (found["side"] or "").upper()
     signs.append("-" if side == "DR" else "")

@@ -76,6 +76,7 @@ BODY = "a,x,1,10\nb,y,2,20\nc,y,4,40\n"
         "name,kind,n,amount\n,,2025,2026\n" + BODY,
         "name,kind,n,amount\na,x,1,10\nb,y,2,20\n,,3,30\nc,y,4,40\n",
         "name,kind,n,amount\na,x,1,10\n本月合计,,1,10\n本年累计,,6,60\nb,y,2,20\nc,y,4,40\n",
+        "About,,,Values\nname,kind,n,amount\n" + BODY,
         "About,About,About,Values\nname,kind,n,amount\n" + BODY,
         "sep=,\nname,kind,n,amount\n" + BODY + ",,,\n\nSource: the ledger\n",
         "name,kind,n,amount\n" + BODY + "Total,,7,70\n",

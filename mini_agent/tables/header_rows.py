@@ -97,7 +97,7 @@ def _is_preamble(row: Row, following: Row, below: list[Row]) -> bool:
         return False
     cells, after_gap = list(filter(is_filled, row[1])), following[0] > row[0] + 1
     if len(names) > len(cells):
-        is_over_data = "" in row[1][: len(cells)] and len(numeric_columns(below)) > 1
+        is_over_data = "" in row[1][: len(cells)] and bool(numeric_columns(below))
         is_over_data = is_over_data and is_filled(row[1][0]) and is_filled(following[1][0])
         is_wider = len(names) > len(cells) + 1
         return after_gap or is_wider or is_over_data or not all(map(is_word, cells))

@@ -18,10 +18,10 @@ def parents(
     for order in (places[::-1], places):  # a parent stands above its group, or below it
         by_column = [_groups(cells, order) for cells in amounts]
         for groups in by_column:
-            agreed = {p: g for p, g in groups.items() if _most_agree(p, by_column, amounts)}
+            agreed = {p: g for p, g in groups.items() if _most_agree(p, g, by_column, amounts)}
             found |= {p for p, group in agreed.items() if _is_nested(labels, p, group)}
             covered = {*agreed, *(row for group in agreed.values() for row in group)}
-            has_enough = len(agreed) > 1 or len(covered) > 3 and order[-1] in agreed
+            has_enough = len(agreed) > 1 or len(covered) == len(places) > 3
             if has_enough and len(covered) >= 0.7 * len(places):
                 found |= agreed.keys()
     if not found:
@@ -57,10 +57,13 @@ def _groups(cells: Sequence[Any], order: list[int]) -> dict[int, list[int]]:
 
 
 def _most_agree(
-    place: int, by_column: list[dict[int, list[int]]], amounts: Sequence[Sequence[Any]]
+    place: int,
+    group: list[int],
+    by_column: list[dict[int, list[int]]],
+    amounts: Sequence[Sequence[Any]],
 ) -> bool:
     filled = sum(bool(cells[place]) for cells in amounts)
-    return sum(place in groups for groups in by_column) * 2 >= filled
+    return sum(groups.get(place, [-1])[0] == group[0] for groups in by_column) * 2 >= filled
 
 
 def _is_nested(labels: Sequence[str], parent: int, group: list[int]) -> bool:

@@ -103,7 +103,8 @@ def execute_tool_safely(call: Any, yes: bool) -> str:
     try:
         show(f"> {call.name} {call.arguments}")
         tool, arguments = TOOLS[call.name], json.loads(call.arguments)
-        if yes or tool is read_file or input("Allow? [y/N] ").lower() in ("y", "yes"):
+        is_harmless = tool is read_file and not is_private(Path(arguments["path"]), Path.cwd())
+        if yes or is_harmless or input("Allow? [y/N] ").lower() in ("y", "yes", "是", "好"):
             result: str = tool(**arguments)
         else:
             result = "Error: the user did not allow this."
@@ -113,6 +114,14 @@ def execute_tool_safely(call: Any, yes: bool) -> str:
     if len(result) > MAX_OUTPUT:
         return result[:MAX_OUTPUT] + "\n[Cut here. Get the rest with a command such as tail.]"
     return result
+
+
+def is_private(path: Path, folder: Path) -> bool:
+    """What is read goes to the provider. Keys are kept in hidden files, or outside the folder."""
+    real = (folder / path).resolve()  # through any ".." and any link
+    if not real.is_relative_to(folder):
+        return True
+    return any(name.startswith(".") for name in real.relative_to(folder).parts)
 
 
 def why_unusable(response: Any) -> str | None:
@@ -147,7 +156,7 @@ def main() -> int:
     parser.add_argument("task", nargs="?", help="leave it out for a conversation")
     parser.add_argument("--workdir", default=".")
     parser.add_argument("--max-steps", type=int, default=MAX_STEPS)
-    parser.add_argument("--yes", action="store_true", help="do not ask before a command or write")
+    parser.add_argument("--yes", action="store_true", help="do not ask for approval")
     args = parser.parse_args()
     if not os.path.isdir(args.workdir):
         parser.error(f"--workdir {args.workdir} is not a folder")

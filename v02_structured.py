@@ -14,6 +14,7 @@ import functools
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -323,6 +324,8 @@ class ReadFile(Tool):
     path: str
 
     async def run(self, agent: Agent) -> str:
+        if v01.is_private(Path(self.path), agent.settings.workdir):
+            await approve(agent, self)
         return v01.read_file(str(agent.settings.workdir / self.path))
 
 

@@ -24,6 +24,7 @@ from v02_structured import Agent, Event, Input, Step, Stop, Tool
 
 # A small model follows an example far better than a rule.
 EXAMPLES = """\
+Keep working files under .scratch/, which the user never gets.
 Examples:
 User: Who hosts the party? See a.txt.
 {"thought": "I need all of a.txt.", "action": {"tool": "read_file", "path": "a.txt", \
@@ -42,8 +43,9 @@ class Sandbox(Wrappable):
 
     def __init__(self, settings: Settings) -> None:
         self.folder, self.home, self.user = settings.workdir, settings.home, settings.user
+        self.mcp = settings.mcp
         self.store = folders.open_store(settings)
-        self.claims = Claims(self.store)  # which task wrote what, since several may run at once
+        self.claims = Claims(self.store, self.home)  # which task wrote what: several may run
         self.skipped: dict[str, str] = {}  # files on disk that were left out, and why
 
     def check(self, path: str) -> str:
@@ -124,14 +126,14 @@ class Sandbox(Wrappable):
     def scan(self) -> dict[str, str]:
         """Each file on disk that may be shared, with a stamp made of its size and times."""
         self.skipped = {}
-        return importing.scan(self.folder, self.home, self.skipped)
+        return importing.scan(self.folder, self.home, self.skipped, self.mcp)
 
     def sizes(self) -> dict[str, int]:
         return rules.visible({path: file.size for path, file in self.store.files().items()})
 
     def versions(self) -> dict[str, int]:
         """The files that were written here and are not on disk yet."""
-        return rules.visible(self.store.unsynced())
+        return rules.offered(self.store.unsynced())
 
     def suggest(self, path: str) -> str:
         """Models invent paths, and a real name in the error is the quickest way back."""

@@ -27,6 +27,7 @@ from mini_agent.serving import launch, rates, web
 from mini_agent.serving.queue import Full, OpenQueue, TaskQueue
 from mini_agent.serving.store import Task
 from mini_agent.settings import Settings
+from mini_agent.workspace.rules import offered
 from v04_doc_tools import build
 from v05_telegram import open_queue
 
@@ -111,7 +112,7 @@ async def upload_file(request: Request) -> dict[str, str]:
 @routes.get("/files", dependencies=per_minute(300))
 async def list_files(request: Request) -> list[dict[str, Any]]:
     queue, user = caller(request)
-    sizes = await queue.with_files(user, lambda files: files.sizes())
+    sizes = await queue.with_files(user, lambda files: offered(files.sizes()))
     return [{"path": path, "size": size} for path, size in sizes.items()]
 
 

@@ -126,13 +126,13 @@ def test_the_cache_is_bounded(agent, monkeypatch):
     assert cache.get(agent.workspace.store, "8") == ("", bytes(300))
 
 
-def test_the_view_lists_a_few_labels_and_tells_of_gaps_but_gives_no_figure(build, model, work):
+def test_the_view_tells_of_gaps_but_gives_no_value(build, model, work):
     rows = "".join(f"{'EW'[n % 2]},Customer number {n},{7000 + n if n else ''}\n" for n in range(9))
     (work / "s.csv").write_text(f"side,who,paid\n{rows}")
     model.will(finish())
     events_of(build("v04"))
     view = model.requests[0]["messages"][1]["content"]
-    assert """("side": 'E' 'W', "who", "paid" with empty cells)""" in view
+    assert """("side", "who", "paid" with empty cells)""" in view
 
 
 @pytest.mark.parametrize("table", ["prices", "prices.csv", "stock_Main"])

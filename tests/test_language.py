@@ -72,7 +72,7 @@ def test_the_person_hears_chinese_and_the_model_english(how, shell, model):
     writes = [act("write_file", path=path, content="x") for path in ("../a", "Stopped.txt")]
     model.will(*writes, finish("Stopped."))
     done = shell.run("v03", *how, stdin="是\n")
-    assert all(HAN.search(line) for line in done.stderr.splitlines())
+    assert all(HAN.search(line) for line in done.stderr.splitlines() if line.strip() != "+x")
     assert "回答 Stopped.\n" in done.stdout and "已写入 1 个文件" in done.stderr
     assert not HAN.search(str(model.requests[-1]).replace(how[0], ""))
 

@@ -47,10 +47,10 @@ def test_a_change_made_during_a_task_is_kept(who, paused, shell, model, work):
     assert shell.run("cli", "files", "cat", "a (agent's copy).txt").stdout == "the agent's"
 
 
-def test_sync_leaves_a_running_tasks_files_and_declined_ones(paused, shell, model, work):
+def test_sync_leaves_a_running_tasks_files_and_pending_ones(paused, shell, model, work):
     resume = paused(act("write_file", path="half.txt", content="half"), then=finish())
     model.will(WRITE, finish())
-    shell.run("v08", "Second", stdin="n\n")
+    shell.run("v08", "Second")
     edit = act("edit_file", path="a.txt", old="the", new="an")
     model.will(edit, act("write_file", path="b.txt", content="b"), finish())
     done = shell.run("v08", "Third", "--sync")
@@ -64,7 +64,7 @@ def declined(shell, model, tmp_path):
     if not identity.of(job):
         pytest.skip("this disk keeps no time of birth for a folder")
     model.will(WRITE, finish())
-    shell.run("v08", "Go", "--workdir", job, stdin="n\n")
+    shell.run("v08", "Go", "--workdir", job)
     return job
 
 

@@ -27,7 +27,7 @@ from mini_agent.terminal import running, syncing
 from v03_fs_sandbox import Sandbox
 
 terminals, names = st.sampled_from([0, 1]), st.sampled_from(["a.txt", "a.txt", "b.txt"])
-answers = st.sampled_from(["--sync", "y", "n"])
+answers = st.sampled_from(["--sync", "y", "n", ""])
 
 
 class Terminal:
@@ -84,7 +84,7 @@ class Folder(RuleBasedStateMachine):
         for name, text in after.items():
             if text == (old := before.get(name)):
                 continue
-            assert answer != "n" and f"{'replace' if old else 'create '} {name}\n" in said
+            assert answer not in ("n", "") and f"{'replace' if old else 'create '} {name}\n" in said
             theirs = {word for word in text.split() if word in self.began}
             was_warned = answer == "y" and f"{name}\n    ! {syncing.EARLIER}" in said
             assert answer == "export" or was_warned or theirs <= {*self.accepted, *accepting}

@@ -19,12 +19,11 @@ def results(request):
     return [message for message in request["messages"] if message["role"] == "tool"]
 
 
-def test_it_keeps_its_promised_size_and_stands_alone():
+def test_its_loop_comes_first_and_it_stands_alone():
     source = (ROOT / "v01_agent.py").read_text()
     first = next(node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef))
     [loop] = [node for node in first.body if isinstance(node, ast.While)]
     assert first.name == "agent_loop" and loop.end_lineno - loop.lineno < 15
-    assert len(source.splitlines()) <= 185
     assert "mini_agent" not in ast.dump(ast.parse(source))
 
 

@@ -58,11 +58,11 @@ def test_undo_on_disk_and_undoing_that_and_the_log(shell, model, work):
     assert (work / "a.txt").read_text() == "mine"
 
 
-def test_undo_in_a_conversation_leaves_nothing_to_sync(shell, model, work):
+def test_undo_in_a_conversation_brings_back_what_was_declined(shell, model, work):
     (work / "a.txt").write_text("old")
     model.will(act("write_file", path="a.txt", content="new"), finish())
-    assert "Restored a.txt" in shell.run("v08", stdin="Go\nn\n/undo\n").stderr
-    assert "*" not in shell.run("cli", "files", "ls").stdout
+    assert "Restored a.txt" in shell.run("v08", stdin="Go\nn\n/undo\ny\n").stderr
+    assert (work / "a.txt").read_text() == "new"
 
 
 def test_pruning_keeps_the_latest_and_the_files(build, use, shell):

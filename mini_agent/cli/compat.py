@@ -37,7 +37,11 @@ def catch_up(
     """Now `Sandbox.pull`."""
     sandbox = object.__new__(stage("v03").Sandbox)
     vars(sandbox).update(
-        claims=Claims(store), store=store, folder=folder, skipped=skipped, scan=lambda: stamps
+        claims=Claims(store, folder),
+        store=store,
+        folder=folder,
+        skipped=skipped,
+        scan=lambda: stamps,
     )
     return list(sandbox.pull())
 

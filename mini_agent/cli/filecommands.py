@@ -14,7 +14,7 @@ from mini_agent.settings import Settings
 from mini_agent.terminal import keyboard, syncing
 from mini_agent.terminal.language import voice
 from mini_agent.text import decode, printable
-from mini_agent.workspace import disk, importing
+from mini_agent.workspace import disk, importing, rules
 from mini_agent.workspace.history import History
 
 UNDOING = "undoing:1"  # an undo that has not reached the disk yet; 1 is the format
@@ -91,10 +91,13 @@ def export(sandbox: Workspace, folder: str = "") -> int:
             keyboard.say("Nothing to write: the folder has everything that the sandbox has.")
         return 0 if syncing.sync(sandbox, confirmed=True) else 1
     target, status = Path(folder).resolve(), 0
-    for each in {(target / path).parent for path in sandbox.sizes()}:
+    paths = rules.offered(sandbox.sizes())
+    for each in {(target / path).parent for path in paths}:
         disk.remove_stale_drafts(each)
-    for path in sandbox.sizes():
+    for path in paths:
         try:
+            if sandbox.claims.is_in_progress(path):
+                raise UserError(syncing.BUSY)
             data = sandbox.read(path)
             if disk.read(target, path) not in (None, data):
                 raise UserError("a different file of that name is there")

@@ -21,7 +21,6 @@ MAX_NAMES = 30
 MAX_DESCRIBED = 5  # files whose tables are listed
 SMALL = 300_000  # bytes
 MAX_LINE = 400  # characters about one file
-MAX_VALUES = 60  # characters for all the values of one column
 SECONDS = 5
 # Nearly all else that a model is sent is English, and a small one follows the majority.
 IN_CHINESE = "\n除非用户另有要求，请用中文思考和回答。"
@@ -91,19 +90,14 @@ def _described(files: dict[str, bytes]) -> dict[str, str]:
             db.deserialize(loaded.database)
             for index, stored in enumerate(loaded.tables):
                 table = stem if index == loaded.main else stem + stored.suffix
-                columns = [
-                    quote(f.name) + _values(db, index, f.name, f.kind) for f in stored.fields
-                ]
+                columns = [quote(f.name) + _gaps(db, index, f.name) for f in stored.fields]
                 parts.append(f"table {quote(table)} ({', '.join(columns)})")
             text = " ".join("; ".join(parts).split())
             found[name] = f": {text[:MAX_LINE]}{'…' * (len(text) > MAX_LINE)}" * bool(text)
     return found
 
 
-def _values(db: sqlite3.Connection, index: int, column: str, kind: str) -> str:
-    """A column of a few labels lists them, so that the first WHERE can be right. Gaps are told."""
-    sql = f"SELECT DISTINCT {quote(column)} FROM t{index}"
-    found = [value for (value,) in db.execute(sql)]
-    labels = " ".join(f"'{value}'" for value in found if value is not None)
-    is_few = kind == "text" and 0 < len(labels) <= MAX_VALUES
-    return f": {labels}" * is_few + " with empty cells" * (None in found)
+def _gaps(db: sqlite3.Connection, index: int, column: str) -> str:
+    """No cell's value is sent unasked."""
+    has_gaps = db.execute(f"SELECT 1 FROM t{index} WHERE {quote(column)} IS NULL").fetchone()
+    return " with empty cells" if has_gaps else ""

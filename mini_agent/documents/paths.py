@@ -12,7 +12,6 @@ from mini_agent.protocols import Workspace
 from mini_agent.readers.sheets import some
 from mini_agent.readers.sniffing import damage_reported
 from mini_agent.workspace import disk, patterns, rules
-from mini_agent.workspace.importing import PRIVATE_KEY
 
 MAX_DEPTH = 2  # a zip file in a mail is opened, and a zip file in that is not
 MAX_FILES = 2_000  # for one call
@@ -132,6 +131,6 @@ def _unpack(path: str, data: bytes, wanted: str | None) -> list[str] | tuple[str
 def content_of(name: str, read: Callable[[], bytes]) -> bytes:
     with damage_reported():
         content = read()
-    if PRIVATE_KEY.search(content[:8192]):
-        raise UserError(f"{name} is off limits: it holds a private key.")
+    if secret := rules.secret_in(content):
+        raise UserError(f"{name} is off limits: it holds {secret}.")
     return content

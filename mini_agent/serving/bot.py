@@ -17,6 +17,7 @@ from mini_agent.protocols import Attachment
 from mini_agent.serving.chat import Chat, download, voices
 from mini_agent.serving.queue import TaskQueue
 from mini_agent.serving.store import Task
+from mini_agent.workspace.rules import offered
 
 # Files and their comment come as separate messages, in any order, and nothing says how many.
 ALBUM_SECONDS = 4.0  # of silence after a file, since the next ten may still be uploading
@@ -127,7 +128,7 @@ class BaseShell:
                 await self.queue.cancel(tasks)
                 reply = f"Cancelled {len(tasks)} task(s)."
             case "/files":
-                sizes = await self.queue.with_files(user, lambda files: files.sizes())
+                sizes = await self.queue.with_files(user, lambda files: offered(files.sizes()))
                 reply = "\n".join(sizes) or "You have no files yet."
             case "/get" if argument.strip():
                 return await self.send_file(user, argument.strip())

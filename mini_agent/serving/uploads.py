@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 
 from mini_agent.errors import UserError
 from mini_agent.protocols import Workspace
+from mini_agent.workspace import rules
 from mini_agent.workspace.agentfs import Origin, digest
-from mini_agent.workspace.importing import PRIVATE_KEY
 
 MAX_STEM = 150  # bytes
 
@@ -17,8 +17,8 @@ def save(sandbox: Workspace, name: str, data: bytes, in_use: list[str] | None) -
     (None: any may be); then it is the new file that takes another name, "NAME (2)"."""
     name = re.split(r"[/\\]", name)[-1]  # the sender chose it, so it may be a path, or empty
     sandbox.check(f"downloads/{name.rstrip('.')}")  # before tidying disguises a credential
-    if PRIVATE_KEY.search(data[:8192]):
-        raise UserError("That file holds a private key, so it was not kept.")
+    if secret := rules.secret_in(data):
+        raise UserError(f"That file holds {secret}, so it was not kept.")
     store, wanted = sandbox.store, PurePosixPath("downloads", _tidy(name))
     others = (wanted.with_stem(f"{wanted.stem} ({number})") for number in itertools.count(2))
     with store.transaction():

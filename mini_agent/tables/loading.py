@@ -27,11 +27,14 @@ def database_of(grids: list[Grid], with_cells: bool = False) -> Loaded:
         own = grid.notes + hidden_notes(grid)
         notes += [f"Sheet {grid.name}: {note}" if grid.name else note for note in own]
         for count, table in enumerate(_added(db, grid, habits, len(tables), with_cells), 1):
-            if count == 1 and len(table.fields) > 1:  # a sheet of notes does not count
+            table.is_hidden = "This sheet is hidden." in grid.notes
+            if count == 1 and len(table.fields) > 1 and not table.is_hidden:  # and not of notes
                 wide.append(len(tables))
             table.suffix = unique(f"_{grid.name}" if grid.name else "", seen)
             tables.append(table)
-    main = wide[0] if len(wide) == 1 else 0 if len(tables) == 1 else None
+    main = (
+        wide[0] if len(wide) == 1 else 0 if len(tables) == 1 and not tables[0].is_hidden else None
+    )
     return finished(db, tables, notes, main)
 
 
@@ -77,12 +80,15 @@ def _added(
         if hidden:
             count = f"{len(hidden):,} of these rows are hidden"
             table.notes.append(f"{count}; add __hidden to the name for their rowids.")
-        if names := [quote(n) for n, place in table.places.items() if place in grid.hidden_columns]:
-            table.notes.append(f"Hidden columns: {some(names)}.")
+        if names := [n for n, place in table.places.items() if place in grid.hidden_columns]:
+            listed = some(list(map(quote, names)))
+            table.notes.append(f"Hidden columns: {listed}. A file gets them only by name.")
         if cells:
             _create_cells(db, f"{name}__cells", cells)
         found.append(completed(db, name, table, table.columns, grid.name))
         found[-1].records = _records(table)
+        for each in found[-1].fields:
+            each.is_hidden = each.name in names
     return found
 
 

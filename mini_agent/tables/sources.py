@@ -98,6 +98,9 @@ def add_slots(sources: list[Source], terms: list[Term], purpose: Purpose) -> Non
     for source in (each for each in sources if each.ending != "cells"):
         fields = {k: each for k, each in source.view.fields.items() if each.is_loaded}
         for name, each in fields.items():
+            is_hidden = any(p.fields[name].is_hidden for p in source.view.parts if name in p.fields)
+            if is_hidden and purpose != "look" and each.name.lower() not in {t.name for t in terms}:
+                continue  # SELECT * does not carry it into a new file
             source.slots.append(Slot(each.name, name, each, [], uses.of(each.name.lower(), terms)))
         for name in names:
             base, ways = split(name)

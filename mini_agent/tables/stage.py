@@ -90,7 +90,8 @@ class Stage:
 def _is_as_stored(source: Source) -> bool:
     if source.view.labels or source.ending:
         return False
-    return not source.view.parts[0].doubts and not any(slot.ways for slot in source.slots)
+    is_whole = not any(each.is_hidden for each in source.view.fields.values())
+    return is_whole and not source.view.parts[0].doubts and not any(s.ways for s in source.slots)
 
 
 def _literal(text: str) -> str:

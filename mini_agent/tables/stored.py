@@ -23,6 +23,7 @@ class Field:
     doubts: list[Doubt] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)
     is_loaded: bool = True  # of a long file, only what the query needs is
+    is_hidden: bool = False
 
 
 @dataclass(eq=False)
@@ -34,6 +35,7 @@ class Stored:
     notes: list[str]
     doubts: list[Doubt]  # about its rows
     records: dict[str, int] = field(default_factory=dict)  # each dated row's number, by its digest
+    is_hidden: bool = False
 
     @cached_property
     def by_key(self) -> dict[str, Field]:

@@ -100,11 +100,13 @@ def _parts(own: list[Entry], lead: frozenset[str]) -> list[Part]:
     shared = {entry: len(lead & entry.table.by_key.keys()) for entry in own}
     alike = [entry for entry in own if shared[entry] * 2 >= len(lead)]
     parts = list(map(Part.of, alike))
-    for part in parts if len(parts) > 1 else []:
-        if shared[part.entry] < max(shared.values()):
+    for part in parts:
+        if part.entry.table.is_hidden:
+            part.doubts.append(Doubt("is a hidden sheet", [*ROW_WAYS][::-1], is_firm=True))
+        elif shared[part.entry] < max(shared[each] for each in alike):
             cause = "has other columns than the file's main table, and may not belong with it"
             part.doubts.append(Doubt(cause, [*ROW_WAYS]))
-        elif SUMMARY.search(part.entry.table.sheet):
+        elif len(parts) > 1 and SUMMARY.search(part.entry.table.sheet):
             part.doubts.append(Doubt("may sum up the other sheets", [*ROW_WAYS]))
     return parts
 

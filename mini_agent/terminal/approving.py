@@ -18,4 +18,4 @@ async def approve(agent: Agent, tool: Any) -> None:
 
 def is_yes(answer: str | None) -> bool:
     """No answer means no."""
-    return (answer or "").strip().lower() in ("y", "yes", "是")
+    return (answer or "").strip().lower() in ("y", "yes", "是", "是的", "好", "好的", "可以")

@@ -15,6 +15,7 @@ from weakref import WeakKeyDictionary
 from mini_agent.errors import DatabaseDown, UserError
 from mini_agent.model.scripted import recorded_model
 from mini_agent.protocols import Agent, Attachment, Build
+from mini_agent.readers.sheets import some
 from mini_agent.settings import Settings, add_flags, load
 from mini_agent.terminal import keyboard
 from mini_agent.terminal.language import voice
@@ -150,7 +151,13 @@ def _offer_work(agent: Agent, stop: dict[str, Any]) -> int:
 def _offer_sync(agent: Agent, status: int, paths: list[str]) -> int:
     finished = status != STATUS["cancelled"]
     may_ask = finished and (sys.stdin.isatty() or not agent.settings.json)
-    is_synced = sync(agent.workspace, agent.settings.sync and finished, may_ask, paths)
+    sandbox = agent.workspace
+    offered = {path: sandbox.store.version(path) for path in paths}
+    is_synced = sync(sandbox, agent.settings.sync and finished, may_ask, paths)
+    sandbox.claims.end()
+    if gone := [path for path in offered if sandbox.store.version(path) != offered[path]]:
+        said = f"Your changes to {some(gone)} were not taken, and are gone."
+        agent.messages.append({"role": "user", "content": said})
     return status if is_synced else status or 1
 
 

@@ -3,13 +3,16 @@
 A task may not replace what changed after it began, and only its own files are offered for sync.
 """
 
+import sqlite3
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from mini_agent.errors import UserError
+from mini_agent.workspace import database
 from mini_agent.workspace.agentfs import AgentFS, Origin, digest
 
 # Keys in the store, each with its format's version.
@@ -24,21 +27,42 @@ class Claims:
     task: str = ""  # "": no task has begun
     since: int = 0  # the newest version of any file at that moment
 
-    def __init__(self, store: AgentFS) -> None:
+    def __init__(self, store: AgentFS, home: Path) -> None:
         self.store, self.task, self.since = store, "", 0
+        self.locks, self.held = home / "running", dict[str, sqlite3.Connection | None]()
         self.seen: set[str] = set()  # the files that this task has read
 
     def begin(self) -> list[str]:
         """Returns anything that the user has yet to be told."""
+        self.end()
         self.task, self.seen = uuid.uuid4().hex, set()
         self.since = max((file.version for file in self.store.files().values()), default=0)
         if news := self.store.get(NEWS, []):
             self.store.put(NEWS, [])
         return list(news)
 
+    def end(self) -> None:
+        while self.held:
+            task, lock = self.held.popitem()
+            if lock:
+                lock.close()
+                (self.locks / task).unlink(missing_ok=True)
+
+    def is_in_progress(self, path: str) -> bool:
+        """Whether another task wrote it, and is still at work. Such a task holds a lock."""
+        task = self.of(path).get("task")
+        if not task or task == self.task or not (self.locks / task).exists():
+            return False
+        if lock := database.lock(self.locks / task, seconds=0):  # it was killed
+            lock.close()
+            (self.locks / task).unlink(missing_ok=True)
+        return not lock
+
     @contextmanager
     def writing(self, path: str) -> Iterator[None]:
         """Goes around a write, inside its transaction."""
+        if self.task and self.task not in self.held:
+            self.held[self.task] = database.lock(self.locks / self.task)
         version, is_synced = self.store.version(path), self._is_synced(path)
         old = self.of(path)
         is_ours = old.get("task") == self.task

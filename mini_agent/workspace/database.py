@@ -41,10 +41,10 @@ def tables(db: Any) -> list[str]:
     return sorted(name for (name,) in db.execute(query))
 
 
-def lock(path: Path) -> sqlite3.Connection | None:
+def lock(path: Path, seconds: float = 1) -> sqlite3.Connection | None:
     """A lock that the system releases however the process ends. None if another has it."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    holder = sqlite3.connect(path, timeout=1)
+    holder = sqlite3.connect(path, timeout=seconds, check_same_thread=False)
     try:
         holder.execute("BEGIN EXCLUSIVE")
     except sqlite3.OperationalError:

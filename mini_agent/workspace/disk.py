@@ -18,6 +18,7 @@ from mini_agent.workspace.patterns import Rule, ignore_rules, is_ignored
 
 MAX_FILE = 100 * 1024**2
 MAX_WATCHED = 20_000  # files that v02 compares before and after a task, nearest first
+OURS = ("workspaces", "queues", "memory", "folders", "checkpoints", "running")  # in AGENT_HOME
 DRAFT = re.compile(r"~\$mini-agent-[0-9a-f]{32}(?:-(\d{1,9}))?")  # and the id of its process
 
 
@@ -57,7 +58,7 @@ def walk(
     folders: deque[tuple[str, list[Rule]]] = deque([("", [])])
     while folders:
         base, rules = folders.popleft()
-        if root / base in (home / "workspaces", home / "queues", home / "memory", home / "folders"):
+        if (root / base).parent == home and (root / base).name in OURS:
             continue  # our own databases
         try:
             entries = {entry.name: entry for entry in os.scandir(root / base)}

@@ -48,6 +48,10 @@ class History:
     def last_task_with_changes(self) -> int:
         return int(self.store.sql("SELECT coalesce(max(task), 0) FROM changes")[0][0])
 
+    def has_written(self, path: str, data: bytes | None) -> bool:
+        query = "SELECT 1 FROM changes WHERE path = ? AND after = ?"
+        return bool(self.store.sql(query, path, digest(data or b"")))
+
     def is_agents(self, path: str) -> bool:
         """Whether the file, as it is now, is one that a task wrote and no user supplied."""
         data = self.store.read(path)

@@ -1,20 +1,22 @@
 """The disk's side of `Sandbox.pull`: what is there to import, and what is left out."""
 
-import re
 from pathlib import Path
 
 from mini_agent.errors import UserError
 from mini_agent.text import decode
 from mini_agent.workspace import disk, rules
 
-PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY")  # a credential under any name
 MAX_NAMED = 5
 
 
-def scan(folder: Path, home: Path, skipped: dict[str, str]) -> dict[str, str]:
+def scan(folder: Path, home: Path, skipped: dict[str, str], mcp: str = "") -> dict[str, str]:
     """Each file's stamp. Nothing is read yet, so that too large a folder is refused at once."""
     stamps, total = {}, 0
+    servers = Path(mcp).expanduser()
+    size = servers.stat().st_size if servers.is_file() else -1
     for path, status in disk.walk(folder, rules.is_hidden, skipped, home):
+        if status.st_size == size and (folder / path).samefile(servers):
+            continue  # a credential, like those that are known by name
         if status.st_size > disk.MAX_FILE:
             skipped[path] = "it is over the limit of 100 MB a file"
             continue
@@ -26,8 +28,8 @@ def scan(folder: Path, home: Path, skipped: dict[str, str]) -> dict[str, str]:
 
 def read_unless_key(path: Path) -> bytes:
     data = path.read_bytes()
-    if PRIVATE_KEY.search(data[:8192]):
-        raise UserError("it holds a private key")
+    if secret := rules.secret_in(data):
+        raise UserError(f"it holds {secret}")
     return data
 
 

@@ -18,6 +18,7 @@ CREDENTIALS = """
 """
 CLUTTER = ".git .venv venv node_modules __pycache__ .mini-agent .ds_store ~$* .~lock.*"
 HIDDEN = re.compile("|".join(map(fnmatch.translate, (CREDENTIALS + CLUTTER).split())))
+SCRATCH = ".scratch"
 OWNERS_ONLY = ("agents.md", ".gitignore")  # they steer the agent, so it may not write them
 # Characters and names that Windows refuses, or quietly turns into another file's name.
 UNPORTABLE = re.compile(
@@ -37,6 +38,19 @@ def is_hidden(path: str) -> bool:
 
 def visible(files: dict[str, int]) -> dict[str, int]:
     return {path: value for path, value in files.items() if not is_hidden(path)}
+
+
+def offered(files: dict[str, int]) -> dict[str, int]:
+    """Without the agent's own working files."""
+    return {path: n for path, n in visible(files).items() if folded(path)[0] != SCRATCH}
+
+
+def secret_in(data: bytes) -> str:
+    """What makes these bytes a credential, whatever their name."""
+    if re.search(rb"-----BEGIN [A-Z ]*PRIVATE KEY", data[:8192]):
+        return "a private key"
+    is_json = data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
+    return "the settings of MCP servers" if is_json and b'"mcpServers"' in data else ""
 
 
 def is_owners_only(path: str) -> bool:

@@ -10,7 +10,7 @@ from fake_cloud import FakeCloud
 from reportlab.pdfgen.canvas import Canvas
 from support import act, events_of, finish, observations, workbook
 
-from mini_agent.documents import citations, cloud, reading
+from mini_agent.documents import citations, cloud, rate_limit, reading
 from mini_agent.errors import UserError
 
 
@@ -29,6 +29,7 @@ def invoice(work):
 @pytest.fixture
 def service(monkeypatch):
     monkeypatch.setattr(cloud, "POLL_SECONDS", 0.01)
+    monkeypatch.setattr(rate_limit, "MINUTE", 0.5)
     fake = FakeCloud()
     yield fake
     fake.server.close()
@@ -120,6 +121,51 @@ def test_a_slow_job_times_out_and_is_cancelled(build, use, service):
     agent = build("v04", env=service.env | {"LLAMA_CLOUD_TIMEOUT": "0.2"})
     assert "did not finish" in use(agent, "parse", path="a.pdf")["text"]
     assert (service.cancelled, service.files, service.jobs) == (1, {}, {})
+
+
+@pytest.mark.parametrize("status", ["FAILED", "CANCELLED", "RUNNING"])
+@pytest.mark.parametrize(
+    ("tool", "question"),
+    [("parse", {}), ("extract", {"fields": ["total"]}), ("classify", {"categories": ["bill"]})],
+)
+def test_a_job_that_did_not_complete_is_an_error_and_is_not_stored(
+    status, tool, question, build, use, service
+):
+    service.status = status
+    hurried = build("v04", env=service.env | {"LLAMA_CLOUD_TIMEOUT": "0.05"}, parser="cloud")
+    seen = use(hurried, tool, path="a.pdf", **question)
+    assert seen["is_error"]
+    assert ("did not finish" if status == "RUNNING" else status.lower()) in seen["text"]
+    service.status = "COMPLETED"
+    seen = use(build("v04", env=service.env, parser="cloud"), tool, path="a.pdf", **question)
+    assert not seen["is_error"] and (service.uploads, service.files, service.jobs) == (2, {}, {})
+
+
+def test_what_was_read_here_after_a_failed_job_does_not_stand_in_for_it_later(
+    agent, model, use, service
+):
+    service.status = "FAILED"
+    model.will(act("extract", path="*.pdf", fields=["total"]), '{"findings": []}', finish())
+    assert "total: not found" in observations(events_of(agent, "Go"))[0]["text"]
+    service.status = "COMPLETED"
+    assert "1389.99" in use(agent, "extract", path="*.pdf", fields=["total"])["text"]
+
+
+@pytest.mark.slow
+def test_thirty_invoices_get_through_twenty_requests_a_minute(
+    build, use, service, work, invoice, monkeypatch
+):
+    for number in range(30):
+        (work / f"in{number}.pdf").write_bytes(invoice + f"% {number}".encode())
+    service.minute = 2.0
+    monkeypatch.setattr(rate_limit, "MINUTE", service.minute)
+    monkeypatch.setattr(cloud, "TIDY_SECONDS", 1)
+    agent = build("v04", env=service.env, parser="cloud")
+    agent.notify = (notices := []).append
+    text = use(agent, "extract", path="in*.pdf", fields=["total"])["text"]
+    assert "30 file(s); 0 with a problem" in text and text.count("1389.99") == 30
+    assert (service.uploads, service.files, service.jobs) == (30, {}, {})
+    assert service.refused and notices.count(cloud.WAITING) == 1
 
 
 def test_cancelling_the_task_cancels_the_job(agent, model, service):

@@ -4,7 +4,7 @@ import csv
 import io
 from typing import Any
 
-from mini_agent.documents import citations, paid, paths, reading
+from mini_agent.documents import citations, cloud, paid, paths, reading
 from mini_agent.errors import UserError
 from mini_agent.model import fanning
 from mini_agent.processes import aside
@@ -33,6 +33,8 @@ async def tabulate(agent: Agent, tool: Any) -> ToolResult:
 
     async def row_of(path: str) -> dict[str, str]:
         one, data = tool.model_copy(update={"path": path}), await paths.fetch(workspace, path)
+        if cloud.wants(agent.settings, path, data):  # stored there, and only if the job worked
+            return (await one.read(agent, data)).cells
         who = f"{agent.settings.model} {agent.settings.parser}"
         return (await paid.kept(agent, one, data, who, lambda: one.read(agent, data))).cells
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import PurePosixPath
@@ -19,7 +20,7 @@ from mini_agent.settings import Settings
 T = TypeVar("T")
 KEY = "LLAMA_CLOUD_API_KEY"
 URL = "https://api.cloud.llamaindex.ai"
-POLL_SECONDS = 1.0
+POLL_SECONDS = 1.0  # doubled after each poll, up to eight times this
 TIDY_SECONDS = 10
 PARSE_OPTIONS = {  # tables as Markdown, and charts as their data
     "version": "latest",
@@ -32,6 +33,7 @@ CLASSIFY_OPTIONS = {"parsing_configuration": {"max_pages": 5}}  # each page is p
 KEPT = (
     "It is deleted afterwards, but the text that classify reads may be cached there for 48 hours."
 )
+WAITING = "LlamaCloud is limiting our requests, so this will take longer."
 MISSING = "it did not come back"
 FIXES = {
     401: f"refused the key. Check {KEY}; a key for the EU also needs LLAMA_CLOUD_BASE_URL",
@@ -85,9 +87,20 @@ class Remote:
     async def run(self, api: Any, **options: Any) -> str:
         """Start a job on `client.parsing`, `.extract` or `.classify`, and wait for it to end."""
         job = await _noted(api.create(**options), lambda job: self.jobs.append((api, job.id)))
-        async with asyncio.timeout(self.seconds):  # the SDK would poll for two hours
-            await api.wait_for_completion(job.id, polling_interval=POLL_SECONDS)
+        # Not the SDK's `wait_for_completion`, which returns a failed job as if it had worked.
+        deadline, pause = time.monotonic() + self.seconds, POLL_SECONDS
+        while job.status not in ("COMPLETED", "FAILED", "CANCELLED"):
+            if time.monotonic() > deadline:
+                raise TimeoutError
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, POLL_SECONDS * 8)
+            reply = await api.get(job.id)
+            job = reply.job if api is self.client.parsing else reply
         self.finished.add(job.id)
+        if job.status != "COMPLETED":
+            raise RuntimeError(
+                f"job {job.status.lower()}: {job.error_message or 'no reason given'}"
+            )
         return str(job.id)
 
     async def tidy(self) -> None:
@@ -96,12 +109,12 @@ class Remote:
             for api, job_id in self.jobs:
                 if job_id not in self.finished:
                     with suppress(Exception):  # it may have ended by itself
-                        await api.cancel(job_id)
+                        await api.cancel(job_id, timeout=TIDY_SECONDS)
         finally:
             if self.file_id:
-                await self.client.files.delete(self.file_id)
+                await self.client.files.delete(self.file_id, timeout=TIDY_SECONDS)
         for api, job_id in self.jobs:
-            await api.delete(job_id)
+            await api.delete(job_id, timeout=TIDY_SECONDS)
 
 
 @asynccontextmanager
@@ -113,7 +126,7 @@ async def upload(agent: Agent, path: str, data: bytes, purpose: str) -> AsyncIte
         notify(
             f"Sending {path} to LlamaCloud, as any PDF or image. --parser local stops that.\n{KEPT}"
         )
-    async with await _client(settings) as client:
+    async with await _client(settings, lambda: notify(WAITING)) as client:
         remote = Remote(client, settings.number("LLAMA_CLOUD_TIMEOUT", 300))
         try:
             sending = client.files.create(file=(PurePosixPath(path).name, data), purpose=purpose)
@@ -125,7 +138,7 @@ async def upload(agent: Agent, path: str, data: bytes, purpose: str) -> AsyncIte
             ) from error
         finally:
             try:
-                await asyncio.wait_for(remote.tidy(), TIDY_SECONDS)
+                await remote.tidy()
             except Exception:
                 notify(f"{path} or its results may still be in LlamaCloud. Delete them there.")
 
@@ -139,21 +152,21 @@ async def check_key(settings: Settings) -> None:
             raise CloudError(f"LlamaCloud {_explain(error, 0)}.") from error
 
 
-async def _client(settings: Settings) -> Any:
+async def _client(settings: Settings, on_wait: Callable[[], None] | None = None) -> Any:
+    """With `on_wait`, it waits out the rate limit."""
     sdk = await asyncio.to_thread(importlib.import_module, "llama_cloud")
+    import httpx
+
+    from mini_agent.documents.rate_limit import Patient
+
     url = settings.env.get("LLAMA_CLOUD_BASE_URL") or URL
-    httpx = importlib.import_module("httpx")
-    http = httpx.AsyncClient(transport=proxies.transport(httpx, url), follow_redirects=True)
+    transport = proxies.transport(httpx, url)
+    if on_wait:
+        transport = Patient(transport, on_wait)
+    http = httpx.AsyncClient(transport=transport, follow_redirects=True)
     return sdk.AsyncLlamaCloud(
         api_key=settings.env[KEY], base_url=url, max_retries=2, http_client=http
     )
-
-
-def document(pages: list[Any]) -> Document:
-    """The pages of a parse job. A job counts as complete even when some of them failed."""
-    texts = {page.page_number: page.markdown for page in pages if page.success}
-    errors = {page.page_number: page.error for page in pages if not page.success}
-    return assembled(texts, errors)
 
 
 def assembled(

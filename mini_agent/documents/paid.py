@@ -15,6 +15,7 @@ from mini_agent.readers.document import Document
 from mini_agent.workspace.agentfs import digest
 
 PREFIX = "llamacloud:1:"  # with the format's version
+FINISHED = "LlamaCloud, completed"  # what is stored under "LlamaCloud" may be a failed job
 
 
 async def _key(data: bytes, question: str) -> str:
@@ -26,7 +27,7 @@ def once(ask: Callable[..., Awaitable[str]]) -> Callable[..., Any]:
 
     @functools.wraps(ask)
     async def remembering(tool: Any, agent: Agent, data: bytes) -> str:
-        return await kept(agent, tool, data, "LlamaCloud", lambda: ask(tool, agent, data))
+        return await kept(agent, tool, data, FINISHED, lambda: ask(tool, agent, data))
 
     return remembering
 

@@ -5,18 +5,13 @@ from itertools import groupby
 from pathlib import PurePosixPath
 from typing import Any
 
-import pypdfium2 as pdfium
 from pypdf import PdfReader, PdfWriter
 from pypdf.generic import NameObject, TextStringObject
 
 
 def opened(pdf: bytes) -> PdfReader:
-    """Many a statement is encrypted, though it opens with no password. pypdf alone has no AES."""
-    with pdfium.PdfDocument(pdf) as document:
-        if pdfium.raw.FPDF_GetSecurityHandlerRevision(document) < 0:
-            return PdfReader(io.BytesIO(pdf))
-        document.save(file := io.BytesIO(), flags=pdfium.raw.FPDF_REMOVE_SECURITY)
-    return PdfReader(file)
+    """Many a statement is encrypted, though it opens with no password, which pypdf tries."""
+    return PdfReader(io.BytesIO(pdf))
 
 
 def joined(readers: dict[str, PdfReader], pages: list[tuple[str, int]]) -> bytes:

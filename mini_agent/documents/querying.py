@@ -37,6 +37,8 @@ def overheard() -> Iterator[list[Ran]]:
         yield ran
     finally:
         _heard.reset(token)
+        if (outer := _heard.get()) is not None:
+            outer += ran
 
 
 async def run(

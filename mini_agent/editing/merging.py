@@ -3,17 +3,29 @@
 import re
 from pathlib import PurePosixPath
 
-from mini_agent.editing import filing
+from mini_agent.documents.querying import Ran
+from mini_agent.editing import filing, records
 from mini_agent.editing.text.content import Edit
 from mini_agent.errors import UserError
 from mini_agent.processes import isolated
+from mini_agent.readers.sniffing import damage_reported, sniff
 from mini_agent.writers import table
-from mini_agent.writers.content import Cell, Table
 
 MAX_ROWS = 500
 SECONDS = 300
 COLUMN = re.compile(r"\{\{\s*(.*?)\s*\}\}")
 NOT_IN_A_NAME = re.compile(r'[\\/:*?"<>|\x00-\x1f]')
+
+
+async def rows_of(query: Ran) -> list[dict[str, str]]:
+    """Each row's values by column, as their source shows them."""
+    header, *body = query.result.rows
+    if not body:
+        raise UserError(f"This query gives no rows: {query.sql}")
+    if len(body) > MAX_ROWS:
+        raise UserError(f"for_each makes up to {MAX_ROWS} files. Use LIMIT and OFFSET.")
+    arguments = query.files, query.sql, [header, *body]
+    return await isolated(records.records, *arguments, seconds=SECONDS)
 
 
 async def edited(
@@ -22,11 +34,13 @@ async def edited(
     edits: list[Edit],
     track: bool,
     save_as: str | None,
-    rows: list[list[Cell]] | None,
+    rows: list[dict[str, str]] | None,
 ) -> tuple[dict[str, bytes], list[str]]:
     """The files by path, and notes for the model."""
     if not edits and not rows:
         raise UserError("There is nothing to change. Give `edits`, or `for_each`.")
+    if rows and (track or any(edit.comment for edit in edits)):
+        raise UserError("Letters carry no revisions or comments. Leave out `track` and `comment`.")
     ending = PurePosixPath(path).suffix
     if save_as and not save_as.lower().endswith(ending.lower()):
         raise UserError(f"save_as must end in {ending}. To change the format, use convert after.")
@@ -39,9 +53,12 @@ async def edited(
 def _made(
     path: str, data: bytes, edits: list[Edit], track: bool, copies: dict[str, dict[str, str]]
 ) -> tuple[dict[str, bytes], list[str]]:
-    from mini_agent.editing.text import editor
+    from mini_agent.editing.text import editor, fair_copy
 
     data, notes = editor.edit(path, data, edits, track) if edits else (data, [])
+    if any(copies.values()) and sniff(data, None) in ("docx", "pptx"):
+        with damage_reported():
+            data = fair_copy.of(data)
     files = {}
     for name, values in copies.items():
         files[name], said = editor.fill(path, data, values) if values else (data, [])
@@ -53,22 +70,15 @@ def _made(
     return files, notes + [f"Some rows have no value for: {', '.join(gaps)}."] * bool(gaps)
 
 
-def _copies(save_as: str, rows: list[list[Cell]]) -> dict[str, dict[str, str]]:
-    """Each file's name and values. A column is shown as it would be in a table."""
-    if len(rows) - 1 > MAX_ROWS:
-        raise UserError(f"for_each makes up to {MAX_ROWS} files. Use LIMIT and OFFSET.")
-    columns = table.columns_of(Table(rows=rows))
-    for column in columns:  # in a letter, 12,500.5 is money
-        if column.kind == "amount" and column.format.endswith(".0"):
-            column.format += "0"
-    names = [column.name for column in columns]
+def _copies(save_as: str, rows: list[dict[str, str]]) -> dict[str, dict[str, str]]:
+    """Each file's name and values."""
+    names = list(rows[0])
     used = COLUMN.findall(save_as)
-    if set(used) - set(names) or not used and (len(rows) > 2 or not save_as):
+    if set(used) - set(names) or not used and (len(rows) > 1 or not save_as):
         example = "out/{{" + names[0] + "}}" + (PurePosixPath(save_as).suffix or ".docx")
         raise UserError(f"save_as must name each file by a column of {names}, as in {example}.")
     copies: dict[str, dict[str, str]] = {}
-    for place in range(len(rows) - 1):
-        values = {each.name: table.show(each.cells[place], each.format) for each in columns}
+    for values in rows:
         if (name := _named(save_as, values)).lower() in map(str.lower, copies):
             raise UserError(filing.clash(name, "two rows"))
         copies[name] = values
@@ -77,6 +87,11 @@ def _copies(save_as: str, rows: list[list[Cell]]) -> dict[str, dict[str, str]]:
 
 def _named(pattern: str, values: dict[str, str]) -> str:
     """A value stays a part of a name: "A/S" makes no folder."""
-    return COLUMN.sub(
-        lambda found: NOT_IN_A_NAME.sub("_", values[found[1]]).strip(". ") or "_", pattern
-    )
+
+    def part(found: re.Match[str]) -> str:
+        text = values[found[1]]
+        if table.as_date(value := getattr(text, "value", None)):
+            text = str(value)  # 2026-03-04 sorts, and 03/04/2026 is no name
+        return NOT_IN_A_NAME.sub("_", text).strip(". ") or "_"
+
+    return COLUMN.sub(part, pattern)

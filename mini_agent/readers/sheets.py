@@ -29,6 +29,7 @@ class Grid:
     hidden_rows: set[int] = field(default_factory=set)  # counted from 0
     hidden_columns: set[int] = field(default_factory=set)
     formulas: Callable[[], dict[tuple[int, int], str]] = dict  # a query has no use for them
+    number_formats: Callable[[], dict[tuple[int, int], str]] = dict  # of cells that have one
     pages: list[int] = field(default_factory=list)  # of each row, if the table is in a document
 
 

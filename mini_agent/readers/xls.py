@@ -2,6 +2,7 @@
 
 import datetime
 import io
+from functools import partial
 from typing import Any
 
 import xlrd
@@ -9,6 +10,7 @@ import xlrd
 from mini_agent.errors import UserError
 from mini_agent.readers.document import script
 from mini_agent.readers.sheets import Grid, Unknown, formatted
+from mini_agent.readers.xlsx import BUILT_IN
 
 
 def read(data: bytes) -> list[Grid]:
@@ -26,6 +28,7 @@ def read(data: bytes) -> list[Grid]:
         merged = [((r, c), (r_end - 1, c_end - 1)) for r, r_end, c, c_end in sheet.merged_cells]
         notes = ["This sheet is hidden."] if sheet.visibility else []
         grids.append(grid := Grid(sheet.name, rows, merged, notes))
+        grid.number_formats = partial(_number_formats, book, sheet)
         grid.hidden_rows = {n for n, about in sheet.rowinfo_map.items() if about.hidden}
         grid.hidden_columns = {n for n, about in sheet.colinfo_map.items() if about.hidden}
     return grids
@@ -43,13 +46,26 @@ def _with_scripts(book: Any, text: str, runs: list[tuple[int, int]]) -> str:
     return "".join(pieces)
 
 
+def _number_formats(book: Any, sheet: Any) -> dict[tuple[int, int], str]:
+    return {
+        (row, column): _number_format(book, cell)
+        for row, cells in enumerate(sheet.get_rows())
+        for column, cell in enumerate(cells)
+    }
+
+
+def _number_format(book: Any, cell: Any) -> str:
+    key = book.xf_list[cell.xf_index].format_key
+    style = book.format_map.get(key)
+    return BUILT_IN.get(str(key)) or (style.format_str if style else "") or ""
+
+
 def _value(book: Any, cell: Any) -> Any:
     if cell.ctype == xlrd.XL_CELL_ERROR:
         return Unknown(xlrd.error_text_from_code.get(cell.value, "#ERROR"))
     if cell.ctype == xlrd.XL_CELL_BOOLEAN:
         return bool(cell.value)
-    style = book.format_map.get(book.xf_list[cell.xf_index].format_key)
-    code = style.format_str if style else ""
+    code = _number_format(book, cell)
     if isinstance(cell.value, float) and code.lower().startswith(("[h", "[m]", "[mm]")):
         return datetime.timedelta(days=cell.value)
     if cell.ctype == xlrd.XL_CELL_DATE and 0 <= cell.value < 2_958_466:  # up to the year 9999

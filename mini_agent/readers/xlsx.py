@@ -16,7 +16,29 @@ from mini_agent.readers.document import script
 from mini_agent.readers.references import column_number, filled, parsed
 from mini_agent.readers.sheets import MAX_CELLS, Grid, Unknown, address, formatted, letters, some
 
-BUILT_IN = {"9": "0%", "10": "0.00%"}
+BUILT_IN = {  # 14 and 22 follow each computer's settings, so they get a form that all read alike
+    "1": "0",
+    "2": "0.00",
+    "3": "#,##0",
+    "4": "#,##0.00",
+    "9": "0%",
+    "10": "0.00%",
+    "14": "yyyy-mm-dd",
+    "15": "d-mmm-yy",
+    "16": "d-mmm",
+    "17": "mmm-yy",
+    "18": "h:mm AM/PM",
+    "19": "h:mm:ss AM/PM",
+    "20": "h:mm",
+    "21": "h:mm:ss",
+    "22": "yyyy-mm-dd h:mm",
+    "31": 'yyyy"年"m"月"d"日"',
+    **dict.fromkeys(("37", "38", "41"), "#,##0;(#,##0)"),
+    **dict.fromkeys(("39", "40", "43"), "#,##0.00;(#,##0.00)"),
+    "49": "@",
+    "57": 'yyyy"年"m"月"',
+    "58": 'm"月"d"日"',
+}
 UNREAD = {"media/": "Pictures", "charts/chart": "Charts"}
 NO_VALUE = " (no stored value)"
 MAX_REMARKS = 20  # on one sheet
@@ -150,6 +172,12 @@ def _annotate(grid: Grid, xml: bytes, styles: dict[int, str], missing: Places) -
         if row < len(grid.rows)
         and column < len(grid.rows[row])
         and not str(grid.rows[row][column]).endswith(NO_VALUE)
+    }
+    grid.number_formats = lambda: {
+        (row, column): code
+        for style, code in styles.items()
+        if code
+        for row, column, _ in _cells(xml, rb"""s=["']%d["']""" % style)
     }
     _mark_hidden(grid, xml)
 

@@ -41,7 +41,11 @@ def run(folder: Path) -> tuple[float, float]:
     command += ["--model", f"script:{script}", "--workdir", str(work), "Write the letters."]
     env, began, times = os.environ | {"AGENT_HOME": str(folder / "home")}, time.monotonic(), {}
     with subprocess.Popen(
-        command, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
+        command,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
     ) as process:
         for event in map(json.loads, process.stdout or []):
             times.setdefault(event["type"], time.monotonic())

@@ -111,7 +111,7 @@ FORMATS = {
     "pdf": Format(
         "pdf",
         read=lambda data, wanted: pdf.read(data, wanted),
-        plain_text=lambda data: pdf.plain_text(data),
+        plain_text=lambda data: pdf.plain_text(data, hyphen="-\n"),
         refuses_text=True,
     ),
     "html": Format("html htm", read=lambda data, _: html.read(data)),

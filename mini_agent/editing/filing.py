@@ -1,5 +1,6 @@
 """Many files in one call: which are read, where copies go, and writing all of them or none."""
 
+import unicodedata
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -24,6 +25,7 @@ def planned(workspace: Workspace, pairs: list[list[Any]]) -> dict[str, str]:
     if len(pairs) > paths.MAX_FILES:
         raise UserError(f"One call copies up to {paths.MAX_FILES:,} files. Copy them in parts.")
     copies: dict[str, str] = {}
+    spellings: dict[str, str] = {}  # Windows and macOS take Same.txt and same.txt for one file
     for pair in pairs:
         if len(pair) != 2 or not all(isinstance(each, str) and each.strip() for each in pair):
             fix = "In SQL, one empty part makes all of a || b empty: use coalesce"
@@ -32,9 +34,15 @@ def planned(workspace: Workspace, pairs: list[list[Any]]) -> dict[str, str]:
         if target.endswith(("/", "\\")):
             target += PurePosixPath(workspace.check(source)).name
         check_kind(source, target := workspace.check(target))
+        if (first := spellings.setdefault(_folded(target), target)) != target:
+            raise UserError(clash("one file on Windows and macOS", f"{first} and {target}"))
         if copies.setdefault(target, source) != source:
             raise UserError(clash(target, f"{copies[target]} and {source}"))
     return copies
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def clash(target: str, both: str) -> str:
@@ -56,8 +64,8 @@ def _save(workspace: Workspace, files: dict[str, bytes], may_replace: bool) -> s
     with workspace.store.transaction():
         old = {name: workspace.store.read(workspace.check(name)) for name in files}
         changed = [name for name in files if old[name] != files[name]]
-        present = {name.casefold() for name in [*workspace.sizes(), *workspace.skipped]}
-        taken = [name for name in changed if name.casefold() in present]  # as Windows sees it
+        present = {_folded(name) for name in [*workspace.sizes(), *workspace.skipped]}
+        taken = [name for name in changed if _folded(name) in present]  # as Windows sees it
         if taken and not may_replace:
             fix = "Choose other names, or leave those out"
             raise UserError(f"Nothing was copied: another file is already at {some(taken)}. {fix}.")

@@ -6,6 +6,7 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from lxml import etree
@@ -40,7 +41,11 @@ def read(data: bytes) -> Document:
         with zipfile.ZipFile(io.BytesIO(data)) as package:
             main = dict(_related(package, ""))["officeDocument"]
             body = _parse(package, main)
-            parts = [(kind, _parse(package, path)) for kind, path in _related(package, main)]
+            parts = [
+                (kind, _styles(package.read(path)) if kind == "styles" else _parse(package, path))
+                for kind, path in _related(package, main)
+                if kind != "stylesWithEffects"
+            ]
     except (zipfile.BadZipFile, KeyError, etree.XMLSyntaxError):
         raise UserError("This Word file is damaged. Open it in Word and save it again.") from None
     reader = _Reader(dict(parts))
@@ -60,9 +65,19 @@ def _related(package: zipfile.ZipFile, part: str) -> Iterator[tuple[str, str]]:
 
 
 def _parse(package: zipfile.ZipFile, path: str) -> Element:
+    return _tree(package.read(path))
+
+
+@lru_cache(maxsize=1)
+def _styles(xml: bytes) -> Element:
+    """They are most of a short file, and every letter of a mail merge has the same ones."""
+    return _tree(xml)
+
+
+def _tree(xml: bytes) -> Element:
     """Parse a part and drop its namespaces, which differ between Word's two dialects."""
     parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
-    root = etree.fromstring(package.read(path), parser)
+    root = etree.fromstring(xml, parser)
     for node in root.iter(etree.Element):
         node.tag = node.tag.rpartition("}")[2]
         node.attrib.update({key.rpartition("}")[2]: value for key, value in node.items()})

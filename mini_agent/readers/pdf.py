@@ -64,14 +64,15 @@ def read(data: bytes, wanted: list[int] | None = None) -> Document:
     return Document(pages, notes, NOT_YET in remarks, remarks.get(NOT_YET, []))
 
 
-def plain_text(data: bytes) -> list[str | None]:
-    """Each page's lines as PDFium has them, many times sooner than `read`. None: it needs OCR."""
+def plain_text(data: bytes, hyphen: str = "") -> list[str | None]:
+    """Each page's lines as PDFium has them, many times sooner than `read`. None: it needs OCR.
+    `hyphen` is put where a word is cut at the end of a line."""
     texts: list[str | None] = []
     with _open(data) as pdf:
         pdf.init_forms()
         for page in pdf:
             with closing(page):
-                text = page.get_textpage().get_text_range().replace("\ufffe", "")  # a wrap's hyphen
+                text = page.get_textpage().get_text_range().replace("\ufffe", hyphen)
                 if len(text) < STAMP_LENGTH and _is_scan(page, text) or _is_garbled(text):
                     texts.append(None)
                 else:

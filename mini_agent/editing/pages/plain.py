@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from mini_agent.documents import formats
-from mini_agent.editing.pages import typesetting
+from mini_agent.editing.pages import hidden, typesetting
 from mini_agent.editing.pages.parts import continuous
 from mini_agent.errors import UserError
 from mini_agent.readers.document import markdown_table
@@ -27,9 +27,12 @@ def to_pdf(name: str, kind: str, data: bytes) -> tuple[bytes, list[str]]:
     elif formats.FORMATS[kind].tables:
         grids = formats.grids(name, data)
         _check_cells(sum(len(row) - row.count("") for grid in grids for row in grid.rows))
-        sections = [_sheet(grid) for grid in grids]
+        sections = [_sheet(grid) for grid in grids if not hidden.is_hidden(grid)]
     else:
-        pages = formats.read(name, data).pages
+        pages = formats.read(name, hidden.removed(kind, data)).pages
+        if kind == "pptx":
+            shown = hidden.are_shown(data)
+            pages = [page for page, is_shown in zip(pages, shown, strict=True) if is_shown]
         sections = [page.text for page in pages] if kind == "pptx" else [continuous(pages)]
         sections = [MARKS.sub("", text) for text in sections]
     _check(sections)
@@ -37,7 +40,12 @@ def to_pdf(name: str, kind: str, data: bytes) -> tuple[bytes, list[str]]:
 
 
 def _sheet(grid: Grid) -> str:
-    rows = [row for row in grid.rows if row.count("") < len(row)]
+    rows = [
+        [cell for place, cell in enumerate(row) if place not in grid.hidden_columns]
+        for number, row in enumerate(grid.rows)
+        if number not in grid.hidden_rows
+    ]
+    rows = [row for row in rows if row.count("") < len(row)]
     columns = [column for column in zip(*rows, strict=True) if set(column) != {""}]
     cells = [[_cell(value) for value in row] for row in zip(*columns, strict=True)]
     unread = [note for note in grid.notes if note.startswith("Not read:")]

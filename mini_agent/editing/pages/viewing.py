@@ -25,10 +25,10 @@ PRINTED = f"It is very large, so these are its printed pages, the first {FIRST_P
 
 class Album(NamedTuple):
     data: bytes  # a PDF or a picture; empty if the file is one itself
-    length: int
     notes: list[str]
     is_picture: bool
     sheets: list[str]  # their names, if each is one page
+    indexes: list[int | None]  # of each slide's or sheet's page in `data`; None if it is hidden
 
 
 async def picture(name: str, data: bytes, page: int) -> tuple[str, str]:
@@ -44,34 +44,50 @@ async def picture(name: str, data: bytes, page: int) -> tuple[str, str]:
             album = await isolated(_album, *arguments, seconds=SECONDS, advice=advice)
         if len(album.data) <= MAX_KEPT:
             reading.remember(key, album)
-    if page > album.length:
-        raise UserError(f"There is no page {page}: {name} has only {album.length} page(s).")
+    count = len(album.indexes)
+    if page > count:
+        raise UserError(f"There is no page {page}: {name} has only {count} page(s).")
+    if (index := album.indexes[page - 1]) is None:
+        raise UserError(f"Page {page} of {count} of {name} is hidden. View another, or use parse.")
     whole = album._replace(data=album.data or data)
-    url, is_cut = await isolated(_shown, name, whole, page - 1, seconds=SECONDS)
+    url, is_cut = await isolated(_shown, name, whole, index, seconds=SECONDS)
     sheet = f": the sheet {album.sheets[page - 1]}" if album.sheets else ""
-    line = f"Page {page} of {album.length} of {name}{sheet}."
+    line = f"Page {page} of {count} of {name}{sheet}."
     return " ".join([line, *album.notes, *[CUT] * is_cut]), url
 
 
 def _album(name: str, data: bytes, program: str | None, folder: Path) -> Album:
-    from mini_agent.editing.pages import gathering
+    from mini_agent.editing.pages import gathering, hidden
 
     with gathering.about(name):
         kind = formats.identify(name, data)[0]
     is_workbook = office.KINDS.get(kind) == "calc"
     is_huge = is_workbook and _unpacked(data) > MAX_WHOLE
-    options: office.Options = {"ExportHiddenSlides": True}  # so that page 3 is slide 3
+    options: office.Options = {}
     if is_workbook:
         options = {"PageRange": f"1-{FIRST_PAGES}"} if is_huge else {"SinglePageSheets": True}
     paged = gathering.gathered({name: data}, program, folder, options)[name]
     notes = paged.notes + [PRINTED] * (is_huge and not paged.is_plain)
-    sheets = []
-    if is_workbook and not is_huge and not paged.is_plain:
-        with gathering.about(name):
-            sheets = [grid.name for grid in formats.grids(name, data)]
-    sheets = sheets if len(sheets) == paged.length else []
+    sheets, shown = [], []
+    with gathering.about(name):
+        if is_workbook and not is_huge and not paged.is_plain:
+            grids = formats.grids(name, data)
+            sheets, shown = [g.name for g in grids], [not hidden.is_hidden(g) for g in grids]
+        elif kind == "pptx":
+            shown = hidden.are_shown(data)
+    indexes: list[int | None] = list(range(paged.length))
+    if sum(shown) == paged.length:  # so that page 3 is slide 3
+        indexes = [sum(shown[:n]) if is_shown else None for n, is_shown in enumerate(shown)]
+    elif sheets and len(sheets) == paged.length:  # with SinglePageSheets, hidden ones are drawn too
+        indexes = [n if is_shown else None for n, is_shown in enumerate(shown)]
+    elif sheets:
+        sheets = []
+        if not all(shown):  # nobody can tell which pages those are, so take the printed ones
+            folder.mkdir(0o700)
+            paged = gathering.gathered({name: data}, program, folder, {})[name]
+            indexes = list(range(paged.length))
     converted = b"" if paged.data is data else paged.data
-    return Album(converted, paged.length, notes, kind == "image", sheets)
+    return Album(converted, notes, kind == "image", sheets, indexes)
 
 
 def _unpacked(data: bytes) -> int:

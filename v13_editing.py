@@ -13,7 +13,7 @@ from mini_agent.documents import drafts, paths, querying
 from mini_agent.editing import comparing, filing, merging, seeing
 from mini_agent.editing.pages import converting, viewing
 from mini_agent.editing.sheets.content import Step
-from mini_agent.editing.text.content import Edit
+from mini_agent.editing.text.content import Edit, Removal, Rows
 from mini_agent.errors import UserError
 from mini_agent.protocols import Source, ToolResult
 from mini_agent.settings import Settings
@@ -88,17 +88,19 @@ class EditDocument(v04.Writer):
             rows = await merging.rows_of(queries[-1])
         # Every edit is tried on bytes in memory. If one fails, no file has been touched.
         files, notes = await merging.edited(
-            self.path, original, edits, bool(self.track), self.save_as, rows
+            self.path, original, edits, self.track, self.save_as, rows
         )
         said = await filing.save(agent.workspace, files)
         sources = [drafts.edited(name, self.model_dump(), self.path) for name in files]
         return ToolResult("\n".join([said, *notes]), sources)
 
     async def with_figures(self, agent: Agent, edit: Edit) -> Edit:
-        filled = edit.model_copy(update={"new": edit.new and await self.fill_text(agent, edit.new)})
-        if edit.sql:
-            filled._rows = (await self.fill(agent, Table(sql=edit.sql), "reckon")).rows or []
-        return filled
+        if isinstance(edit, Removal):
+            return edit
+        if isinstance(edit, Rows):
+            edit._rows = (await self.fill(agent, Table(sql=edit.sql), "reckon")).rows or []
+            return edit
+        return edit.model_copy(update={"new": edit.new and await self.fill_text(agent, edit.new)})
 
 
 class FromTemplate(v04.Writer):

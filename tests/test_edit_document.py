@@ -13,6 +13,7 @@ import pytest
 from lxml import etree
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
+from pydantic import TypeAdapter
 from reportlab.pdfgen.canvas import Canvas
 
 from mini_agent.editing.text import editor
@@ -65,11 +66,19 @@ def form():
     return data.getvalue()
 
 
-def edited(data, *edits, track=False):
-    made = [Edit(**{key: each[key] for key in each if key != "rows"}) for each in edits]
-    for edit, given in zip(made, edits, strict=True):
-        edit._rows = given.get("rows", [])
-    return editor.edit("file", data, made, track)[0]
+def result(data, *edits, track=None):
+    """An edit's `rows` stand for the result of its query."""
+    made = []
+    for each in map(dict, edits):
+        rows = each.pop("rows", None)
+        made.append(TypeAdapter(Edit).validate_python({"sql": rows and "SELECT"} | each))
+        if rows:
+            made[-1]._rows = rows
+    return editor.edit("file", data, made, track)
+
+
+def edited(data, *edits, track=None):
+    return result(data, *edits, track=track)[0]
 
 
 def opened(data):
@@ -83,7 +92,8 @@ def parts(data):
 
 def changed(before, after):
     old, new = parts(before), parts(after)
-    return {name for name in old | new if old.get(name) != new.get(name)}
+    previews = {"docProps/thumbnail.jpeg", "docProps/app.xml", "_rels/.rels"}
+    return {name for name in old | new if old.get(name) != new.get(name)} - previews
 
 
 def letters(data, without="del"):
@@ -139,7 +149,7 @@ def test_what_is_quoted_only_to_find_the_place_stays_as_it_was(runs, old, new, e
         ({"old": "East", "do": "add row", "new": "a|b|c"}, "have 2 cells"),
         ({"old": "Pay", "do": "remove row"}, "not in a table"),
         ({"old": "Pay", "do": "remove slide"}, "no slides"),
-        ({"old": "Region", "do": "refresh"}, "needs `sql`"),
+        ({"old": "Region", "do": "refresh", "rows": [["a"]]}, "at least one row"),
         ({"old": "Draft", "comment": "Why?"}, "no comment in the header"),
     ],
 )

@@ -32,7 +32,7 @@ async def edited(
     path: str,
     data: bytes,
     edits: list[Edit],
-    track: bool,
+    track: bool | None,
     save_as: str | None,
     rows: list[dict[str, str]] | None,
 ) -> tuple[dict[str, bytes], list[str]]:
@@ -51,7 +51,7 @@ async def edited(
 
 
 def _made(
-    path: str, data: bytes, edits: list[Edit], track: bool, copies: dict[str, dict[str, str]]
+    path: str, data: bytes, edits: list[Edit], track: bool | None, copies: dict[str, dict[str, str]]
 ) -> tuple[dict[str, bytes], list[str]]:
     from mini_agent.editing.text import editor, fair_copy
 

@@ -3,6 +3,7 @@
 import copy
 import io
 import posixpath
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -21,6 +22,7 @@ RELATIONSHIPS = "{http://schemas.openxmlformats.org/officeDocument/2006/relation
 PACKAGE_PARTS = {"officeDocument", "core-properties", "custom-properties", "classificationlabels"}
 WORD_PARTS = {"styles", "numbering", "settings", "theme", "fontTable", "footnotes", "endnotes"}
 DECK_PARTS = {"slideMaster", "notesMaster", "theme", "tableStyles", "presProps"}
+LABEL = re.compile(r"(?i)^MSIP_|classif|sensitiv")  # in the name of a property
 OLD_SETTINGS = """attachedTemplate mailMerge docVars trackRevisions documentProtection
     writeProtection saveThroughXslt"""
 
@@ -77,8 +79,22 @@ def forget_origin(file: Any) -> None:
     for name, link in list(links.items()):
         if _kind(link) not in PACKAGE_PARTS:
             links.pop(name)
+        elif _kind(link) == "custom-properties":
+            _empty_properties(link.target_part, file.part)
     file.core_properties._element[:] = []
     file.core_properties.created = file.core_properties.modified = datetime.now(UTC)
+
+
+def _empty_properties(part: Any, main: Any) -> None:
+    """Sensitivity labels stay, and what the fields of a header or footer show."""
+    margins = (link for link in main.rels.values() if _kind(link) in ("header", "footer"))
+    path = "//@*[local-name()='instr'] | //*[local-name()='instrText']/text()"
+    codes = "".join(code for link in margins for code in link.target_part.element.xpath(path))
+    properties = _parse(part)
+    for each in properties.findall("{*}property"):
+        if not LABEL.search(name := each.get("name", "")) and name not in codes:
+            properties.remove(each)
+    part._blob = etree.tostring(properties)
 
 
 def _main_section(document: Any) -> Any:

@@ -18,13 +18,16 @@ from reportlab.pdfgen.canvas import Canvas
 from mini_agent.editing.pages.fonts import Lettering
 from mini_agent.editing.text import fields
 from mini_agent.editing.text.fields import Entry, Field, inherited
+from mini_agent.errors import UserError
 
 PADDING, LEADING = 2, 1.15
 USUAL_SIZE, LEAST_SIZE = 11.0, 5.0
 TURNS = {0: (1, 0, 0, 1), 90: (0, 1, -1, 0), 180: (-1, 0, 0, -1), 270: (0, -1, 1, 0)}
 
 
-def draw(writer: PdfWriter, settings: Entry, texts: list[tuple[Field, str]]) -> list[str]:
+def draw(
+    writer: PdfWriter, settings: Entry, texts: list[tuple[Field, str]], changed: set[str]
+) -> list[str]:
     """Each is drawn as a page of one scratch PDF, so that they share their fonts."""
     if not texts:
         return []
@@ -37,7 +40,9 @@ def draw(writer: PdfWriter, settings: Entry, texts: list[tuple[Field, str]]) -> 
         widget[NameObject("/AP")] = DictionaryObject(
             {NameObject("/N"): _look(writer, page, widget)}
         )
-    return painter.warnings + painter.lettering.notes()
+    if too_long := [name for name in painter.cut_off if name in changed]:
+        raise UserError(f"The value of {too_long[0]} does not fit in its box. Give a shorter one.")
+    return painter.lettering.notes()
 
 
 def _look(writer: PdfWriter, page: Entry, widget: Entry) -> Entry:
@@ -67,7 +72,7 @@ def _colour(parts: Any) -> tuple[float, ...]:
 class _Painter:
     def __init__(self, canvas: Canvas, settings: Entry) -> None:
         self.canvas, self.settings, self.lettering = canvas, settings, Lettering()
-        self.warnings: list[str] = []
+        self.cut_off: list[str] = []  # the fields whose text does not fit
 
     def paint(self, field: Field, widget: Entry, text: str) -> None:
         area = fields.area_of(widget)
@@ -122,7 +127,7 @@ class _Painter:
             ):
                 return lines, points
             if points <= LEAST_SIZE:
-                self.warnings.append(f"The value of {field.name} does not fit in its box.")
+                self.cut_off.append(field.name)
                 return lines, points
             points -= 0.5
 

@@ -3,26 +3,30 @@
 from collections.abc import Callable
 
 from mini_agent.editing.sheets import boxes, calculating, reach, setting
-from mini_agent.editing.sheets.book import Book, Page
+from mini_agent.editing.sheets.book import Book, Page, store
 from mini_agent.editing.sheets.boxes import Box
-from mini_agent.editing.sheets.package import Node, add
+from mini_agent.editing.sheets.package import Node, add, name_of
 from mini_agent.editing.sheets.styles import Styles
 from mini_agent.editing.text import nodes
-from mini_agent.editing.text.files import File
+from mini_agent.editing.text.files import File, Story
 from mini_agent.errors import UserError
 from mini_agent.readers.sheets import letters
 from mini_agent.readers.sniffing import sniff
 from mini_agent.writers.content import Cell
+from mini_agent.writers.table import show
 
 Address = Callable[[int, int, int], str]  # of a column's cells, from one row to another
 UNLINKED = "The chart's workbook is not in this file, so the chart now holds its own figures."
+OUTSIDE = "The chart's workbook could not be reached, and has the old label. Tell the user."
 
 
 def write(file: File, chart: str, sources: list[str], rows: list[list[Cell]]) -> Address:
     """Put the rows where the chart's old ones were, or if that would cover others, beside them."""
     parts = list(file.package.links(chart, "/package").values())
     if not parts or sniff(data := file.package.read(parts[0])) != "xlsx":
-        file.warnings += [UNLINKED] * bool(sources)
+        if sources:
+            file.warnings.append(UNLINKED)
+        nodes.drop(*nodes.every(file.package.tree(chart), "externalData"))
         return lambda column, first, last: ""
     if len({str(name).lower() for name in rows[0]}) < len(rows[0]):
         raise UserError("Give each of the query's columns a name of its own, with AS.")
@@ -42,13 +46,55 @@ def write(file: File, chart: str, sources: list[str], rows: list[list[Cell]]) ->
     for size in page.root.iterfind("{*}dimension"):
         size.set("ref", str(page.extent()))
     calculating.calculate(book)
-    file.package.write(parts[0], book.package.saved())
+    _save(file, parts[0], book)
 
     def address(column: int, first: int, last: int) -> str:
         ends = (f"${letters(box.left + column)}${box.top + row + 1}" for row in (first, last))
         return f"{reach.quoted(page.name)}!{':'.join(dict.fromkeys(ends))}"
 
     return address
+
+
+def rename(file: File, chart: Story, labels: dict[str, str]) -> None:
+    """Give the cells behind these labels their new text, or Office would bring the old back."""
+    parts = list(file.package.links(chart.part, "/package").values())
+    if not parts or sniff(data := file.package.read(parts[0])) != "xlsx":
+        if nodes.every(chart.root, "externalData"):
+            file.warnings.append(OUTSIDE)
+        return
+    book = Book(data)
+    sources = [f for each in nodes.every(chart.root, "tx", "cat") for f in nodes.every(each, "f")]
+    ranges = [each for f in sources for each in reach.ranges_in(f.text or "", book, None)]
+    for page in book.pages.values():
+        for row, column, cell in list(page.within(page.extent())):
+            value = page.value(cell)
+            is_source = any(other is page and box.holds(row, column) for other, box in ranges)
+            if isinstance(value, float) and is_source and show(value) in labels:
+                new: str | float = float(labels[show(value)])
+            elif isinstance(value, str) and value in labels:
+                new = labels[value]
+            else:
+                continue
+            if cell.find("{*}f") is not None:
+                setting.fill(page, Styles(book), Box(row, column, row, column), [[new]])
+            store(cell, new)
+        for column in (c for table in page.linked("/table") for c in nodes.every(table, "*")):
+            if name_of(column) == "tableColumn" and column.get("name") in labels:
+                column.set("name", labels[column.get("name")])
+                if not column.get("name").strip():
+                    raise UserError("A series of this chart cannot be left without a name.")
+    _save(file, parts[0], book)
+
+
+def _save(file: File, part: str, book: Book) -> None:
+    """A workbook keeps its texts in one list, even those that no cell has any more."""
+    cells = (cell for page in book.pages.values() for cell in nodes.every(page.root, "c"))
+    used = {cell.findtext("{*}v") for cell in cells if cell.get("t") == "s"}
+    for index, text in enumerate(book.strings):
+        if str(index) not in used:
+            text.clear()
+            add(text, "t")
+    file.package.write(part, book.package.saved())
 
 
 def _room(page: Page, old: list[Box], height: int, width: int) -> Box:

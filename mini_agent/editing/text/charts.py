@@ -20,7 +20,10 @@ def refresh(file: File, story: Story, rows: list[list[Cell]]) -> list[list[str]]
     """The first column has the categories, and each other is a series. Returns what it shows."""
     root, (names, *body) = story.root, rows
     _check(root, rows)
-    sources = [each.text or "" for s in _series(root) for each in s.iterfind("*/*/{*}f")]
+    old = nodes.every(root, "ser")  # with those that a filter hides
+    sources = [each.text or "" for s in old for each in s.iterfind("*/*/{*}f")]
+    sources += [each.text or "" for s in old for each in nodes.every(s, "sqref")]
+    _drop_old_data(file, root)
     series = _resized(root, len(names) - 1)
     old_names = ["", *(each.findtext("{*}tx//{*}v") or "" for each in series)]
     header = [tables.heading(*pair) for pair in zip(old_names, names, strict=True)]
@@ -36,8 +39,19 @@ def refresh(file: File, story: Story, rows: list[list[Cell]]) -> list[list[str]]
         for point in nodes.every(each, "dPt", "dLbl"):
             if int(point.find("{*}idx").get("val")) >= len(body):
                 nodes.drop(point)
-    _warn(file, root, [cell for row in body for cell in row[1:] if isinstance(cell, float)])
+    _free_axis(file, root, [cell for row in body for cell in row[1:] if isinstance(cell, float)])
     return [header, *([show(cell) for cell in row] for row in body)]
+
+
+def _drop_old_data(file: File, root: Node) -> None:
+    """Hidden series, and labels that were typed or taken from other cells, are of old figures."""
+    typed = root.findall(".//{*}dLbl/{*}tx")
+    if typed or nodes.every(root, "datalabelsRange"):
+        file.warnings.append("The chart's typed labels were of the old figures, and are gone.")
+    stale = ("datalabelsRange", "showDataLabelsRange", "dlblFieldTable")
+    hidden = [each for each in nodes.every(root, "*") if name_of(each).startswith("filtered")]
+    nodes.drop(*typed, *hidden, *nodes.every(root, *stale))
+    nodes.drop(*(each for each in nodes.every(root, "ext") if each.get("uri") and not len(each)))
 
 
 def _series(root: Node) -> list[Node]:
@@ -112,7 +126,7 @@ def _store(series: Node, name: str, values: list[Cell], reference: str) -> None:
             add(add(cache, "pt", idx=index), "v").text = show(value)
 
 
-def _warn(file: File, root: Node, numbers: list[float]) -> None:
+def _free_axis(file: File, root: Node, numbers: list[float]) -> None:
     axes = nodes.every(root, "valAx")
     for name, sign in (("max", 1), ("min", -1)):
         for limit in axes[0].findall(f"{{*}}scaling/{{*}}{name}") if len(axes) == 1 else []:
@@ -121,7 +135,3 @@ def _warn(file: File, root: Node, numbers: list[float]) -> None:
                 file.warnings.append(
                     "The chart's axis ended short of these figures. It is now automatic."
                 )
-    if root.find(".//{*}dLbl/{*}tx") is not None or nodes.every(root, "datalabelsRange"):
-        file.warnings.append("Some of the chart's labels are typed text, and did not change.")
-    if file.pen.is_tracking:
-        file.warnings.append("Word cannot track a change to a chart. Tell the user of it.")

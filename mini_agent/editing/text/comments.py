@@ -11,12 +11,11 @@ from mini_agent.errors import UserError
 
 def add(file: File, match: Match, text: str) -> None:
     """It covers the match, so it goes on before the match is changed."""
-    if not file.is_word:
-        raise UserError("Comments are for Word files. Leave out `comment`, and tell the user.")
     first = match.spans[0]
     is_boxed = nodes.above(first.paragraph, "txbxContent") is not None
+    is_boxed |= match.story.kind == "body" and not nodes.is_word(first.paragraph)
     if is_boxed or match.story.kind not in ("body", "footnotes", "endnotes"):
-        place = "a text box" if is_boxed else file.place(match.story)
+        place = "a text box or a shape" if is_boxed else file.place(match.story)
         raise UserError(f"Word allows no comment in {place}. Put it on words in the body.")
     comments = _comments(file)
     comments.append(comment := file.pen.signed(comments, "comment"))

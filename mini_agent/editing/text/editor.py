@@ -1,6 +1,7 @@
 """Edit a Word file, a deck or a PDF form: bytes in, bytes and notes out."""
 
-from mini_agent.editing.text import forms, nodes
+from mini_agent.editing.sheets.package import Node
+from mini_agent.editing.text import forms, leftovers, nodes
 from mini_agent.editing.text.content import Edit
 from mini_agent.editing.text.files import File
 from mini_agent.editing.text.merging import Merge
@@ -10,28 +11,39 @@ from mini_agent.readers.sniffing import damage_reported, sniff
 
 SAVE_AS = {"doc": "docx", "rtf": "docx", "odt": "docx", "ppt": "pptx", "odp": "pptx"}
 SIGNED = "This file is digitally signed, and a change would void that. Ask for an unsigned copy."
-TRACKING = "This document asks for changes to be tracked, and these were not. `track` does so."
+LOCKED = "trackedChanges"
+PROTECTED = "This document is protected, and stays so. Tell the user."
+ALWAYS_TRACKED = "This document is locked so that every change is tracked. Leave out `track`."
+TRACKED = "The changes are tracked, so the old text stays in the file until they are accepted."
 
 
-def edit(name: str, data: bytes, edits: list[Edit], track: bool = False) -> tuple[bytes, list[str]]:
-    """The edits are made in order. If one fails, none is kept."""
+def edit(
+    name: str, data: bytes, edits: list[Edit], track: bool | None = None
+) -> tuple[bytes, list[str]]:
+    """The edits are made in order. If one fails, none is kept. With no `track`, the file says."""
     kind = _kind(name, data)
     if track and kind != "docx":
         raise UserError("Only Word files have tracked changes. Leave out `track`.")
     with damage_reported():
         document = forms.Form(data) if kind == "pdf" else _opened(data, track)
-        notes = []
+        if isinstance(document, File) and track is False and _protection(document) == LOCKED:
+            raise UserError(ALWAYS_TRACKED)
+        notes, gone = [], []
         for number, each in enumerate(edits, 1):
             try:
-                notes.append(
-                    Step(document, each).run()
-                    if isinstance(document, File)
-                    else document.edit(each)
-                )
+                if isinstance(document, File):
+                    notes.append((step := Step(document, each)).run())
+                    gone += step.gone
+                else:
+                    notes.append(document.edit(each))
             except UserError as error:
                 raise UserError(f"Nothing was changed. Edit {number}: {error}") from None
-        notes += ["The changes are tracked."] * track
-        return document.saved(), notes + list(dict.fromkeys(document.warnings))
+        data = document.saved()
+        is_tracking = isinstance(document, File) and document.pen.is_tracking
+        if is_tracking:
+            notes.append(TRACKED)
+        notes += leftovers.notes(data, gone, is_tracking)
+        return data, notes + list(dict.fromkeys(document.warnings))
 
 
 def fill(name: str, data: bytes, values: dict[str, str]) -> tuple[bytes, list[str]]:
@@ -40,7 +52,7 @@ def fill(name: str, data: bytes, values: dict[str, str]) -> tuple[bytes, list[st
     with damage_reported():
         document = forms.Form(data) if kind == "pdf" else _opened(data, track=False)
         notes = Merge(values).run(document) if isinstance(document, File) else document.fill(values)
-        warnings = [each for each in dict.fromkeys(document.warnings) if each != TRACKING]
+        warnings = list(dict.fromkeys(document.warnings))
         return document.saved(), notes + warnings
 
 
@@ -58,20 +70,26 @@ def _kind(name: str, data: bytes) -> str:
     raise UserError(f"{name} is damaged, or no Word file, deck or PDF form. {advice}")
 
 
-def _opened(data: bytes, track: bool) -> File:
-    file = File(data, track)
+def _opened(data: bytes, track: bool | None) -> File:
+    file = File(data, bool(track))
     if any(name.startswith("_xmlsignatures/") for name in file.package.names):
         raise UserError(SIGNED)
-    for settings in file.package.linked(file.part, "/settings"):
-        protection, tracking = (
-            settings.find(f"{{*}}{n}") for n in ("documentProtection", "trackRevisions")
-        )
-        if nodes.attribute(protection, "enforcement") in ("1", "true", "on"):
-            file.warnings.append("This document is protected, and stays so. Tell the user.")
-        if (
-            tracking is not None
-            and not track
-            and nodes.attribute(tracking, "val") not in ("0", "false")
-        ):
-            file.warnings.append(TRACKING)
+    if protection := _protection(file):
+        file.warnings.append(PROTECTED)
+    if track is None:
+        switch = _setting(file, "trackRevisions")
+        is_on = switch is not None and nodes.attribute(switch, "val") not in ("0", "false", "off")
+        file.pen.is_tracking = is_on or protection == LOCKED
     return file
+
+
+def _protection(file: File) -> str:
+    """The kind of change that the document is limited to, if it is."""
+    setting = _setting(file, "documentProtection")
+    is_enforced = nodes.attribute(setting, "enforcement") in ("1", "true", "on")
+    return nodes.attribute(setting, "edit") if is_enforced else ""
+
+
+def _setting(file: File, name: str) -> Node | None:
+    found = (each.find(f"{{*}}{name}") for each in file.package.linked(file.part, "/settings"))
+    return next(found, None)

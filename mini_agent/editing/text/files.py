@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from mini_agent.editing.sheets.package import Node, Package
-from mini_agent.editing.text import nodes
+from mini_agent.editing.sheets.package import Node, Package, name_of
+from mini_agent.editing.text import nodes, parts
+from mini_agent.editing.text.animations import Animations
 from mini_agent.editing.text.nodes import attribute, every
 from mini_agent.editing.text.revisions import Pen
 from mini_agent.errors import UserError
@@ -18,6 +19,7 @@ from mini_agent.errors import UserError
 MARGINS = ("header", "footer", "footnotes", "endnotes")
 ATTACHED = {"notesSlide": "notes", "chart": "chart"}
 ATTACHED |= {"diagramData": "diagram", "diagramDrawing": "diagram"}  # SmartArt is stored twice
+COMMENTS = {"comments": "comments"}
 NOTES = ("footnote", "endnote", "comment")
 
 
@@ -49,17 +51,26 @@ class File:
         # A slide keeps the number that the model saw, whatever earlier edits add or remove.
         self.numbers = {part: number for number, part in enumerate(self.slides(), 1)}
         self.added: dict[Node, Node] = {}  # the last thing that was added after each
+        self.created: set[str] = set()  # parts
         self.warnings: list[str] = []
         roots = [story.root for story in self.stories()] if self.is_word else []
         self.pen = Pen(track, _unused_ids(roots + package.linked(self.part, "/comments")))
-        self._cited = self._citations()
+        self._cited, self._commented = self._citations(), self._with_words()
+        self._parts = parts.reached(package)
+        stories = self.stories()
+        self._used = {s.part: parts.used_by(package, s.part) for s in stories + self.comments()}
+        self._links = {
+            part: {link.get("Id") for link in parts.relationships(package, part)}
+            for part in self._used
+        }
+        self._animations = [Animations(each.root) for each in stories if each.kind == "slide"]
         self._boxes = {box: etree.tostring(box) for root in roots for box in every(root, "Choice")}
 
     def slides(self) -> dict[str, Node]:
         """Each slide's part, with its entry in the deck's list."""
-        parts = self.package.links(self.part, "/slide")
+        linked = self.package.links(self.part, "/slide")
         entries = self.root.iterfind("{*}sldIdLst/{*}sldId")
-        return {parts[key]: entry for entry in entries for key in nodes.links_in(entry)}
+        return {linked[key]: entry for entry in entries for key in nodes.links_in(entry)}
 
     def stories(self, slide: int | None = None) -> list[Story]:
         if self.is_word:
@@ -72,6 +83,10 @@ class File:
             if not found:
                 raise UserError(f"There is no slide {slide}. The deck has {len(self.slides())}.")
         return [each for story in found for each in (story, *self._attached(story, ATTACHED))]
+
+    def comments(self, slide: int | None = None) -> list[Story]:
+        owners = (story for story in self.stories(slide) if story.kind in ("body", "slide"))
+        return [each for owner in owners for each in self._attached(owner, COMMENTS)]
 
     def _attached(self, owner: Story, kinds: dict[str, str]) -> Iterator[Story]:
         for link, kind in kinds.items():
@@ -106,16 +121,54 @@ class File:
         marks = ((kind, every(root, f"{kind}Reference")) for kind in NOTES for root in roots)
         return {(kind, attribute(mark, "id")) for kind, found in marks for mark in found}
 
-    def saved(self) -> bytes:
-        for kind, key in self._cited - self._citations():  # a note goes with the text that cited it
+    def _with_words(self) -> set[str]:
+        """The comments that are on some text, even if that is struck out."""
+        found: set[str] = set()
+        for story in self.stories() if self.package.links(self.part, "/comments") else []:
+            around = set()
+            for node in every(story.root, "commentRangeStart", "commentRangeEnd", "t", "delText"):
+                if name_of(node) == "commentRangeStart":
+                    around.add(attribute(node, "id"))
+                elif name_of(node) == "commentRangeEnd":
+                    around.discard(attribute(node, "id"))
+                elif (node.text or "").strip():
+                    found |= around
+        return found
+
+    def _drop_notes(self) -> None:
+        """A note goes with the text that cited it, and may itself have had a comment."""
+        gone = self._cited - self._citations()
+        gone |= {("comment", key) for key in self._commented - self._with_words()}
+        self._cited -= gone
+        self._commented -= {key for kind, key in gone if kind == "comment"}
+        for kind, key in gone:
             holders = self.package.linked(self.part, f"/{kind}s")
             for root in holders + [story.root for story in self.stories()]:
-                found = every(root, kind, f"{kind}RangeStart", f"{kind}RangeEnd")
+                found = every(
+                    root, kind, f"{kind}RangeStart", f"{kind}RangeEnd", f"{kind}Reference"
+                )
                 nodes.drop(*(node for node in found if attribute(node, "id") == key))
+        if gone:
+            self._drop_notes()
+
+    def saved(self) -> bytes:
+        """With nothing in it that only what was removed had used."""
+        package = self.package
         for box, before in self._boxes.items():
             if etree.tostring(box) != before:
                 _mirror(box)
-        return self.package.saved()
+        self._drop_notes()
+        for animations in self._animations:
+            animations.mend()
+        for part, used in self._used.items():
+            links = parts.relationships(package, part)
+            new = {link.get("Id") for link in links if link.get("TargetMode") == "External"}
+            new -= self._links[part]
+            parts.unlink(package, part, (used | new) - parts.used_by(package, part))
+        if not self.pen.is_tracking:
+            parts.forget_previews(package)
+        parts.remove(package, (self._parts | self.created) - parts.reached(package))
+        return package.saved()
 
 
 def _mirror(choice: Node) -> None:

@@ -59,9 +59,9 @@ def find(stories: list[Story], old: str, new: str = "") -> list[Match]:
 
 def _inside(story: Story, texts: Texts, old: str, new: str) -> Iterator[Match]:
     pattern = re.compile(wording.pattern(old))
-    for paragraph, text in texts:
-        for found in pattern.finditer(text):
-            yield Match(story, [Span(paragraph, *found.span())], old, new)
+    for paragraph, text in (each for each in texts if pattern.search(each[1])):
+        for span in wording.occurrences(text, old, runs.raised_edges(paragraph)):
+            yield Match(story, [Span(paragraph, *span)], old, new)
 
 
 def _in_rows(story: Story, texts: Texts, old: str, new: str) -> Iterator[Match]:
@@ -108,8 +108,9 @@ def _line(
         if not words.strip() or folded(words).strip() not in folded(text):
             continue
         pattern = r"^\s*" * is_at_start + f"({wording.pattern(words.strip())})" + r"\s*$" * must_end
-        if found := re.search(pattern, text):
-            return Span(paragraph, *found.span(1)), number
+        for found in re.finditer(pattern, text):
+            if all(wording.is_edge(text, end) for end in found.span(1)):
+                return Span(paragraph, *found.span(1)), number
     return None
 
 
@@ -191,6 +192,8 @@ def missing(file: File, stories: list[Story], old: str) -> UserError:
             start = max(same.a - same.b - 30, 0)
             near.append(f"{file.place(story)}: {quoted(text[start:], len(wanted) + 60)}")
     advice = f"Nearest: {'; '.join(near)}." if near else "Nothing is near. Quote it from `parse`."
+    if any(old in text for _, _, text in scored):
+        advice += " Only whole words and numbers match."
     if any(old in (v.text or "") for story in stories for v in nodes.every(story.root, "v")):
         advice += ' It is in a chart\'s data, which `do` "refresh" changes.'
     return UserError(f"{quoted(old)} matches nothing. {advice}")

@@ -2,14 +2,15 @@
 
 import io
 import re
+import secrets
 from difflib import SequenceMatcher
 
 from pypdf import PdfReader, PdfWriter
 from pypdf.constants import UserAccessPermissions as Allowed
 from pypdf.generic import ArrayObject, BooleanObject, NameObject, NumberObject, TextStringObject
 
-from mini_agent.editing.text import appearances, fields
-from mini_agent.editing.text.content import Edit
+from mini_agent.editing.text import appearances, fields, sums
+from mini_agent.editing.text.content import Edit, Text
 from mini_agent.editing.text.fields import Entry, Field, inherited
 from mini_agent.editing.text.wording import folded, quoted
 from mini_agent.errors import UserError
@@ -30,6 +31,7 @@ ADOBE_ONLY = "This is an XFA form, which only Adobe's programs fill in. Ask for 
 class Form:
     def __init__(self, data: bytes) -> None:
         self.warnings: list[str] = []
+        self.allowed: Allowed | None = None  # if the author has set limits
         self.writer = PdfWriter(clone_from=self._unlocked(PdfReader(io.BytesIO(data))))
         root: Entry = self.writer.root_object
         self.settings: Entry = inherited(root, "/AcroForm") or {}
@@ -42,6 +44,7 @@ class Form:
         if not self.fields:
             raise UserError(ADOBE_ONLY if "/XFA" in self.settings else NO_FORM)
         self.shown: dict[str, str] = {}  # the text to draw in each field that changed
+        self.changed: set[str] = set()
 
     def _unlocked(self, reader: PdfReader) -> PdfReader:
         if reader.is_encrypted:
@@ -50,11 +53,11 @@ class Form:
             filling = Allowed.FILL_FORM_FIELDS | Allowed.ADD_OR_MODIFY
             if not (reader.user_access_permissions or 0) & filling:
                 raise UserError("This PDF's author forbids filling it in. Ask for an open copy.")
-            self.warnings.append("The PDF had limits on copying or changing it, and now has none.")
+            self.allowed = reader.user_access_permissions
         return reader
 
     def edit(self, edit: Edit) -> str:
-        if edit.do or edit.comment or edit.sql:
+        if not isinstance(edit, Text) or edit.do or edit.comment or edit.slide:
             raise UserError("In a PDF, `old` is a field's name and `new` its value. Give no more.")
         found = self._named(edit.old)
         if len(found) != 1:
@@ -100,6 +103,7 @@ class Form:
         """Returns the value as a person will see it."""
         if field.has(fields.READ_ONLY):
             raise UserError(f"The form does not let {field.name} be changed. Leave it out.")
+        self.changed.add(field.name)
         if field.kind in ("checkbox", "radio"):
             return _tick(field, value)
         if field.kind == "choice":
@@ -113,7 +117,23 @@ class Form:
         self.shown[field.name] = shown
         return shown
 
+    def _calculate(self) -> None:
+        """In the form's own order. A viewer does so only when a person next types in it."""
+        given = set(self.changed)
+        for field in sums.in_order(self.fields, self.settings):
+            if field.name in given or not sums.reads(field, self.changed):
+                continue
+            stored, self.shown[field.name] = sums.value(field, self.fields)
+            _store(field, TextStringObject(stored))
+            self.changed.add(field.name)
+            self.warnings.append(
+                f"The form works out {field.name} as {self.shown[field.name]}."
+                if stored
+                else f"A script works out {field.name}, which is now empty. Give its value too."
+            )
+
     def saved(self) -> bytes:
+        self._calculate()
         if getattr(self.settings.get("/NeedAppearances"), "value", False):
             # A viewer that draws the values itself uses the form's font, which has no Chinese.
             self.settings[NameObject("/NeedAppearances")] = BooleanObject(False)
@@ -125,14 +145,18 @@ class Form:
                     and any("/AP" not in w for w in field.widgets)
                 ):
                     self.shown.setdefault(field.name, value)
-        if "/CO" in self.settings and self.settings["/CO"]:
-            self.warnings.append("The form's calculated fields were not worked out. Check them.")
         self.settings.pop("/XFA", None)  # a second copy of the form, which would show as blank
         self.writer.root_object.pop("/Perms", None)  # rights that only the exact old bytes had
         texts = [
             (field, self.shown[field.name]) for field in self.fields if field.name in self.shown
         ]
-        self.warnings += appearances.draw(self.writer, self.settings, texts)
+        self.warnings += appearances.draw(self.writer, self.settings, texts, self.changed)
+        self.writer.compress_identical_objects(remove_duplicates=False)  # drops the old drawings
+        if self.allowed is not None:
+            self.writer.encrypt(
+                "", secrets.token_hex(16), permissions_flag=self.allowed, algorithm="AES-256"
+            )
+            self.warnings.append("The PDF keeps its limits, but its owner's password is now void.")
         self.writer.write(output := io.BytesIO())
         return output.getvalue()
 

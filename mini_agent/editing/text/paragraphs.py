@@ -11,6 +11,7 @@ from mini_agent.editing.text.rewriting import rewrite
 from mini_agent.errors import UserError
 
 RANGES = ("bookmark", "commentRange", "perm", "moveFromRange", "moveToRange")
+NOT_RUNS = ("del", "moveFrom", "ins", "hyperlink", "sdt", "oMath", "oMathPara", "AlternateContent")
 RANGE_ENDS = tuple(kind + end for kind in RANGES for end in ("Start", "End"))
 
 
@@ -84,6 +85,10 @@ def remove(file: File, paragraph: Node) -> None:
         run for run in runs.runs_of(paragraph) if not nodes.every(run, "footnoteRef", "endnoteRef")
     ]
     file.pen.delete(own)
+    if not file.pen.is_tracking:
+        unseen = (paragraph.findall(f"{{*}}{name}") for name in NOT_RUNS)
+        nodes.drop(*(node for found in unseen for node in found))
+        nodes.drop(*nodes.every(paragraph, "hlinkClick"))
     if not is_needed:
         previous = next(paragraph.itersiblings("{*}p", preceding=True), None)
         file.pen.mark_paragraph(paragraph if after else previous, "del")

@@ -1,18 +1,20 @@
 """Change the words of one paragraph, and only those that differ."""
 
 import re
+from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import accumulate, pairwise, takewhile
+from itertools import accumulate, pairwise, product, takewhile
 from typing import NamedTuple
 
 from lxml import etree
 
 from mini_agent.editing.sheets.package import Node, name_of
-from mini_agent.editing.text import nodes, runs
+from mini_agent.editing.text import links, nodes, runs
 from mini_agent.editing.text.files import File
-from mini_agent.editing.text.finding import Span
+from mini_agent.editing.text.finding import Span, whole
 from mini_agent.editing.text.runs import Piece
-from mini_agent.editing.text.wording import INVISIBLE, folded
+from mini_agent.editing.text.wording import INVISIBLE, folded, occurrences, quoted
+from mini_agent.errors import UserError
 
 CHINESE = "\u2e80-\u9fff"  # which has no spaces, so that each character counts as a word
 WORD = re.compile(rf"\d+(?:[.,]\d+)*|(?:[^\W\d{CHINESE}]|[{INVISIBLE}])+|\s+|.")
@@ -27,9 +29,52 @@ class Change(NamedTuple):
 
 def rewrite(file: File, span: Span, new: str, is_exact: bool = False) -> None:
     """Unless `is_exact`, a curly quote or a non-breaking space is not traded for a plain one."""
-    changes = [_trimmed(span.paragraph, each) for each in _changes(span, new, is_exact)]
+    changes = [
+        _trimmed(span.paragraph, change)
+        for stretch, text in _around_links(span, new)
+        for change in _changes(stretch, text, is_exact)
+    ]
+    _check_links(span.paragraph, changes)
     for change in reversed(_joined(span.paragraph, changes)):
         splice(file, Span(span.paragraph, change.start, change.end), change.text)
+
+
+def _around_links(span: Span, new: str) -> Iterator[tuple[Span, str]]:
+    """Both texts, cut at each link whose words can be told in the new one."""
+    paragraph, start, end = span
+    for label in links.labels(paragraph):
+        if label.start < start or end < label.end or not label.text.strip():
+            continue
+        found = occurrences(new, label.text)
+        earlier = len(occurrences(Span(paragraph, start, label.start).text, label.text))
+        if not found and links.ADDRESS.fullmatch(label.text):
+            found = [m.span() for m in links.ADDRESS.finditer(new) if m[0] not in span.text]
+        if found:
+            first, last = found[min(earlier, len(found) - 1)]
+            yield Span(paragraph, start, label.start), new[:first]
+            yield Span(paragraph, label.start, label.end), new[first:last]
+            start, new = label.end, new[last:]
+    yield Span(paragraph, start, end), new
+
+
+def _check_links(paragraph: Node, changes: list[Change]) -> None:
+    """If a link's words change with those around them, nothing says which new ones are its."""
+    text, blocks = runs.text_of(paragraph), changes[:1]
+    for change in changes[1:]:
+        if re.search(r"\w", text[blocks[-1].end : change.start]):
+            blocks.append(change)
+        else:
+            blocks[-1] = Change(blocks[-1].start, change.end, blocks[-1].text + change.text)
+    for label, (start, end, new) in product(links.labels(paragraph), blocks):
+        is_covered = not re.search(r"\w", text[label.start : start] + text[end : label.end])
+        is_wider = re.search(r"\w", text[start : label.start] + text[label.end : end])
+        is_kept = not any(c.start < label.end and label.start < c.end for c in changes)
+        is_address = links.ADDRESS.fullmatch(label.text) and links.ADDRESS.search(new)
+        if is_covered and is_wider and new.strip() and not is_kept and not is_address:
+            raise UserError(
+                f"{quoted(label.text)} is a link, and nothing says which of the new words are. "
+                "Replace the link's words in an edit of their own, then the text around them."
+            )
 
 
 def _changes(span: Span, new: str, is_exact: bool) -> list[Change]:
@@ -72,6 +117,10 @@ def _joined(paragraph: Node, changes: list[Change]) -> list[Change]:
     return joined
 
 
+def _link(piece: Piece) -> tuple[bool, Node]:
+    return piece.is_linked, piece.link
+
+
 def _look(piece: Piece) -> tuple[bool | bytes, ...]:
     return piece.is_linked, *map(etree.tostring, piece.run.iterfind("{*}rPr"))
 
@@ -85,13 +134,28 @@ def splice(file: File, span: Span, text: str) -> None:
     for piece in touched:
         _release(file, piece.run)
     first = touched[0]
+    if not text:
+        file.pen.delete(_note_marks(span))
     if len(touched) == 1 and _set_in_place(file, first, start, end, text):
         return None
     gone = runs.isolated(paragraph, start, end)
-    *_, last = takewhile(lambda piece: piece.is_linked == first.is_linked, gone)
+    *_, last = takewhile(lambda piece: _link(piece) == _link(first), gone)
     if new := runs.new_runs(paragraph, text, nodes.look_of(gone[0].run, "rPr")):
         file.pen.insert(new, last.run)
     return file.pen.delete([piece.run for piece in gone])
+
+
+def _note_marks(span: Span) -> list[Node]:
+    """Those inside the text, and the one that follows it if it ends a sentence."""
+    is_sentence = re.search(r"\w.*[.!?。！？]\W*$", span.text) or span == whole(span.paragraph)
+    ends = {piece.node: piece.end for piece in runs.pieces_of(span.paragraph)}
+    marks, at = [], 0
+    for node in [node for run in runs.runs_of(span.paragraph) for node in run]:
+        at = ends.get(node, at)
+        is_within = span.start < at < span.end or at == span.end and is_sentence
+        if is_within and name_of(node) in ("footnoteReference", "endnoteReference"):
+            marks.append(runs.isolate(node))
+    return marks
 
 
 def _insert(file: File, paragraph: Node, at: int, text: str) -> None:
@@ -120,11 +184,11 @@ def _insert(file: File, paragraph: Node, at: int, text: str) -> None:
 
 
 def _set_in_place(file: File, piece: Piece, start: int, end: int, text: str) -> bool:
-    whole = piece.text[: start - piece.start] + text + piece.text[end - piece.start :]
+    result = piece.text[: start - piece.start] + text + piece.text[end - piece.start :]
     is_plain = name_of(piece.node) == "t" and not re.search("[\n\t]", text)
-    if file.pen.is_tracking or not is_plain or not whole:
+    if file.pen.is_tracking or not is_plain or not result:
         return False
-    runs.set_text(piece.node, whole)
+    runs.set_text(piece.node, result)
     return True
 
 

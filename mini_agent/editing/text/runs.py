@@ -17,6 +17,7 @@ class Piece(NamedTuple):
     start: int
     text: str
     is_linked: bool  # part of a link, or a field's result
+    link: Node = None  # the element that says where it leads
 
     @property
     def end(self) -> int:
@@ -35,17 +36,38 @@ def runs_of(paragraph: Node) -> list[Node]:
 
 def pieces_of(paragraph: Node) -> list[Piece]:
     pieces: list[Piece] = []
-    open_fields = 0
+    fields: list[Node] = []  # those that are open: each is its code if it is a link, or else None
     for run in runs_of(paragraph):
-        is_link = name_of(run.getparent()) in ("hyperlink", "fldSimple")
-        is_link = is_link or run.find("{*}rPr/{*}hlinkClick") is not None
+        holder = nodes.above(run, "hyperlink", "fldSimple", "p")
+        link = run.find("{*}rPr/{*}hlinkClick")
+        is_field = name_of(holder) == "fldSimple"
+        if name_of(holder) == "hyperlink" or is_field and "HYPERLINK" in attribute(holder, "instr"):
+            link = holder
         for node in [run] if name_of(run) == "br" else run:
-            if name_of(node) == "fldChar":
-                open_fields += {"begin": 1, "end": -1}.get(attribute(node, "fldCharType"), 0)
+            kind = attribute(node, "fldCharType") if name_of(node) == "fldChar" else ""
+            if kind == "begin":
+                fields.append(None)
+            elif kind == "end":
+                del fields[-1:]
+            elif name_of(node) == "instrText" and fields and "HYPERLINK" in (node.text or ""):
+                fields[-1] = node
             elif text := _text(node):
                 start = pieces[-1].end if pieces else 0
-                pieces.append(Piece(node, start, text, is_link or open_fields > 0))
+                own = next((each for each in (link, *fields) if each is not None), None)
+                is_linked = own is not None or is_field or bool(fields)
+                pieces.append(Piece(node, start, text, is_linked, own))
     return pieces
+
+
+def raised_edges(paragraph: Node) -> set[int]:
+    """Where raised text, such as a typed mark for a note, begins and ends."""
+    return {
+        edge
+        for piece in pieces_of(paragraph)
+        if attribute(piece.run.find("{*}rPr/{*}vertAlign"), "val") == "superscript"
+        or attribute(piece.run.find("{*}rPr"), "baseline") not in ("", "0")
+        for edge in (piece.start, piece.end)
+    }
 
 
 def _text(node: Node) -> str:

@@ -1,17 +1,17 @@
 """Add a slide that looks like its neighbours, or remove one with all that only it used."""
 
-import posixpath
-from collections.abc import Iterator
 from copy import deepcopy
+from itertools import chain
 
 from lxml import etree
 
-from mini_agent.editing.sheets.package import TYPES, Node, Package, name_of
-from mini_agent.editing.text import nodes, paragraphs, runs, wording
+from mini_agent.editing.sheets.package import Node, name_of
+from mini_agent.editing.text import nodes, paragraphs, parts, runs, wording
 from mini_agent.editing.text.files import File
 from mini_agent.errors import UserError
 
 TITLES, BODIES = ("title", "ctrTitle"), ("body", "obj")
+IDS = range(256, 2**31)  # that a slide may have
 FURNITURE = ("dt", "ftr", "sldNum")
 SHAPES = ("sp", "pic", "graphicFrame", "grpSp", "cxnSp", "AlternateContent", "contentPart")
 
@@ -27,6 +27,7 @@ def add(file: File, anchor: str, text: str) -> None:
         _set_lines(file, body, lines)
     _keep_only(file, model, root, [heading, body] if lines else [heading])
     part = package.create("ppt/slides/slide{}.xml", etree.tostring(root), "presentationml.slide")
+    file.created.add(part)
     for layout in package.links(model, "/slideLayout").values() or [model]:
         package.link(part, layout, f"{file.relations}/slideLayout")
     pictures = package.links(model, "/image")
@@ -35,7 +36,8 @@ def add(file: File, anchor: str, text: str) -> None:
             if "/relationships}" in name and key in pictures:
                 node.set(name, package.link(part, pictures[key], f"{file.relations}/image"))
     last: Node = file.added.get(entries[anchor], entries[anchor])
-    number = str(max(int(entry.get("id")) for entry in entries.values()) + 1)
+    taken = {int(entry.get("id")) for entry in entries.values()}
+    number = next(n for n in chain([max(taken) + 1], IDS) if n in IDS and n not in taken)
     for entry in _entries(file, last):
         entry.addnext(nodes.make(entry, "sldId", id=number))
     file.added[entries[anchor]] = new = last.getnext()
@@ -154,32 +156,10 @@ def remove(file: File, slide: str) -> None:
     package, entries = file.package, file.slides()
     if len(entries) == 1:
         raise UserError("This is the only slide. Add another before removing it.")
-    before = set(_reached(package))
     nodes.drop(*_entries(file, entries[slide]))
-    for part in before:
-        for key in (
-            key for key, target in package.links(part, "/slide").items() if target == slide
-        ):
-            nodes.drop(*(link for link in package.tree(_index(part)) if link.get("Id") == key))
-            nodes.drop(*[n for n in package.tree(part).iter("{*}*") if key in nodes.links_in(n)])
-    for part in before - set(_reached(package)):
-        for name in (part, _index(part)):
-            package.names.pop(name.lower(), None)
-        types = package.tree(TYPES)
-        nodes.drop(
-            *(each for each in types if each.get("PartName", "").lower() == f"/{part.lower()}")
-        )
-
-
-def _reached(package: Package) -> Iterator[str]:
-    waiting = [""]
-    seen: set[str] = set()
-    while waiting:
-        found = set(package.links(waiting.pop(), "").values()) - seen
-        seen |= found
-        waiting += found
-        yield from found
-
-
-def _index(part: str) -> str:
-    return posixpath.join(posixpath.dirname(part), "_rels", f"{posixpath.basename(part)}.rels")
+    for part in parts.reached(package):
+        keys = {key for key, target in package.links(part, "/slide").items() if target == slide}
+        parts.unlink(package, part, keys)
+        for node in nodes.every(package.tree(part), "*") if keys else []:
+            if keys.intersection(nodes.links_in(node)):
+                nodes.drop(node)

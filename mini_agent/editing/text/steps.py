@@ -10,29 +10,38 @@ from mini_agent.editing.text import (
     grids,
     nodes,
     paragraphs,
+    replacing,
     slides,
     tables,
     targets,
     wording,
 )
-from mini_agent.editing.text.content import Edit
+from mini_agent.editing.text.content import Edit, Rows, Text
 from mini_agent.editing.text.files import File, Story
 from mini_agent.editing.text.finding import Match
-from mini_agent.editing.text.rewriting import rewrite
 from mini_agent.editing.text.wording import quoted
 from mini_agent.errors import UserError
 from mini_agent.readers.sheets import some
 from mini_agent.writers.content import Cell
 from mini_agent.writers.table import clean
 
+UNTRACKABLE = (
+    "Word cannot track a change to a chart or a drawing. If the user agrees to an untracked one, "
+    "make it in a call of its own, with `track` false."
+)
+
 
 class Step:
     def __init__(self, file: File, edit: Edit) -> None:
         self.file, self.edit, self.stories = file, edit, file.stories(edit.slide)
-        self.old, self.new = clean(edit.old), clean(edit.new or "")
+        self.old = clean(edit.old)
+        self.new = clean(edit.new or "") if isinstance(edit, Text) else ""
         self.rows: list[list[Cell]] = [
-            [float(cell) if isinstance(cell, int) else cell for cell in row] for row in edit._rows
+            [float(cell) if isinstance(cell, int) else cell for cell in row]
+            for row in (edit._rows if isinstance(edit, Rows) else [])
         ]
+        self.only_comments = isinstance(edit, Text) and edit.new is None and bool(edit.comment)
+        self.gone: list[tuple[str, str]] = []  # each text that was taken out, and what replaced it
 
     def run(self) -> str:
         self._check()
@@ -43,16 +52,21 @@ class Step:
             "slide": self._slide,
         }
         note = self._refresh() if action == "refresh" else handlers.get(target, self._replace)()
-        return note + " Commented on it." * bool(
-            self.edit.comment and (self.edit.do or self.edit.new is not None)
-        )
+        if self.edit.comment and not self.only_comments:
+            note += " Commented on it."
+        return note
 
     def _check(self) -> None:
         edit, do = self.edit, self.edit.do or ""
-        if (edit.sql or self.rows) and do not in ("refresh", "add row"):
-            raise UserError('`sql` is for "refresh" and "add row". In `new`, write {{SELECT ...}}.')
-        if (do == "refresh" or edit.sql) and len(self.rows) < 2:
-            raise UserError(f'"{do}" needs `sql`, and a query that gives at least one row.')
+        if isinstance(edit, Rows) and len(self.rows) < 2:
+            raise UserError(f'"{do}" needs a query that gives at least one row.')
+        if edit.slide and self.file.is_word:
+            raise UserError("A Word file has no slides. Leave out `slide`.")
+        if edit.comment and not self.file.is_word:
+            raise UserError("Comments are for Word files. Leave out `comment`, and tell the user.")
+        is_removal = do.startswith("remove") or not (self.new or self.rows or self.only_comments)
+        if edit.comment and is_removal and not self.file.pen.is_tracking:
+            raise UserError("The comment would go with its text. Give `track`, or no `comment`.")
         if do.startswith("add") and not self.new.strip() and not self.rows:
             raise UserError(f'"{do}" needs `new`, the text to add.')
         if do.endswith("slide") and self.file.is_word:
@@ -69,32 +83,68 @@ class Step:
 
         found = finding.only(self.file, self.stories, self.old, matches, key)
         self._comment(found[0])
+        if not self.only_comments and not all(map(self._can_change, found)):
+            raise UserError(UNTRACKABLE)
         return found
+
+    def _can_change(self, match: Match) -> bool:
+        return not self.file.pen.is_tracking or nodes.is_word(match.spans[0].paragraph)
 
     def _comment(self, match: Match) -> None:
         if self.edit.comment:
             comments.add(self.file, match, clean(self.edit.comment))
 
     def _replace(self) -> str:
-        if not self.edit.do:
-            matches = self._only(self._matches())
-        elif matches := self._matches():
-            self._comment(matches[0])
+        if self.only_comments:
+            return self._comment_only()
+        file, old, new = self.file, self.old, self.new
+        stories = self.stories + file.comments(self.edit.slide)
+        matches, values = self._places(stories)
+        is_in_links = bool(self.edit.do) or not matches and not values
+        moved = replacing.in_text(file, matches)
+        replacing.in_values(file, values, old, new)
+        notes = replacing.in_links(file, stories, moved, old if is_in_links else "", new)
+        found = [match.story for match in matches] + [story for story, _ in values]
+        if not found and (not notes or self.edit.comment):
+            raise finding.missing(file, stories, old)
+        if not found and not self.edit.do and len(set(notes)) > 1:
+            raise UserError(f'{quoted(old)} is in several links. Quote one, or use "replace all".')
+        self.gone.append((matches[0].old, matches[0].new) if matches else (old, new))
+        places = some(list(dict.fromkeys(map(file.place, found)))) or "a link"
+        times = f", {len(found)} times" if len(found) > 1 else ""
+        said = f"Replaced {quoted(old)} with {quoted(new, 200)} in {places}{times}."
+        return " ".join([said, *dict.fromkeys(notes)])
+
+    def _places(self, stories: list[Story]) -> tuple[list[Match], list[replacing.Value]]:
+        """One replacement means the text itself, and a comment or a label only failing that."""
+        values = replacing.values(stories, self.old, self.new)
+        if self.edit.do:
+            matches = finding.find(stories, self.old, self.new)
+        elif matches := self._matches() or finding.find(stories, self.old, self.new):
+            return self._only(matches), []
+        elif len({(story.part, node.text) for story, node in values}) > 1:
+            raise UserError(
+                f"{quoted(self.old)} is in several labels or comments. Quote a whole one, give "
+                '`slide`, or use "replace all".'
+            )
+        possible = list(filter(self._can_change, matches))
+        if self.file.pen.is_tracking and not possible and (matches or values):
+            raise UserError(UNTRACKABLE)
+        if self.edit.comment and values and not possible:
+            raise UserError("Word allows no comment in a chart. Put it on words in the body.")
+        if possible:
+            self._comment(possible[0])
+        return possible, [] if self.file.pen.is_tracking else values
+
+    def _comment_only(self) -> str:
+        matches = self._matches()
+        if self.edit.do and matches:
+            for match in matches:
+                self._comment(match)
         else:
-            raise finding.missing(self.file, self.stories, self.old)
+            matches = self._only(matches)[:1]
         places = some(list(dict.fromkeys(self.file.place(match.story) for match in matches)))
-        if self.edit.new is None and self.edit.comment:
-            return f"Commented on {quoted(self.old)} in {places}."
-        for match in reversed(matches):
-            span = match.spans[0]
-            if match.cells:
-                tables.replace_cells(self.file, match)
-            elif len(match.spans) > 1 or "\n" in match.new.strip() and "\n" not in span.text:
-                paragraphs.replace(self.file, match.spans, match.new)
-            else:
-                rewrite(self.file, span, match.new, is_exact=span.text == match.old)
-        times = f", {len(matches)} times" * (len(matches) > 1)
-        return f"Replaced {quoted(self.old)} with {quoted(self.new, 200)} in {places}{times}."
+        return f"Commented on {quoted(self.old)} in {places}."
 
     def _paragraph(self) -> str:
         matches = self._only(self._matches(), "p")
@@ -110,6 +160,7 @@ class Step:
         for match in matches if first.story.kind != "body" else [first]:
             for span in match.spans:
                 paragraphs.remove(self.file, span.paragraph)
+        self.gone.append((text, ""))
         return f"Removed the paragraph {quoted(text, 200)} from {place}."
 
     def _row(self) -> str:
@@ -122,6 +173,7 @@ class Step:
             text = quoted(" | ".join(map(grids.text_of, grids.cells_of(row))))
             if self.edit.do == "remove row":
                 tables.remove_row(self.file, row)
+                self.gone.append((match.old, ""))
                 note = f"Removed the row {text} from {place}."
             else:
                 queried = tables.as_text(nodes.above(row, "tbl"), self.rows[1:])
@@ -145,6 +197,8 @@ class Step:
         story, target = targets.only(self.file, self.stories, self.old)
         if self.edit.comment:
             self._only(self._matches(), "tbl")
+        if self.file.pen.is_tracking and not nodes.is_word(target):
+            raise UserError(UNTRACKABLE)
         if story.kind == "chart":
             shown, what = charts.refresh(self.file, story, self.rows), self.file.place(story)
         else:

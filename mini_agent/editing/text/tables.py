@@ -12,6 +12,7 @@ from mini_agent.writers.content import Cell
 from mini_agent.writers.table import TOTAL_LABEL, show
 
 MERGED = "Cells are merged across rows here. Change their text, or choose a row outside them."
+LINE, PADDING = 15_240, 91_440  # in EMU: a line for each point of its font, and a cell's margins
 
 
 def replace_cells(file: File, match: Match) -> None:
@@ -105,9 +106,20 @@ def _resize(file: File, row: Node, sign: int) -> None:
     if frame is None or (size := frame.find("{*}xfrm/{*}ext")) is None:
         return
     size.set("cy", str(max(int(size.get("cy")) + sign * int(row.get("h", 0)), 0)))
-    bottom = int(frame.find("{*}xfrm/{*}off").get("y")) + int(size.get("cy"))
-    if sign > 0 and bottom > int(nodes.attribute(file.root.find("{*}sldSz"), "cy") or bottom):
-        file.warnings.append("The table now runs off the slide. Give it fewer rows.")
+    top = int(frame.find("{*}xfrm/{*}off").get("y"))
+    room = int(nodes.attribute(file.root.find("{*}sldSz"), "cy") or 2**40) - top
+    if sign > 0 and int(size.get("cy")) > room:
+        rows = nodes.every(frame, "tr")
+        points = max(int(each.get("sz", 1800)) for each in nodes.every(row, "rPr") or [row]) / 100
+        least = int(points * LINE) + PADDING
+        if len(rows) * least > room:
+            raise UserError(
+                f"The table would run off the slide, which has room for {room // least} rows. "
+                "Give it fewer."
+            )
+        for each in rows:
+            each.set("h", str(room // len(rows)))
+        size.set("cy", str(room // len(rows) * len(rows)))
 
 
 def as_text(table: Node, rows: list[list[Cell]]) -> list[list[str]]:

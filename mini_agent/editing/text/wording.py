@@ -1,6 +1,9 @@
 """What the model quotes is what `parse` showed it, which is not quite what the file holds."""
 
 import re
+import unicodedata
+from collections.abc import Container
+from functools import lru_cache
 
 ALIKE = ("'‘’‚", '"“”„', "-‐‑‒–—−")
 INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
@@ -16,12 +19,23 @@ NUMBER = (
     r"|第\w{1,4}[条章节款]|[（(]?[一二三四五六七八九十\d]+[、）).]"
 )
 MARKER = re.compile(rf"\s*(?P<hashes>#+ )?\s*(?:(?P<number>{NUMBER}) +(?=\S))?")
+# Scripts with no spaces between words, and Korean, which joins its particles to them.
+UNSPACED = re.compile(
+    "[\u0e00-\u109f\u1100-\u11ff\u1780-\u17ff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff"
+    "\uff66-\uff9f\U00020000-\U0003ffff]"
+)
+JOINERS = "\u00ad\u200c\u200d\u2060"
+GROUP = "['’\u00a0\u2009\u202f]"  # between thousands
+IN_A_NUMBER = re.compile(
+    rf"(?<=\d)[.,]\d|(?<=\d[.,])\d|(?<=\d){GROUP}\d{{3}}(?!\d)|(?<=\d{GROUP})\d{{3}}(?!\d)"
+)
 
 
 def folded(text: str) -> str:
     return re.sub(r"\s+", " ", text.translate(FOLDED))
 
 
+@lru_cache(maxsize=64)
 def pattern(text: str) -> str:
     """A regular expression that overlooks the kind of space, quotation mark and dash."""
     parts = []
@@ -33,6 +47,35 @@ def pattern(text: str) -> str:
             group = next((each for each in ALIKE if found[0] in each), found[0])
             parts.append(f"[{re.escape(group)}]")
     return f"[{INVISIBLE}]*".join(parts)
+
+
+def is_edge(text: str, at: int) -> bool:
+    """Whether the text can be cut here without cutting a word or a number."""
+    sides = text[:at].rstrip(JOINERS)[-1:], text[at:].lstrip(JOINERS)[:1]
+    return not all(map(_is_in_words, sides)) and not IN_A_NUMBER.match(text, at)
+
+
+def _is_in_words(character: str) -> bool:
+    if not character or UNSPACED.match(character):
+        return False
+    return unicodedata.category(character).startswith(("L", "M", "Nd"))
+
+
+def occurrences(text: str, old: str, edges: Container[int] = ()) -> list[tuple[int, int]]:
+    """Where `old` stands as whole words and numbers. Words also end at `edges`."""
+    wanted, found, at = re.compile(pattern(old)), [], 0
+    while old and (match := wanted.search(text, at)):
+        at = match.start() + 1
+        if all(end in edges or is_edge(text, end) for end in match.span()):
+            found.append(match.span())
+            at = match.end()
+    return found
+
+
+def replaced(text: str, old: str, new: str) -> str:
+    for start, end in reversed(occurrences(text, old)):
+        text = text[:start] + new + text[end:]
+    return text
 
 
 def unmarked(text: str) -> str:

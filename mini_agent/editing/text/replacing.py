@@ -1,0 +1,67 @@
+"""Replace text where it is seen, and in what goes with it: links, comments and charts' labels."""
+
+from mini_agent.editing.sheets.package import Node
+from mini_agent.editing.text import chart_data, links, nodes, paragraphs, tables, wording
+from mini_agent.editing.text.files import File, Story
+from mini_agent.editing.text.finding import Match
+from mini_agent.editing.text.rewriting import rewrite
+
+Value = tuple[Story, Node]  # text that is in no paragraph
+
+
+def values(stories: list[Story], old: str, new: str) -> list[Value]:
+    """The charts' labels and series names, and the older kind of slide comment, that hold `old`."""
+    found = []
+    for story in (each for each in stories if each.kind in ("chart", "comments")):
+        for node in nodes.every(story.root, "v", "text"):
+            is_label = nodes.above(node, "tx", "cat", "datalabelsRange", "cm") is not None
+            is_number = nodes.above(node, "numCache", "numLit") is not None
+            fits = not is_number or node.text == old and new.isdecimal()
+            if is_label and fits and wording.occurrences(node.text or "", old):
+                found.append((story, node))
+    return found
+
+
+def in_values(file: File, found: list[Value], old: str, new: str) -> None:
+    for story in dict.fromkeys(story for story, _ in found):
+        own = [node for each, node in found if each == story]
+        renamed = {node.text: wording.replaced(node.text, old, new) for node in own}
+        for node in own:
+            node.text = renamed[node.text]
+        if story.kind == "chart":
+            chart_data.rename(file, story, renamed)
+
+
+def in_text(file: File, matches: list[Match]) -> dict[tuple[Node, str], str]:
+    """Returns the links that must follow their words: by paragraph and address, the new one."""
+    touched = {span.paragraph: match.story for match in matches for span in match.spans}
+    before = {each: links.shown(file, story, each) for each, story in touched.items()}
+    for match in reversed(matches):
+        span = match.spans[0]
+        if match.cells:
+            tables.replace_cells(file, match)
+        elif len(match.spans) > 1 or "\n" in match.new.strip() and "\n" not in span.text:
+            paragraphs.replace(file, match.spans, match.new)
+        else:
+            rewrite(file, span, match.new, is_exact=span.text == match.old)
+    return {
+        (paragraph, address): new
+        for paragraph, story in touched.items()
+        for address, words in links.shown(file, story, paragraph).items()
+        if (new := links.followed(address, before[paragraph].get(address, ""), words)) != address
+    }
+
+
+def in_links(
+    file: File, stories: list[Story], moved: dict[tuple[Node, str], str], old: str, new: str
+) -> list[str]:
+    """Besides those that `moved`, every address that holds `old`, if there is one."""
+
+    def address(paragraph: Node, before: str) -> str:
+        if (paragraph, before) in moved or not old:
+            return moved.get((paragraph, before), before)
+        return links.replaced(before, old, new)
+
+    if not moved and not old:
+        return []
+    return [note for story in stories for note in links.redirect(file, story, address)]

@@ -272,6 +272,14 @@ def test_an_address_that_is_struck_out_loses_its_link(as_field):
     assert not holders(after, "mailto") and not holders(after, "fldChar")
 
 
+def test_a_telephone_link_follows_and_a_lone_word_is_not_looked_for_in_addresses():
+    before = linked("Call ", "0123 456", "tel:0123456", ".")
+    after = edited(before, {"old": "0123 456", "new": "0999 111"})
+    assert links(after) == [("0999 111", "tel:0999111")]
+    with pytest.raises(UserError, match="matches nothing"):
+        edited(before, {"old": "tel", "new": "fax"})
+
+
 def test_a_link_stays_on_its_words_through_a_translation():
     before = linked("See the ", "finance portal", "https://a.example/", " for details.")
     whole = {"old": "See the finance portal for details.", "new": "Tout est sur le portail."}

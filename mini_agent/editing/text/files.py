@@ -51,6 +51,7 @@ class File:
         # A slide keeps the number that the model saw, whatever earlier edits add or remove.
         self.numbers = {part: number for number, part in enumerate(self.slides(), 1)}
         self.added: dict[Node, Node] = {}  # the last thing that was added after each
+        self._relationships: dict[tuple[str, str], Node] = {}  # by part and id
         self.created: set[str] = set()  # parts
         self.warnings: list[str] = []
         roots = [story.root for story in self.stories()] if self.is_word else []
@@ -92,6 +93,12 @@ class File:
         for link, kind in kinds.items():
             for part in dict.fromkeys(self.package.links(owner.part, f"/{link}").values()):
                 yield Story(part, self.package.tree(part), kind, owner.slide)
+
+    def relationship(self, part: str, key: str) -> Node | None:
+        if (part, key) not in self._relationships:
+            listed = parts.relationships(self.package, part)
+            self._relationships |= {(part, link.get("Id")): link for link in listed}
+        return self._relationships.get((part, key))
 
     def place(self, story: Story) -> str:
         if not story.slide:

@@ -8,11 +8,12 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from mini_agent.editing.sheets.package import Node, name_of
-from mini_agent.editing.text import nodes, parts, runs, wording
+from mini_agent.editing.text import nodes, runs, wording
 from mini_agent.editing.text.files import File, Story
 
 ADDRESS = re.compile(r"(?:\w+://)?[\w.+-]*\w[.@][^\W\d][\w@./?=&%#~+-]*[\w/]")
 FIELD = re.compile(r'\s*HYPERLINK\s+(?:"(?P<quoted>[^"]*)"|(?P<bare>[^\s\\]+))')
+PHONE = re.compile(r"\+?[\d\s().-]{5,}")
 SCHEME = re.compile(r"^(mailto:|tel:|\w+://)")
 
 
@@ -45,6 +46,9 @@ def shown(file: File, story: Story, paragraph: Node) -> dict[str, str]:
 
 def followed(address: str, before: str, after: str) -> str:
     """The address of a link whose words have changed."""
+    if address.startswith("tel:") and before != after and PHONE.fullmatch(before):
+        number = re.sub(r"\(0\)|[^\d+]", "", after)
+        return f"tel:{number}" if PHONE.fullmatch(after) else ""
     is_spelt_out = before.lower() in address.lower() and ADDRESS.fullmatch(before)
     if before == after or not is_spelt_out or not ADDRESS.fullmatch(after):
         return address
@@ -106,8 +110,7 @@ def _address(file: File, story: Story, holder: Node) -> str:
 
 def _relationship(file: File, story: Story, holder: Node) -> Node | None:
     keys = nodes.links_in(holder)
-    listed = parts.relationships(file.package, story.part) if keys else []
-    return next((link for link in listed if link.get("Id") in keys), None)
+    return file.relationship(story.part, keys[0]) if keys else None
 
 
 def _codes(first: Node) -> list[Node]:

@@ -8,6 +8,7 @@ from mini_agent.editing.text import (
     comments,
     finding,
     grids,
+    links,
     nodes,
     paragraphs,
     replacing,
@@ -100,7 +101,7 @@ class Step:
         file, old, new = self.file, self.old, self.new
         stories = self.stories + file.comments(self.edit.slide)
         matches, values = self._places(stories)
-        is_in_links = bool(self.edit.do) or not matches and not values
+        is_in_links = self.edit.do or not matches and not values and links.ADDRESS.fullmatch(old)
         moved = replacing.in_text(file, matches)
         replacing.in_values(file, values, old, new)
         notes = replacing.in_links(file, stories, moved, old if is_in_links else "", new)

@@ -59,6 +59,7 @@ def _made(
     if any(copies.values()) and sniff(data, None) in ("docx", "pptx"):
         with damage_reported():
             data = fair_copy.of(data)
+        notes = [note for note in notes if note != editor.TRACKED]  # they are now accepted
     files = {}
     for name, values in copies.items():
         files[name], said = editor.fill(path, data, values) if values else (data, [])

@@ -167,11 +167,11 @@ class File:
         self._drop_notes()
         for animations in self._animations:
             animations.mend()
-        for part, used in self._used.items():
+        for part in filter(package.has, self._used):
             links = parts.relationships(package, part)
             new = {link.get("Id") for link in links if link.get("TargetMode") == "External"}
             new -= self._links[part]
-            parts.unlink(package, part, (used | new) - parts.used_by(package, part))
+            parts.unlink(package, part, (self._used[part] | new) - parts.used_by(package, part))
         if not self.pen.is_tracking:
             parts.forget_previews(package)
         parts.remove(package, (self._parts | self.created) - parts.reached(package))

@@ -12,7 +12,7 @@ from mini_agent import terminal
 from mini_agent.documents import drafts, paths, querying
 from mini_agent.editing import comparing, filing, merging, seeing
 from mini_agent.editing.pages import converting, viewing
-from mini_agent.editing.sheets.content import Step
+from mini_agent.editing.sheets.content import Step, Write
 from mini_agent.editing.text.content import Edit, Removal, Rows
 from mini_agent.errors import UserError
 from mini_agent.protocols import Source, ToolResult
@@ -45,13 +45,12 @@ Result: Wrote g.xlsx.
 
 
 class EditXlsx(v04.EditXlsx):
-    """Change a workbook and keep the rest: set `cells` (a range fills, as in Excel), or add rows at
-    the bottom from `append` or `sql`. For more, give `steps`, which run in order on a `range`
-    ("B2:D9", "7:8", "D:E"). set: `rows` or `sql` from its corner. insert, delete: whole rows or
-    columns; references follow. extend: insert `rows` just after a table's last, so that its
-    totals, charts and formulas grow. sort: `by` "C desc". chart: "A1:A9,D1:D9", headers included.
-    sheet: a new one, named by `range`. format, or any step: `like` (cells to look like), `style`
-    ("bold red fill=yellow width=20"), number `format`, and `when` ("D2>0") to be conditional."""
+    """Change a workbook and keep the rest: set `cells` (a range fills), or add rows from `append`
+    or `sql`. `steps` run in order on a `range` ("B2:D9", "7:8", "D:E"). set: `rows` or `sql` from
+    its corner. insert, delete: whole rows or columns. extend: insert after a table's last row; its
+    totals and formulas grow. sort: `by` "C desc". chart: "A1:A9,D1:D9", with headers. sheet: a new
+    one, named by `range`. `like`: cells to look like. `style`: "bold red fill=yellow width=20".
+    `when` ("D2>0") makes a style or `format` conditional, or picks the rows to set or delete."""
 
     steps: list[Step] | None = None
 
@@ -60,6 +59,8 @@ class EditXlsx(v04.EditXlsx):
         return *await super().changes(agent), steps
 
     async def with_rows(self, agent: Agent, step: Step) -> Step:
+        if not isinstance(step, Write):
+            return step
         rows = (await self.fill(agent, Table(sql=step.sql, rows=step.rows), "reckon")).rows
         if rows and step.sql and step.do != "sheet":
             rows = rows[1:]  # only a new sheet needs the query's header

@@ -10,12 +10,12 @@ from pathlib import Path
 from bench_documents import measure, write_sales
 from xlsxwriter import Workbook
 
+from mini_agent.editing.sheets.workbook_edit import edit
 from mini_agent.writers.content import CellEdit
-from mini_agent.writers.xlsx_edit import edit
 
 OURS = """import sys
 from mini_agent.writers.content import CellEdit
-from mini_agent.writers.xlsx_edit import edit
+from mini_agent.editing.sheets.workbook_edit import edit
 edit(open(sys.argv[1], "rb").read(), None, [CellEdit(cell="F50000", value=1)], [])"""
 OPENPYXL = """import io, sys, openpyxl
 openpyxl.load_workbook(sys.argv[1]).save(io.BytesIO())"""

@@ -11,8 +11,8 @@ from pathlib import Path
 import openpyxl
 
 from mini_agent.editing.sheets.book import Book, Value
+from mini_agent.editing.sheets.workbook_edit import edit
 from mini_agent.writers.content import CellEdit, Formula
-from mini_agent.writers.xlsx_edit import edit
 
 ROWS: list[list[object]] = [
     ["k", "v", "d", "t"],

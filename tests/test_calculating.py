@@ -10,10 +10,10 @@ import pytest
 from xlsxwriter import Workbook
 
 from mini_agent.documents import formats
-from mini_agent.editing.sheets import engine
-from mini_agent.editing.sheets.content import Step
+from mini_agent.editing.sheets import engine, workbook_edit
+from mini_agent.editing.sheets.content import Write
 from mini_agent.readers.sheets import Unknown
-from mini_agent.writers import xlsx, xlsx_edit
+from mini_agent.writers import xlsx
 from mini_agent.writers.calls import needs_array
 from mini_agent.writers.content import CellEdit, Formula, Sheet
 
@@ -41,7 +41,7 @@ def edited(data, sheet="S", **cells):
         return Formula(formula=value) if str(value).startswith("=") else value
 
     changes = [CellEdit(cell=cell, value=typed(value)) for cell, value in cells.items()]
-    return xlsx_edit.edit(data, sheet, changes, [])
+    return workbook_edit.edit(data, sheet, changes, [])
 
 
 def stored(data, *cells):
@@ -141,7 +141,7 @@ def test_a_spill_grows_and_shrinks_and_its_readers_follow():
     assert stored(data, "E3", "F1", "G1") == ["z", 3, "z!"]
     data = edited(data, A2="x", A3="x").data
     assert stored(data, "E1", "E2", "E3", "F1", "G1") == ["x", None, None, 1, "!"]
-    moved = xlsx_edit.edit(data, "S", [], [], [Step(do="insert", range="1")]).data
+    moved = workbook_edit.edit(data, "S", [], [], [Write(do="insert", range="1")]).data
     assert stored(edited(moved, A3="q").data, "E2", "E3", "F2") == ["x", "q", 2]
 
 
@@ -155,7 +155,7 @@ def test_a_spill_overwrites_nothing():
 def test_a_new_workbook_spills_too():
     rows = [["k", "sorted", "count"], ["b", Formula(formula="=SORT(A2:A3)"), None]]
     rows.append(["a", None, Formula(formula="=SUM(LEN(B2#))")])
-    data, _ = xlsx_edit.calculated(xlsx.write([Sheet(name="S", rows=rows)]))
+    data, _ = workbook_edit.calculated(xlsx.write([Sheet(name="S", rows=rows)]))
     assert stored(data, "B2", "B3", "C3") == ["a", "b", 2]
     assert 'ref="B2:B3"' in xml(data) and xml(data, "xl/metadata.xml").count("<rc ") == 1
 
@@ -171,8 +171,8 @@ def test_long_totals_that_build_on_each_other_are_right():
     numbers = [generator.randint(-99, -1) for _ in range(70)]
     data = book([["text"]] * 60 + [[number] for number in numbers])
     kinds = ["SUM(A$1:A61)", "MAX(A$1:A61)", "AVERAGE(A$1:A61)", "SUM(A61:A$200)", "COUNTA(A:A)"]
-    step = Step(do="set", range="B61:F130", rows=[[Formula(formula=each) for each in kinds]])
-    data = xlsx_edit.edit(data, "S", [], [], [step]).data
+    step = Write(do="set", range="B61:F130", rows=[[Formula(formula=each) for each in kinds]])
+    data = workbook_edit.edit(data, "S", [], [], [step]).data
     for n, row in enumerate(formats.grids("a.xlsx", data)[0].rows[60:], 1):
         above = numbers[:n]
         right = [sum(above), max(above), sum(above) / n, sum(numbers[n - 1 :]), 130]
@@ -194,5 +194,5 @@ def test_a_query_calculates_what_has_no_stored_value(placeholder):
 
 
 def test_a_query_over_stored_values_calculates_nothing(monkeypatch):
-    monkeypatch.setattr(xlsx_edit, "calculated", None)
+    monkeypatch.setattr(workbook_edit, "calculated", None)
     assert formats.grids("a.xlsx", book(D1=("=B1+B3", 6)))[0].rows[0][3] == 6

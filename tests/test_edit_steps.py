@@ -11,14 +11,14 @@ from hypothesis import strategies as st
 from test_edit_xlsx import ledger, opened, parts
 from xlsxwriter import Workbook
 
-from mini_agent.editing.sheets.content import Step
+from mini_agent.editing.sheets.content import step_from
+from mini_agent.editing.sheets.workbook_edit import edit
 from mini_agent.errors import UserError
-from mini_agent.writers.xlsx_edit import edit
 
 ROWS = [["b", 20, 1], ["d", 40, 2], ["a", 10, 3], ["e", 50, 4], ["c", 30, 5]]
 
 
-def budget():
+def budget(parts="B2:C3"):
     with Workbook(output := io.BytesIO(), {"in_memory": True}) as book:
         page, money = book.add_worksheet("S"), book.add_format({"num_format": "$#,##0"})
         page.write_row("A1", ["Dept", "Cost", "Heads", "Each"])
@@ -28,7 +28,7 @@ def budget():
             page.write_formula(row, 3, f"=B{row + 1}/C{row + 1}", None, cost / heads)
         page.write("A7", "Total")
         page.write_formula("B7", "=SUM(B2:B6)", money, 150)
-        page.write_formula("B9", "=$B$4+B$6+SUM(B2:C3,C:C)", None, 118)
+        page.write_formula("B9", f"=$B$4+B$6+SUM({parts},C:C)", None, 118)
         page.merge_range("F3:G5", "Note", book.add_format())
         page.data_validation("C2:C6", {"validate": "list", "source": "=Costs"})
         rule = {"type": "formula", "criteria": "=SUM($B$2:$B$6)>1", "format": money}
@@ -45,7 +45,7 @@ def budget():
 
 
 def after(*steps, data=None):
-    return edit(data or budget(), "S", [], [], [Step(**each) for each in steps])
+    return edit(data or budget(), "S", [], [], [step_from(each) for each in steps])
 
 
 def column(data, area, **options):
@@ -62,21 +62,26 @@ def test_extend_grows_totals_names_and_charts_and_fills_formulas():
     assert b"S!$B$2:$B$7" in chart and b"<c:v>60</c:v>" in chart
 
 
-def test_insert_after_a_range_says_that_it_did_not_grow():
-    result = after({"do": "insert", "range": "7:7", "rows": [["f", 60]]})
-    assert column(result.data, "B8:B8") == ["=SUM(B2:B6)"] and '"extend"' in result.notes[1]
+def test_insert_after_a_range_with_no_total_says_that_it_did_not_grow():
+    result = after({"do": "insert", "range": "4:4", "rows": [["f", 60]]})
+    assert column(result.data, "B10:B10") == ["=$B$5+B$7+SUM(B2:C3,C:C)"]
+    assert '"extend"' in result.notes[1]
 
 
-def test_deleting_what_a_formula_reads_is_reported():
-    result = after({"do": "delete", "range": "5:5"})
-    assert opened(result.data)["It's"]["A2"].value.endswith('#REF!&"B4"')
-    assert "give errors: It's!A2 #REF!" in " ".join(result.notes)
+def test_deleting_what_a_formula_reads_is_refused_until_that_is_changed_too():
+    delete = {"do": "delete", "range": "5:5"}
+    with pytest.raises(UserError, match="It's!A2 would show #REF!"):
+        after(delete)
+    data = after(delete, {"do": "set", "range": "'It''s'!A2", "rows": [["x"]]}).data
+    assert column(data, "B6:B6", data_only=True) == [100]
 
 
 def test_sorted_rows_keep_their_formulas_and_references_follow():
     with pytest.raises(UserError, match="cells beside it"):
         after({"do": "sort", "range": "A2:B6", "by": "B"})
-    data = after({"do": "sort", "range": "A2:D6", "by": "B desc"}).data
+    with pytest.raises(UserError, match="B9 reads B2:C3"):
+        after(step := {"do": "sort", "range": "A2:D6", "by": "B desc"})
+    data = after(step, data=budget("B2:C6")).data
     assert column(data, "A2:A6") == list("edcba") and column(data, "D2:D2") == ["=B2/C2"]
     assert opened(data, data_only=True)["It's"]["A2"].value == "eB4"
 
@@ -98,7 +103,7 @@ def test_looks_rules_a_chart_and_a_sheet():
 
 
 def test_rows_that_run_over_other_cells_are_reported():
-    assert "was in A7" in after({"do": "set", "range": "A6", "rows": [["x"], ["y"]]}).notes[1]
+    assert "was in A6" in after({"do": "set", "range": "A5", "rows": [["x"], ["y"]]}).notes[1]
 
 
 @pytest.mark.parametrize(
@@ -170,7 +175,10 @@ def test_rules_follow_where_libreoffice_does_not():
         page.data_validation("E1", {"validate": "list", "source": "=$C$4:$C$5"})
         page.conditional_format("G8:G9", {"type": "formula", "criteria": "=$H8>1"})
 
-    steps = [Step(do="delete", range="8:8"), Step(do="insert", range="2:2")]
+    steps = [
+        step_from({"do": "delete", "range": "8:8"}),
+        step_from({"do": "insert", "range": "2:2"}),
+    ]
     page = opened(edit(ledger(rules), "台账", [], [], steps).data).active
     assert page.data_validations.dataValidation[1].formula1 == "$C$5:$C$6"
     assert page.conditional_formatting["G9"][0].formula == ["$H9>1"]

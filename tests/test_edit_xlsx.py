@@ -10,10 +10,10 @@ from openpyxl import load_workbook
 from PIL import Image
 from xlsxwriter import Workbook
 
+from mini_agent.editing.sheets.workbook_edit import edit
 from mini_agent.errors import UserError
 from mini_agent.writers import table, xlsx
 from mini_agent.writers.content import CellEdit, Formula, Sheet
-from mini_agent.writers.xlsx_edit import edit
 
 
 def ledger(extra=lambda book, page: None):
@@ -89,12 +89,12 @@ def test_appended_rows_join_the_table():
 
 
 @pytest.mark.parametrize("note", [None, "Source"])
-def test_appending_under_totals_warns(note):
+def test_appended_rows_go_above_the_totals(note):
     report = Sheet(name="S", title="T", rows=[["a", "b"], ["x", 1]], total="All", note=note)
     result = edit(xlsx.write([report]), None, [], [["y", 2.0]])
     page = opened(result.data).active
-    assert "totals in row 4" in result.notes[1] and result.lost == []
-    assert not page.cell(page.max_row, 2).font.b
+    assert [page["A4"].value, page["B5"].value, result.lost] == ["y", "=SUM(B3:B4)", []]
+    assert not page["B4"].font.b
 
 
 def picture(book, page):
@@ -120,7 +120,7 @@ def chart(book, page):
     ],
 )
 def test_only_the_sheet_is_rewritten(extra):
-    result = set_cell(data := ledger(extra), "B4", "z")
+    result = set_cell(data := ledger(extra), "D4", "z")
     assert (changed_parts(data, result.data), result.lost) == (["xl/worksheets/sheet1.xml"], [])
 
 
@@ -205,5 +205,7 @@ def test_an_edit_changes_only_the_cells_named(changes):
     changed = {("台账", cell): (table.clean(text), "s") for cell, text in changes.items()}
     after = edit(data, "台账", cells, []).data
     assert contents(after) == {k: v for k, v in (contents(data) | changed).items() if v[0]}
-    readers = ["xl/worksheets/sheet2.xml"] * ("C5" in changes)  # its SUM
-    assert changed_parts(data, after) == ["xl/worksheets/sheet1.xml", *readers]
+    expected = {"xl/worksheets/sheet1.xml"}
+    if "C5" in changes:
+        expected.add("xl/worksheets/sheet2.xml")  # its SUM
+    assert set(changed_parts(data, after)) - {"xl/sharedStrings.xml"} == expected

@@ -26,6 +26,7 @@ class _Lazy:
 
 
 if TYPE_CHECKING:
+    from mini_agent.editing.sheets import workbook_edit
     from mini_agent.readers import (
         archives,
         converted,
@@ -46,7 +47,6 @@ if TYPE_CHECKING:
     from mini_agent.writers import docx as docx_writer
     from mini_agent.writers import pptx as pptx_writer
     from mini_agent.writers import xlsx as xlsx_writer
-    from mini_agent.writers import xlsx_edit
 else:
     csv, docx, html, image, ods, pdf, pptx, xls, xlsx = (
         _Lazy(f"readers.{name}")
@@ -56,9 +56,10 @@ else:
         _Lazy(f"readers.{name}") for name in ("archives", "converted", "mail", "xlsb", "xmlss")
     )
     loading, long = _Lazy("tables.loading"), _Lazy("tables.long")
-    docx_writer, pptx_writer, xlsx_writer, xlsx_edit = (
-        _Lazy(f"writers.{name}") for name in ("docx", "pptx", "xlsx", "xlsx_edit")
+    docx_writer, pptx_writer, xlsx_writer = (
+        _Lazy(f"writers.{name}") for name in ("docx", "pptx", "xlsx")
     )
+    workbook_edit = _Lazy("editing.sheets.workbook_edit")
 
 
 class Format(NamedTuple):
@@ -83,9 +84,11 @@ FORMATS = {
         "xlsx xlsm xltx xltm",
         tables=lambda data: xlsx.read(data),
         write=lambda sheets: xlsx_writer.write(sheets),
-        edit=lambda data, *changes: xlsx_edit.edit(data, *changes),
-        calculate=lambda data: xlsx_edit.calculated(data),
-        calculated_tables=lambda data: xlsx.read(data, lambda old: xlsx_edit.calculated(old)[0]),
+        edit=lambda data, *changes: workbook_edit.edit(data, *changes),
+        calculate=lambda data: workbook_edit.calculated(data),
+        calculated_tables=lambda data: xlsx.read(
+            data, lambda old: workbook_edit.calculated(old)[0]
+        ),
         diff="cells",
         refuses_text=True,
     ),

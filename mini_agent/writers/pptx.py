@@ -55,7 +55,11 @@ class _Writer:
 
     def add(self, slide: Slide) -> None:
         bullets = [table.clean(bullet) for bullet in slide.bullets or []]
-        if slide.rows is not None or slide.chart or slide.total:
+        if slide.chart and slide.total:
+            raise UserError(
+                "A chart has no row of totals. Leave out `total` and `sum`, or `chart`."
+            )
+        if slide.rows is not None or slide.chart or slide.total or slide.formats:
             self.add_data(slide, bullets)
         elif not bullets:
             self.add_cover(slide)

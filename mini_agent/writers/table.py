@@ -9,6 +9,7 @@ from typing import Literal
 
 from mini_agent.errors import UserError
 from mini_agent.tables import headers
+from mini_agent.writers import number_formats
 from mini_agent.writers.content import Cell, Formula, Table
 
 PALETTE = ["2F5D9B", "E08A2E", "3E9C8F", "B8504B", "7C68AE", "8A96A3"]
@@ -70,6 +71,8 @@ def columns_of(table: Table) -> list[Column]:
             f"There are {len(formats)} formats for {len(header)} columns. "
             'Give one for each column; "" is automatic.'
         )
+    for format in filter(None, formats):
+        number_formats.check(format)
     columns = [
         _column(show(name), [row[index] for row in body], clean(formats[index]))
         for index, name in enumerate(header)
@@ -263,6 +266,12 @@ def axis_format(series: list[Column]) -> str:
 
 def text_rows(columns: list[Column], total: str | None) -> list[list[str]]:
     """The header, the rows and the total row, as they are shown on a slide or a page."""
+    for column in columns:
+        if column.kind == "date" and column.format.lower() not in ("", "general", "yyyy-mm-dd"):
+            raise UserError(
+                f"Here a date is text, so {column.name!r} cannot take the format "
+                f"{column.format!r}. Give the dates as they should be shown."
+            )
     rows = list(zip(*(column.cells for column in columns), strict=True))
     if total:
         rows.append(tuple(total_row(columns, total)))

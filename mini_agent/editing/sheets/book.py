@@ -9,7 +9,7 @@ from mini_agent.editing.sheets.boxes import Box, place_of
 from mini_agent.editing.sheets.package import Node, Package, add, name_of
 from mini_agent.errors import UserError
 from mini_agent.readers.references import filled
-from mini_agent.readers.sheets import address
+from mini_agent.readers.sheets import address, show
 
 SHEET_ORDER = """sheetPr dimension sheetViews sheetFormatPr cols sheetData sheetCalcPr
     sheetProtection protectedRanges scenarios autoFilter sortState dataConsolidate customSheetViews
@@ -43,6 +43,9 @@ class Book:
         self.changed: list[tuple[Page, Box]] = []
         self.stale: set[Node] = set()  # cells whose formula must be calculated
         self.typed: set[Node] = set()  # cells whose formula is new, and may work on arrays
+        self.redrawn: set[Node] = set()  # cells with a new value or look, which must fit
+        self.removed: set[str] = set()  # what cells held that were overwritten or deleted
+        self.has_lost = False  # whether anything was, a picture or a comment included
 
     @cached_property
     def strings(self) -> list[Node]:
@@ -127,6 +130,17 @@ class Page:
         for _, _, cell in self.within(box):
             store(cell, None)
         self.book.changed.append((self, box))
+
+    def discard(self, cell: Node) -> None:
+        """Call it before a cell is overwritten or deleted."""
+        if cell.get("vm") and cell.find("{*}f") is None:
+            raise UserError(
+                f"{cell.get('r')} holds a picture or linked data, which would stay in the file. "
+                "Ask the user to remove it in Excel."
+            )
+        if len(cell):
+            self.book.removed.add(show(self.value(cell)))
+            self.book.has_lost = True
 
     def row(self, row: int) -> Node:
         if row not in self.rows:

@@ -88,6 +88,7 @@ def _store(formula: Formula, result: Result) -> bool:
         cell = formula.cell if place == result.box[:2] else page.cell(*place)
         if (old := page.value(cell)) != value or type(old) is not type(value):
             store(cell, value)
+            page.book.redrawn.add(cell)
             is_new = True
     if is_new:
         page.book.changed.append((page, result.box))

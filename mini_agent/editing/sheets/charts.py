@@ -26,12 +26,27 @@ def every(book: Book) -> list[Node]:
 
 def refresh(book: Book) -> None:
     """Excel reads the cells, but a preview draws the copy."""
-    found = (n for chart in every(book) for n in chart.iter("{*}numRef", "{*}strRef"))
-    for reference in found:
-        ranges = reach.ranges_in(reference.findtext("{*}f") or "", book, None)
+    names = reach.Names(book)
+    for formula in [each for chart in every(book) for each in chart.iter("{*}f")]:
+        reference = formula.getparent()
+        text = names.written_out((formula.text or "").removeprefix("[0]!"), "", 0, 0)
+        ranges = reach.ranges_in(text, book, None)
+        is_known = not reach.ANYWHERE.search(text) and "#REF!" not in text
         is_small = sum(box.height * box.width for _, box in ranges) <= MAX_POINTS
-        if is_small and any(a is b and x.meets(y) for a, x in ranges for b, y in book.changed):
+        is_changed = any(a is b and x.meets(y) for a, x in ranges for b, y in book.changed)
+        if is_changed and is_known and is_small and name_of(reference) in ("numRef", "strRef"):
             _refill(reference, ranges)
+        elif is_changed or not is_known and book.has_lost:
+            for point in list(reference.iter("{*}pt")):
+                point.getparent().remove(point)
+
+
+def drop_lost_series(book: Book) -> None:
+    """A series goes with its figures."""
+    for series in [each for chart in every(book) for each in chart.iter("{*}ser")]:
+        figures = series.findtext("{*}val/*/{*}f") or series.findtext("{*}yVal/*/{*}f") or ""
+        if figures.endswith("#REF!"):
+            series.getparent().remove(series)
 
 
 def _refill(reference: Node, ranges: list[reach.Range]) -> None:
@@ -80,6 +95,8 @@ def create(page: Page, areas: list[Box], kind: str, title: str, format: str) -> 
         or areas[0].height < 2
     ):
         raise UserError('A chart needs labels and figures under a header, as in "A1:A7,D1:D7".')
+    if kind == "pie" and len(columns) > 2:
+        raise UserError('A pie shows one column of figures. Name only that: "A1:A7,D1:D7".')
     top = max(box.bottom for box in [page.extent(), *occupied(page)]) + 2
     made = ZipFile(io.BytesIO(_scratch(page.name, columns, kind, title, format, top)))
     chart = package.create(

@@ -1,19 +1,65 @@
-"""One step of an edit to a workbook, as the model gives it."""
+"""The steps of an edit to a workbook, as the model gives them. Each has its own fields."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BeforeValidator
 
 from mini_agent.writers.content import Cell, Content
 
 
-class Step(Content):
-    do: Literal["set", "insert", "extend", "delete", "sort", "format", "chart", "sheet"]
+class Write(Content):
+    do: Literal["set", "insert", "extend", "format", "sheet"]
     range: str  # "B2:D9", "Sheet!7:8" or "D:E"; or a new sheet's name
     rows: list[list[Cell]] | None = None
     sql: str | None = None  # a query whose result becomes `rows`
     like: str | None = None  # cells whose look is copied
     style: str | None = None  # "bold red fill=yellow"
     format: str | None = None  # an Excel number format
-    when: str | None = None  # a formula, which makes the style a conditional format
-    by: str | None = None  # for "sort": "C desc, A"
+    when: str | None = None  # "D2>0": makes a style conditional, or else picks the rows to set
+
+
+class Delete(Content):
+    do: Literal["delete"]
+    range: str
+    when: str | None = None
+
+
+class Sort(Content):
+    do: Literal["sort"]
+    range: str
+    by: str  # "C desc, A"
+
+
+class Chart(Content):
+    do: Literal["chart"]
+    range: str
     chart: Literal["column", "bar", "line", "pie"] | None = None
     title: str | None = None
+    format: str | None = None
+
+
+AnyStep = Write | Delete | Sort | Chart
+KINDS = {
+    verb: kind
+    for kind in get_args(AnyStep)
+    for verb in get_args(kind.model_fields["do"].annotation)
+}
+
+
+def step_from(given: Any) -> Any:
+    """The step that `do` names. A field of another kind may be there only if it is empty."""
+    if not isinstance(given, dict):
+        return given
+    if not (kind := KINDS.get(str(given.get("do")))):
+        raise ValueError(f"`do` is one of {', '.join(KINDS)}")
+    fields = {name: value for name, value in given.items() if value not in (None, "", [])}
+    for name, value in fields.items():
+        if name not in kind.model_fields:
+            raise ValueError(
+                f'"{given["do"]}" cannot use `{name}` ({str(value)[:60]}). '
+                f"It takes only {', '.join(list(kind.model_fields)[1:])}"
+            )
+    return kind.model_validate(fields)
+
+
+Step = Annotated[AnyStep, BeforeValidator(step_from)]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from mini_agent.editing.sheets import charts
+from mini_agent.editing.sheets import boxes, charts
 from mini_agent.editing.sheets.book import Page
 from mini_agent.editing.sheets.boxes import place_of
 from mini_agent.editing.sheets.package import Node, name_of, remove
@@ -60,8 +60,8 @@ def _in_formulas(root: Node, moved: Callable[[str], str]) -> None:
             node.set("val", moved(node.get("val")))
 
 
-def moved_ranges(text: str, move: Move) -> str:
-    areas = (move(references.parsed(each), None) for each in text.split())
+def moved_ranges(text: str, move: Move, at: tuple[int, int] | None = None) -> str:
+    areas = (move(references.parsed(each), at) for each in text.split())
     return " ".join(references.written(each) for each in areas if each)
 
 
@@ -75,7 +75,9 @@ def _on_the_sheet(page: Page, move: Move, for_rules: Move) -> None:
         if name_of(node) == "dimension" or not (name or name_of(node) == "sqref"):
             continue
         old = node.get(name) if name else node.text
-        new = moved_ranges(old, move if name == "ref" else for_rules)
+        is_rigid = name_of(node) in ("mergeCell", "hyperlink", "location")
+        end = boxes.of(old)[2:] if is_rigid else None  # seen from there, it never grows
+        new = moved_ranges(old, move if name == "ref" else for_rules, end)
         is_undone = len(set(new.split(":"))) == 1 or not moved_ranges(old.split(":")[0], move)
         if not new or name_of(node) == "mergeCell" and is_undone:
             remove(node if name else node.getparent())

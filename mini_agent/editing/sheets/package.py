@@ -69,10 +69,16 @@ class Package:
 
     def tree(self, part: str) -> Node:
         if (name := self.names[part.lower()]) not in self.trees:
-            parser = etree.XMLParser(resolve_entities=False, huge_tree=True)
-            root = etree.fromstring(self.read(part), parser)
+            root = self.glance(part)
             self.trees[name] = root, hash(_serialised(root))
         return self.trees[name][0]
+
+    def glance(self, part: str) -> Node:
+        """The tree, only to be read. So it is not kept in memory."""
+        if (name := self.names[part.lower()]) in self.trees:
+            return self.trees[name][0]
+        parser = etree.XMLParser(resolve_entities=False, huge_tree=True)
+        return etree.fromstring(self.read(part), parser)
 
     def links(self, part: str, kind: str) -> dict[str, str]:
         """The parts of this kind that `part` points to, by the link's id."""
@@ -104,22 +110,48 @@ class Package:
 
     def drop(self, part: str, kind: str) -> None:
         for key, target in self.links(part, kind).items():
-            del self.names[target.lower()]
-            for node in [*self.tree(_index(part)), *self.tree(TYPES)]:
-                if (
-                    key == node.get("Id")
-                    or node.get("PartName", "").lower() == f"/{target.lower()}"
-                ):
-                    node.getparent().remove(node)
+            self._delete(target)
+            index = self.tree(_index(part))
+            index.remove(next(link for link in index if link.get("Id") == key))
+
+    def address_of(self, part: str, key: str) -> str:
+        """Where a link leads."""
+        links = self.tree(_index(part)) if self.has(_index(part)) else []
+        return next((unquote(link.get("Target")) for link in links if link.get("Id") == key), "")
+
+    def prune(self, part: str, *kinds: str) -> None:
+        """Drop the links of these kinds that the part no longer uses, and what only they led to."""
+        links = self.tree(_index(part)) if self.has(_index(part)) else []
+        used = set(self.tree(part).xpath("//@*[contains(namespace-uri(), 'relationships')]"))
+        for link in [link for link in links if link.get("Type", "").endswith(kinds)]:
+            if link.get("Id") not in used:
+                target = self.links(part, "").get(link.get("Id"))
+                link.getparent().remove(link)
+                if target and not self._is_linked(target):
+                    self._delete(target)
+
+    def _is_linked(self, target: str) -> bool:
+        indexes = (name for name in self.names.values() if name.endswith(".rels"))
+        owners = (name.replace("_rels/", "").removesuffix(".rels") for name in indexes)
+        return any(target in self.links(owner, "").values() for owner in owners)
+
+    def _delete(self, part: str) -> None:
+        del self.names[part.lower()]
+        for node in list(self.tree(TYPES)):
+            if node.get("PartName", "").lower() == f"/{part.lower()}":
+                node.getparent().remove(node)
+
+    def _current(self, part: str) -> bytes:
+        root, before = self.trees.get(self.names[part.lower()], (None, 0))
+        data = b"" if root is None else _serialised(root)
+        return data if data and hash(data) != before else self.read(part)
 
     def saved(self) -> bytes:
         old = {entry.filename: entry for entry in self.archive.infolist()}
         with ZipFile(output := io.BytesIO(), "w") as archive:
             for part, name in self.names.items():
-                root, before = self.trees.get(name, (None, 0))
-                data = b"" if root is None else _serialised(root)
-                data = data if data and hash(data) != before else self.read(part)
-                archive.writestr(copy(old.get(name)) or ZipInfo(name), data, ZIP_DEFLATED)
+                entry = copy(old.get(name)) or ZipInfo(name)
+                archive.writestr(entry, self._current(part), ZIP_DEFLATED)
         return output.getvalue()
 
 

@@ -58,11 +58,19 @@ class Names:
             for table in page.linked("/table")
         }
 
+    def _table_at(self, sheet: str, row: int, column: int) -> str:
+        for name, (page, table) in self.tables.items():
+            if page.name == sheet and boxes.of(table.get("ref")).holds(row, column):
+                return str(name)
+        return ""
+
     def written_out(self, text: str, sheet: str, row: int, column: int, depth: int = 0) -> str:
         def replace(token: re.Match[str]) -> str:
             name, _, inside = (token["name"] or "").lower().partition("[")
             scope, _, name = name.rpartition("!")
             scope = token[0][: len(scope)].strip("'") or sheet
+            if inside and not name:  # [Amount] is a column of the table that holds the formula
+                name = self._table_at(sheet, row, column)
             if name in self.tables:
                 return _part_of(*self.tables[name], inside[:-1], row) or token[0]
             meaning = self.defined.get((scope, name)) or self.defined.get(("", name))

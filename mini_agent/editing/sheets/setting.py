@@ -1,38 +1,53 @@
 """Put values and formulas in cells, and give cells the look of others."""
 
 import re
+from collections.abc import Container
 from datetime import datetime
 
 from openpyxl.styles.numbers import is_date_format
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, to_excel
 
 from mini_agent.editing.sheets import boxes, reach
-from mini_agent.editing.sheets.book import SHEET_ORDER, Page, store
+from mini_agent.editing.sheets.book import SHEET_ORDER, Page, Value, store
 from mini_agent.editing.sheets.boxes import Box
-from mini_agent.editing.sheets.package import Node, add, only
+from mini_agent.editing.sheets.package import Node, add, only, remove
 from mini_agent.editing.sheets.styles import Styles
 from mini_agent.errors import UserError
 from mini_agent.readers import references
-from mini_agent.readers.sheets import address
+from mini_agent.readers.sheets import address, show
 from mini_agent.writers import formulas, table, xlsx
 from mini_agent.writers.content import Cell, Formula
 
 
-def fill(page: Page, styles: Styles, box: Box, rows: list[list[Cell]], skip: bool = False) -> Box:
-    """Write rows from the box's corner. They repeat to fill a larger box, as when Excel pastes.
-    With `skip`, a None leaves its cell alone."""
+def target(box: Box, rows: list[list[Cell]]) -> Box:
+    """Rows go from the box's corner. They repeat to fill a larger box, as when Excel pastes."""
     height, width = len(rows), max(map(len, rows))
-    is_tiled = box.height % height == 0 and box.width % width == 0
     if box.height * box.width > 1 and (box.height < height or box.width < width):
         raise UserError(
             f"{height} row(s) of {width} do not fit in {box}. Name only its first cell."
         )
-    if not is_tiled:
-        box = boxes.on_sheet(Box(*box[:2], box.top + height - 1, box.left + width - 1))
+    if box.height % height == 0 and box.width % width == 0:
+        return box
+    return boxes.on_sheet(Box(*box[:2], box.top + height - 1, box.left + width - 1))
+
+
+def fill(
+    page: Page,
+    styles: Styles,
+    box: Box,
+    rows: list[list[Cell]],
+    skip: bool = False,
+    chosen: Container[int] | None = None,
+) -> Box:
+    """With `skip`, a None leaves its cell alone. With `chosen`, other rows are left alone."""
+    height, width, box = len(rows), max(map(len, rows)), target(box, rows)
+    links = _links(page, box)
     _make_way(page, box)
     texts = {cell.formula: "" for row in rows for cell in row if isinstance(cell, Formula)}
     texts = {text: checked(page, text, box) for text in texts}
     for row, column in box.places():
+        if chosen is not None and row not in chosen:
+            continue
         down, across = row - box.top, column - box.left
         value = (rows[down % height][across % width :] or [None])[0]
         if isinstance(value, Formula):
@@ -40,9 +55,32 @@ def fill(page: Page, styles: Styles, box: Box, rows: list[list[Cell]], skip: boo
             set_formula(page, page.cell(row, column), references.filled(texts[value.formula], *far))
         elif value is not None or not skip and column in page.in_row(row):
             _set_value(page, styles, page.cell(row, column), value)
+    _drop_links(page, links)
     _rename_columns(page, box)
     page.book.touch(page, box)
     return box
+
+
+def _links(page: Page, box: Box) -> dict[Node, Value]:
+    """The links in these cells, each with the text that it shows."""
+    links = page.root.iterfind("{*}hyperlinks/*")
+    return {each: _shown(page, each) for each in links if box.meets(boxes.of(each.get("ref")))}
+
+
+def _shown(page: Page, link: Node) -> Value:
+    row, column = boxes.of(link.get("ref"))[:2]
+    return page.value(page.in_row(row).get(column))
+
+
+def _drop_links(page: Page, links: dict[Node, Value]) -> None:
+    """A link goes when its cell is emptied, or when it spells out the text that was replaced."""
+    for link, old in links.items():
+        if (new := _shown(page, link)) != old:
+            link.attrib.pop("display", None)
+            key = link.get(f"{{{page.book.relations}}}id")
+            leads_to = page.book.package.address_of(page.part, key) + link.get("tooltip", "")
+            if new is None or show(old).lower() in leads_to.lower() and old is not None:
+                remove(link)
 
 
 def _rename_columns(page: Page, box: Box) -> None:
@@ -113,6 +151,8 @@ def set_formula(page: Page, cell: Node, text: str, may_be_array: bool = True) ->
 
 
 def _clear(page: Page, cell: Node, is_for_good: bool = True) -> None:
+    page.discard(cell)
+    page.book.redrawn.add(cell)
     if (old := cell.find("{*}f")) is not None:
         cell.remove(old)
         cell.attrib.pop("cm", None)
@@ -160,7 +200,8 @@ def copy_look(page: Page, box: Box, source: Page, like: Box) -> None:
     for row, column in box.places():
         at = like.top + (row - box.top) % like.height, like.left + (column - box.left) % like.width
         if at in looks or column in page.in_row(row):
-            page.cell(row, column).set("s", looks.get(at, "0"))
+            (cell := page.cell(row, column)).set("s", looks.get(at, "0"))
+            page.book.redrawn.add(cell)
     for column in range(box.left, box.right + 1):
         width = source.column(like.left + (column - box.left) % like.width).get("width")
         if width and not page.column(column):

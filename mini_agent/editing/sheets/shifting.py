@@ -1,9 +1,11 @@
 """Insert and delete whole rows and columns."""
 
 import re
+from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from mini_agent.editing.sheets import boxes, dependencies, following, reach, setting
+from mini_agent.editing.sheets import boxes, dependencies, following, pictures, reach, setting
 from mini_agent.editing.sheets.book import Page, store
 from mini_agent.editing.sheets.boxes import Box, place_of
 from mini_agent.editing.sheets.package import Node, add, name_of, remove
@@ -14,6 +16,7 @@ from mini_agent.readers.sheets import address
 
 ROWS, COLUMNS = 0, 1
 BY_PLACE = re.compile(r"\b(?:ROW|COLUMN)\(|#REF!")
+MOST_FROZEN = 20  # rows or columns, beyond which nothing else would be seen
 
 
 @dataclass(frozen=True)
@@ -22,32 +25,60 @@ class Shift:
     at: int
     by: int  # negative to delete
     grows: bool = False  # a range that ends just before the new rows takes them in
+    opens: bool = False  # so does one that begins just after them
+    only: Sequence[int] = ()  # the rows to delete, in order, if they are not one run
+    chained: frozenset[tuple[int, int]] = frozenset()  # cells that go on reading the row above
 
     @property
-    def strip(self) -> Box:
-        last = self.at + abs(self.by) - 1
-        if self.axis == ROWS:
-            return Box(self.at, 0, last, LIMITS[COLUMNS] - 1)
-        return Box(0, self.at, LIMITS[ROWS] - 1, last)
+    def lines(self) -> Sequence[int]:
+        """The rows or columns that come or go."""
+        return self.only or range(self.at, self.at + abs(self.by))
 
-    def span(self, first: int, last: int, may_grow: bool = False) -> tuple[int, int] | None:
+    def strip(self, first: int, last: int) -> Box:
+        if self.axis == ROWS:
+            return Box(first, 0, last, LIMITS[COLUMNS] - 1)
+        return Box(0, first, LIMITS[ROWS] - 1, last)
+
+    @property
+    def strips(self) -> list[Box]:
+        if self.only and not isinstance(self.only, range):
+            return [self.strip(each, each) for each in self.only]
+        return [self.strip(self.lines[0], self.lines[-1])]
+
+    def nearest(self, place: int) -> int:
+        """Where that row is afterwards, or else the next one that stays."""
+        if self.by < 0:
+            return place - bisect_left(self.lines, place)
+        return place + self.by if place >= self.at else place
+
+    def span(self, first: int, last: int) -> tuple[int, int] | None:
         end = LIMITS[self.axis] - 1
-        grows = self.grows and may_grow and last == self.at - 1
-        new_first = max(first + self.by, self.at) if first >= self.at else first
-        new_last = max(last + self.by, self.at - 1) if last >= self.at or grows else last
+        new_first = self.nearest(first)
+        new_last = self.nearest(last + 1) - 1 if self.by < 0 else self.nearest(last)
         new_last = end if last == end != first else min(new_last, end)
         return (new_first, new_last) if new_first <= new_last else None
 
     def place(self, place: int) -> int | None:
         return span[0] if (span := self.span(place, place)) else None
 
+    def removes(self, box: Box) -> bool:
+        return not self.span(box[self.axis], box[self.axis + 2])
+
     def __call__(self, area: Area, at: tuple[int, int] | None) -> Area | None:
-        if not (edges := sorted(area[self.axis])):
+        if not (edges := sorted(area[self.axis], key=lambda edge: edge.place)):
             return area
         first, last = edges[0].place, edges[-1].place
-        is_running = at and at[self.axis] == last  # SUM(B$2:B6) in row 6 must end there
-        if not (span := self.span(first, last, first < last and not is_running)):
+        if at and at in self.chained and edges == [Edge(at[ROWS] - 1, False)]:
+            return [Edge(self.nearest(at[ROWS]) - 1, False)], area[COLUMNS]
+        if not (span := self.span(first, last)):
             return None
+        is_lengthwise = first < last or len(edges) == 2 and len(set(area[1 - self.axis])) == 1
+        is_running = at and at[self.axis] == last  # SUM(B$2:B6) in row 6 must end there
+        if is_lengthwise and self.grows and last == self.at - 1 and not is_running:
+            span = first, last + self.by
+        is_sliding = is_running and not edges[0].is_fixed  # as AVERAGE(B2:B4) is in row 4
+        if is_lengthwise and self.opens and first == self.at and not is_sliding:
+            span = first, span[1]
         new = [Edge(place, edge.is_fixed) for edge, place in zip(edges, span, strict=False)]
         return (new, area[COLUMNS]) if self.axis == ROWS else (area[ROWS], new)
 
@@ -56,17 +87,23 @@ def shift(page: Page, move: Shift) -> None:
     book = page.book
     _refuse_tearing(page, move)
     if move.by < 0:
-        book.touch(page, move.strip)
+        for strip in move.strips:
+            book.touch(page, strip)
+            for _, _, cell in page.within(strip):
+                page.discard(cell)
+        book.has_lost = True
+        pictures.delete(page, move.axis, set(move.lines))
         _reanchor_rules(page, move)
     dependencies.mark_stale(book)
     tables = [(each, boxes.of(each.get("ref"))) for each in page.linked("/table")]
     for owner in [page.root, *(each for each, _ in tables)] * (move.axis == COLUMNS):
         _shift_filters(owner, move)
-    following.follow(page, move, replace(move, grows=True))  # rules spread, as a look does
+    spreading = replace(move, grows=move.by > 0, opens=False)  # rules spread, as a look does
+    following.follow(page, move, spreading)
     _shift_cells(page, move)
     _shift_layout(page, move)
     if move.by > 0:
-        book.touch(page, move.strip)
+        book.touch(page, *move.strips)
         _look_like_the_one_before(page, move)
     for table, old in tables:
         _fit_table(page, table, old, move)
@@ -87,7 +124,7 @@ def _refuse_tearing(page: Page, move: Shift) -> None:
             raise UserError(f"That would cut through {name}. Choose a place outside {box}.")
     for table in page.linked("/table") * (move.by < 0):
         whole, body = boxes.of(table.get("ref")), reach.body_of(table)
-        if move.strip.covers(body) or move.strip.covers(whole._replace(bottom=whole.top)):
+        if move.removes(body) or move.removes(whole._replace(bottom=whole.top)):
             raise UserError(
                 f"The Excel table {table.get('displayName')!r} in {whole} must keep its header "
                 "and one row. Delete less, or empty the cells."
@@ -100,8 +137,8 @@ def _reanchor_rules(page: Page, move: Shift) -> None:
     """A rule's formula is written for its first cell. If that goes, write it for the next."""
     for rule in page.root.xpath("*[@sqref] | */*[@sqref]"):
         box = boxes.of(rule.get("sqref").split()[0])
-        if move.strip.holds(*box[:2]) and not move.strip.covers(box):
-            far = move.at - move.by - box[move.axis]
+        if move.place(first := box[move.axis]) is None and not move.removes(box):
+            far = next(n for n in range(LIMITS[ROWS]) if move.place(first + n) is not None)
             offsets = (far, 0) if move.axis == ROWS else (0, far)
             for node in rule.iter("{*}formula", "{*}formula1", "{*}formula2"):
                 node.text = references.filled(node.text or "", *offsets)
@@ -137,7 +174,10 @@ def _shift_cells(page: Page, move: Shift) -> None:
     del page.rows
     for node in page.data.xpath("*/*/*[@ref]"):
         for name in (each for each in ("ref", "r1", "r2") if node.get(each)):
-            node.set(name, following.moved_ranges(node.get(name), replace(move, grows=False)))
+            node.set(
+                name,
+                following.moved_ranges(node.get(name), replace(move, grows=False, opens=False)),
+            )
 
 
 def _shift_layout(page: Page, move: Shift) -> None:
@@ -148,26 +188,48 @@ def _shift_layout(page: Page, move: Shift) -> None:
         else:
             remove(entry)
 
-    def after(count: int) -> str:
-        """How many rows now come before a line that had this many before it."""
-        return str(max(count + move.by, move.at) if count > move.at else count)
-
     for each in page.root.iterfind(f"{{*}}{('rowBreaks', 'colBreaks')[move.axis]}/*"):
-        each.set("id", after(int(each.get("id", 0))))
-    for pane in page.root.iterfind("{*}sheetViews/*/{*}pane[@state='frozen']"):
-        if pane.get(split := ("ySplit", "xSplit")[move.axis]):
-            pane.set(split, after(int(float(pane.get(split)))))
-            counts = (int(float(pane.get(name, 0))) for name in ("ySplit", "xSplit"))
-            pane.set("topLeftCell", address(*counts))
+        each.set("id", str(_line_after(int(each.get("id", 0)), move)))
+    for pane in page.root.findall("{*}sheetViews/*/{*}pane"):
+        if pane.get("state") in ("frozen", "frozenSplit"):
+            _shift_pane(pane, move)
     holders = [each for each in page.root if name_of(each) != "sheetData"]
     for start in (n for each in holders + page.linked("/drawing") for n in each.iter("{*}from")):
         _shift_anchor(start.getparent(), move)
 
 
+def _line_after(count: int, move: Shift) -> int:
+    """How many rows now come before a line that had this many before it."""
+    return move.nearest(count) if move.by < 0 or count > move.at else count
+
+
+def _shift_pane(pane: Node, move: Shift) -> None:
+    """The frozen rows are counted from the first that the window shows."""
+    view, axis = pane.getparent(), move.axis
+    corner = list(place_of(view.get("topLeftCell", "A1")))
+    counts = [int(float(pane.get(name, 0))) for name in ("ySplit", "xSplit")]
+    if not (old := counts[axis]):
+        return
+    end, corner[axis] = _line_after(corner[axis] + old, move), _line_after(corner[axis], move)
+    counts[axis] = end - corner[axis]
+    if counts[axis] > max(old, MOST_FROZEN):
+        counts[axis] = 0
+    if view.get("topLeftCell"):
+        view.set("topLeftCell", address(*corner))
+    pane.set(("ySplit", "xSplit")[axis], str(counts[axis]))
+    pane.set("topLeftCell", address(corner[0] + counts[0], corner[1] + counts[1]))
+    if not counts[axis]:
+        pane.set("activePane", ("topRight", "bottomLeft")[axis])
+        for each in view.findall("{*}selection"):
+            view.remove(each)
+    if not any(counts):
+        view.remove(pane)
+
+
 def _shift_anchor(anchor: Node, move: Shift) -> None:
     ends = anchor.findall(f"*/{{*}}{('row', 'col')[move.axis]}")
     old = [int(each.text) for each in ends]
-    new = [max(place + move.by, move.at) if place >= move.at else place for place in old]
+    new = [move.nearest(place) for place in old]
     if old[1:] and (anchor.get("editAs") == "oneCell" or new[1] == new[0]):  # it keeps its size
         new[1] = old[1] + new[0] - old[0]
     for end, place in zip(ends, new, strict=True):
@@ -178,7 +240,7 @@ def _shift_anchor(anchor: Node, move: Shift) -> None:
 def _look_like_the_one_before(page: Page, move: Shift) -> None:
     new = range(move.at, move.at + move.by)
     if move.axis == ROWS:
-        is_under_header = move.at == 1 and move.at + move.by in page.rows
+        is_under_header = (move.opens or move.at == 1) and new.stop in page.rows
         setting.copy_row_look(page, new.stop if is_under_header else move.at - 1, new)
     elif move.at:
         bottom, before = max(page.rows, default=0), move.at - 1
@@ -190,7 +252,7 @@ def _fit_table(page: Page, table: Node, old: Box, move: Shift) -> None:
     """An Excel table lists its columns, and fills a calculated column into new rows."""
     columns, box = reach.columns_of(table), boxes.of(table.get("ref"))
     if move.axis == ROWS:
-        if int(table.get("totalsRowCount", 0)) and move.strip.holds(*old[2:]) and move.by < 0:
+        if int(table.get("totalsRowCount", 0)) and move.place(old.bottom) is None:
             table.set("totalsRowCount", "0")
         for each in table.iterfind("{*}autoFilter"):
             each.set("ref", str(box._replace(bottom=reach.body_of(table).bottom)))
@@ -225,13 +287,15 @@ def _lose_column(page: Page, table: Node, name: str) -> None:
         node.text = gone.sub("#REF!", node.text)
 
 
-def fill_formulas(page: Page, move: Shift) -> None:
-    """Give the new rows the formulas of the row before them."""
+def fill_formulas(page: Page, move: Shift, source: int, columns: Sequence[int] = ()) -> None:
+    """Give the new rows the formulas of that row. One like 3*4.5 is only a typed figure."""
     for node, text in list(page.formulas()):
-        row, column = place_of(node.getparent().get("r"))
-        if (row, column)[move.axis] == move.at - 1 and ":" not in node.get("ref", ""):
-            for far in range(1, move.by + 1):
-                down, across = (far, 0) if move.axis == ROWS else (0, far)
-                cell = page.cell(row + down, column + across)
+        place = place_of(node.getparent().get("r"))
+        if place[move.axis] != source or columns and place[COLUMNS] not in columns:
+            continue
+        if ":" not in node.get("ref", "") or node.get("t") == "shared":
+            for line in move.lines if re.search("[A-Za-z]", text) else ():
+                down, across = (line - source, 0) if move.axis == ROWS else (0, line - source)
+                cell = page.cell(place[ROWS] + down, place[COLUMNS] + across)
                 copied = references.filled(text, down, across)
                 setting.set_formula(page, cell, copied, may_be_array=node.get("t") == "array")

@@ -2,18 +2,29 @@
 
 from lxml import etree
 
-from mini_agent.editing.sheets import boxes, charts, reach, setting, shifting, sorting, styles
+from mini_agent.editing.sheets import (
+    boxes,
+    charts,
+    conditions,
+    reach,
+    setting,
+    shifting,
+    sorting,
+    styles,
+    table_rows,
+)
 from mini_agent.editing.sheets.book import SHEET_ORDER, Book, Page
 from mini_agent.editing.sheets.boxes import Box
-from mini_agent.editing.sheets.content import Step
-from mini_agent.editing.sheets.package import add, add_in_order
+from mini_agent.editing.sheets.content import Chart, Delete, Sort, Step, Write
+from mini_agent.editing.sheets.outline import ADDS_UP, Outline
+from mini_agent.editing.sheets.package import Node, add, add_in_order
 from mini_agent.editing.sheets.shifting import COLUMNS, ROWS, Shift
 from mini_agent.editing.sheets.styles import Styles
 from mini_agent.errors import UserError
 from mini_agent.readers.references import LIMITS
 from mini_agent.readers.sheets import some
-from mini_agent.writers import table, xlsx
-from mini_agent.writers.content import Cell, Table
+from mini_agent.writers import number_formats, table, xlsx
+from mini_agent.writers.content import Cell, Formula, Table
 
 HEADER = f"bold white fill=#{table.DARK}"
 
@@ -29,73 +40,131 @@ class Editor:
         return self.book.page(name or self.sheet), boxes.typed(area)
 
     def run(self, step: Step) -> list[str]:
+        if isinstance(step, Chart):
+            return self._chart(step)
+        if isinstance(step, Delete):
+            return self._delete(step)
+        if isinstance(step, Sort):
+            page, box = self.located(step.range)
+            box = sorting.sort(page, _used(page, box), step.by, box.height == LIMITS[ROWS])
+            return [f"Sorted {box} in {page.name!r}."]
+        if step.when and not (step.style or step.format or step.do == "set"):
+            raise UserError(f'On "{step.do}", `when` needs a `style` or `format` to apply.')
         if step.do == "sheet":
             return self._new_sheet(step)
-        if step.do == "chart":
-            page = self.located(step.range.split(",")[0])[0]
-            areas = [_used(page, boxes.typed(a.rpartition("!")[2])) for a in step.range.split(",")]
-            kind, title = step.chart or "column", step.title or ""
-            first = page.in_row(areas[-1].top + 1).get(areas[-1].right)
-            format = step.format or ("" if first is None else self.styles.format_of(first))
-            place = charts.create(page, areas, kind, title, format)
-            return [f"Added a chart at {place} in {page.name!r}."]
+        return self._insert(step) if step.do in ("insert", "extend") else self._set(step)
+
+    def fill(self, page: Page, box: Box, rows: list[list[Cell]], skip: bool = False) -> Box:
+        if not skip:
+            _refuse_overrun(page, box, rows)
+        self.written.append((page, box := setting.fill(page, self.styles, box, rows, skip)))
+        return box
+
+    def append(self, rows: list[list[Cell]]) -> list[str]:
+        page = self.book.page(self.sheet)
+        corner, notes = table_rows.append(page, len(rows))
+        return [f"Appended {self.fill(page, corner, rows, skip=True)} in {page.name!r}.", *notes]
+
+    def _chart(self, step: Chart) -> list[str]:
+        first, *others = step.range.split(",")
+        page = self.located(first)[0]
+        if any(self.located(each)[0] is not page for each in others if "!" in each):
+            raise UserError("A chart's columns must be on one sheet. Name it before the first.")
+        if step.format:
+            number_formats.check(step.format)
+            if step.chart == "pie":
+                raise UserError("A pie shows percentages, so it takes no `format`.")
+        areas = [_used(page, boxes.typed(each.rpartition("!")[2])) for each in (first, *others)]
+        cell = page.in_row(areas[-1].top + 1).get(areas[-1].right)
+        format = step.format or ("" if cell is None else self.styles.format_of(cell))
+        place = charts.create(page, areas, step.chart or "column", step.title or "", format)
+        return [f"Added a chart at {place} in {page.name!r}."]
+
+    def _set(self, step: Write) -> list[str]:
         page, box = self.located(step.range)
-        if step.do == "sort":
-            sorting.sort(page, box := _used(page, box), step.by or "")
-            return [f"Sorted {box} in {page.name!r}."]
-        if step.do in ("insert", "extend", "delete"):
-            return self._shift(page, box, step)
         box, notes = _used(page, box), []
         if step.rows and any(step.rows):
-            notes = _overrun(page, box, step.rows)
+            if step.when and not (step.style or step.format):
+                return self._set_where(page, box, step.rows, step)
+            notes = _replaced(page, box, step.rows)
             box = self.fill(page, box, step.rows)
         elif step.do == "set" or not (step.like or step.style or step.format):
             raise UserError("Give `rows` or `sql` to set, or `like`, `style` or `format`.")
         self._dress(page, box, step)
         return [f"{'Set' if step.rows else 'Formatted'} {box} in {page.name!r}.", *notes]
 
-    def fill(self, page: Page, box: Box, rows: list[list[Cell]], skip: bool = False) -> Box:
-        self.written.append((page, box := setting.fill(page, self.styles, box, rows, skip)))
-        return box
-
-    def _shift(self, page: Page, box: Box, step: Step) -> list[str]:
-        if box.width < LIMITS[COLUMNS] and box.height < LIMITS[ROWS]:
-            raise UserError(f'"{step.do}" takes whole rows, as in "7:8", or columns, as in "D:D".')
-        axis = ROWS if box.width == LIMITS[COLUMNS] else COLUMNS
-        rows = step.rows if step.rows and any(step.rows) and step.do != "delete" else []
-        given = (len(rows), max(map(len, rows), default=0))[axis]
-        count = max((box.height, box.width)[axis], given)
-        move = Shift(axis, box[axis], -count if step.do == "delete" else count, step.do == "extend")
-        short = self._ending_before(page, move) if step.do == "insert" else []
-        self.written.clear()
-        shifting.shift(page, move)
-        if move.grows:
-            shifting.fill_formulas(page, move)
-        box = _used(page, move.strip)
-        if rows:
-            above = [n for n, cell in page.in_row(move.at - 1).items() if len(cell)]
-            corner = (move.at, min(above, default=0)) if axis == ROWS else (0, move.at)
-            self.fill(page, Box(*corner, *corner), rows, skip=True)
-        if move.by > 0:
-            self._dress(page, box, step)
-        what = f"{count} {('row', 'column')[axis]}(s) at {step.range} in {page.name!r}"
-        hint = (
-            f'These ranges end just before, and did not grow: {some(short)}. "extend" grows them.'
+    def _set_where(self, page: Page, box: Box, rows: list[list[Cell]], step: Write) -> list[str]:
+        if len(rows) not in (1, (whole := setting.target(box, rows)).height) or not whole.covers(
+            box
+        ):
+            raise UserError(f"With `when`, give one row as wide as {box}, or all its rows.")
+        outline = Outline(page)
+        chosen = conditions.rows_where(page, whole, step.when or "")
+        chosen = [row for row in chosen if outline.filled(row) and not outline.is_total(row)]
+        self.written.append(
+            (page, setting.fill(page, self.styles, whole, rows, chosen=set(chosen)))
         )
-        return [f"{'Deleted' if move.by < 0 else 'Inserted'} {what}.", *[hint] * bool(short)]
+        for row in chosen if step.like else ():
+            self._copy_look(page, whole._replace(top=row, bottom=row), step.like or "")
+        return [f"Set {_counted(chosen)} of {whole} in {page.name!r}."]
+
+    def _delete(self, step: Delete) -> list[str]:
+        page, box = self.located(step.range)
+        axis, notes = _axis(box, step.do), []
+        lines: list[int] | range = range(box[axis], box[axis + 2] + 1)
+        what = f"{len(lines)} {('row', 'column')[axis]}(s) at {step.range}"
+        if step.when and axis == COLUMNS:
+            raise UserError('With `when`, "delete" takes the rows to choose from, as in "2:90".')
+        if step.when:
+            what = _counted(lines := conditions.rows_where(page, box, step.when))
+        self.written.clear()
+        if axis == COLUMNS:
+            shifting.shift(page, Shift(COLUMNS, box.left, -box.width))
+        elif lines:
+            notes = table_rows.delete(page, lines)
+        charts.drop_lost_series(self.book)
+        return [f"Deleted {what} in {page.name!r}.", *notes]
+
+    def _insert(self, step: Write) -> list[str]:
+        page, box = self.located(step.range)
+        axis, extends, notes = _axis(box, step.do), step.do == "extend", list[str]()
+        rows = step.rows if step.rows and any(step.rows) else []
+        given = (len(rows), max(map(len, rows), default=0))[axis]
+        at, count = box[axis], max((box.height, box.width)[axis], given)
+        self.written.clear()
+        if axis == ROWS:
+            has_figures = any(isinstance(cell, int | float) for row in rows for cell in row)
+            at, notes = table_rows.insert(page, at, count, extends, has_figures)
+        move = Shift(axis, at, count, extends)
+        if axis == COLUMNS:
+            shifting.shift(page, move)
+            if extends:
+                shifting.fill_formulas(page, move, at - 1)
+        if not extends and (short := self._ending_before(page, move)):
+            notes.append(
+                f'These ranges end just before, and did not grow: {some(short)}. "extend" does.'
+            )
+        if rows:
+            corner = (at, min(Outline(page).filled(at - 1), default=0)) if axis == ROWS else (0, at)
+            self.fill(page, Box(*corner, *corner), rows, skip=True)
+        self._dress(page, _used(page, *move.strips), step)
+        where = step.range if at == box[axis] else f"{at + 1}:{at + count}, above the totals,"
+        what = f"{count} {('row', 'column')[axis]}(s) at {where} in {page.name!r}"
+        return [f"Inserted {what}.", *notes]
 
     def _ending_before(self, page: Page, move: Shift) -> list[str]:
         ranges = (each for formula in reach.formulas_of(self.book) for each in formula.reads)
         own = {box for other, box in ranges if other is page and box[move.axis] < move.at - 1}
         return [str(box) for box in sorted(own) if box[move.axis + 2] == move.at - 1]
 
-    def _dress(self, page: Page, box: Box, step: Step) -> None:
+    def _copy_look(self, page: Page, box: Box, like: str) -> None:
+        source, area = self.located(like if "!" in like else f"{reach.quoted(page.name)}!{like}")
+        setting.copy_look(page, box, source, _used(source, area))
+
+    def _dress(self, page: Page, box: Box, step: Write) -> None:
         style, format = step.style or "", step.format or ""
         if step.like:
-            source, like = self.located(
-                step.like if "!" in step.like else f"{reach.quoted(page.name)}!{step.like}"
-            )
-            setting.copy_look(page, box, source, _used(source, like))
+            self._copy_look(page, box, step.like)
         if step.when:
             rules = add_in_order(page.root, "conditionalFormatting", SHEET_ORDER)
             rules.set("sqref", str(box))
@@ -110,7 +179,7 @@ class Editor:
             for column in range(box.left, box.right + 1):
                 setting.set_column(page, column, {"width": width, "customWidth": "1"})
 
-    def _new_sheet(self, step: Step) -> list[str]:
+    def _new_sheet(self, step: Write) -> list[str]:
         book, name, entries = self.book, step.range, self.book.root.find("{*}sheets")
         xlsx.check_name(name, [each.get("name") for each in entries])
         xml = f'<worksheet xmlns="{etree.QName(book.root).namespace}"><sheetData/></worksheet>'
@@ -125,17 +194,34 @@ class Editor:
         self.sheet = name
         if step.rows and any(step.rows):
             self._lay_out(page, self.fill(page, Box(0, 0, 0, 0), step.rows), step)
+        elif step.like or step.style or step.format:
+            raise UserError("An empty sheet has no cells to format. Give `rows` or `sql`.")
         return [f"Added the sheet {name!r}. Later steps are on it, unless they name another."]
 
-    def _lay_out(self, page: Page, box: Box, step: Step) -> None:
+    def _lay_out(self, page: Page, box: Box, step: Write) -> None:
         """As `write_xlsx` would: a header, formats for the figures, and room for each column."""
         rows = [[*row, *[None] * (box.width - len(row))] for row in step.rows or []]
-        for place, column in enumerate(table.columns_of(Table(rows=rows))):
+        columns, format = table.columns_of(Table(rows=rows)), None if step.when else step.format
+        for place, column in enumerate(columns):
             self.styles.apply(page.cell(0, place), HEADER + " right" * column.numeric)
             for row in range(1, box.height) if column.numeric else ():
-                self.styles.apply(page.cell(row, place), format=step.format or column.format)
+                self.styles.apply(page.cell(row, place), format=format or column.format)
             width = str(xlsx.width_of(column))
             setting.set_column(page, place, {"width": width, "customWidth": "1"})
+        if format and any(column.numeric for column in columns):  # it was meant for those
+            step = step.model_copy(update={"format": None})
+        self._dress(page, box, step)
+
+
+def _axis(box: Box, verb: str) -> int:
+    if box.width < LIMITS[COLUMNS] and box.height < LIMITS[ROWS]:
+        raise UserError(f'"{verb}" takes whole rows, as in "7:8", or columns, as in "D:D".')
+    return ROWS if box.width == LIMITS[COLUMNS] else COLUMNS
+
+
+def _counted(rows: list[int]) -> str:
+    listed = some([str(row + 1) for row in rows]) or "`when` holds for none"
+    return f"{len(rows):,} row(s) ({listed})"
 
 
 def _used(page: Page, box: Box) -> Box:
@@ -145,8 +231,41 @@ def _used(page: Page, box: Box) -> Box:
     return box._replace(right=page.extent().right) if box.width == LIMITS[COLUMNS] else box
 
 
-def _overrun(page: Page, named: Box, rows: list[list[Cell]]) -> list[str]:
-    """Nobody knows beforehand how far a query's rows will reach."""
-    box = Box(*named[:2], named.top + len(rows) - 1, named.left + max(map(len, rows)) - 1)
-    lost = [c.get("r") for *at, c in page.within(box) if len(c) and not named.holds(*at)]
-    return [f"That replaced what was in {some(lost)}."] * bool(lost)
+def _refuse_overrun(page: Page, named: Box, rows: list[list[Cell]]) -> None:
+    """Nobody knows beforehand how far a query's rows will reach. A total, or whatever stands
+    after the table, is replaced only by aiming at it."""
+    box, outline, has_ended = setting.target(named, rows), Outline(page), False
+    if box.height == 1 and named.covers(box):
+        return
+    for row in range(box.top, min(box.bottom, max(page.rows, default=0)) + 1):
+        cells, given = outline.filled(row, box), rows[(row - box.top) % len(rows)]
+        if cells and outline.is_total(row):
+            is_own = len(rows) == box.height  # and not a row that is repeated
+            for column, cell in cells.items():
+                new = (given[(column - box.left) % max(map(len, rows)) :] or [None])[0]
+                if (row, column) in outline.formulas:
+                    is_kept = isinstance(new, Formula) and bool(ADDS_UP.search(new.formula))
+                else:
+                    is_kept = any(_is_label(each, page, cells) for each in given)
+                if not (is_kept and (is_own or isinstance(new, Formula))):
+                    raise UserError(
+                        f"That would run over the Total in {cell.get('r')}. Make room with "
+                        f'"extend" at {row + 1}:{row + 1}, or stop above it.'
+                    )
+        elif cells and has_ended and row > named.bottom:
+            raise UserError(
+                f"That would run past the table, over {cells[min(cells)].get('r')}. "
+                'Make room with "extend", or name the whole range to replace.'
+            )
+        has_ended = has_ended or not outline.filled(row)
+
+
+def _is_label(new: Cell, page: Page, cells: dict[int, Node]) -> bool:
+    is_same = new in map(page.value, cells.values())
+    return isinstance(new, str) and (is_same or bool(table.TOTAL_LABEL.fullmatch(new)))
+
+
+def _replaced(page: Page, named: Box, rows: list[list[Cell]]) -> list[str]:
+    cells = page.within(setting.target(named, rows))
+    lost = [cell.get("r") for *at, cell in cells if len(cell) and not named.holds(*at)]
+    return [f"That replaced what was in {some(lost)}."] if lost else []

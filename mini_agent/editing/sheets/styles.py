@@ -10,7 +10,7 @@ from PIL import ImageColor
 from mini_agent.editing.sheets.book import Book
 from mini_agent.editing.sheets.package import Node, add, add_in_order, only
 from mini_agent.errors import UserError
-from mini_agent.writers import table
+from mini_agent.writers import number_formats, table
 
 ORDER = "numFmts fonts fills borders cellStyleXfs cellXfs cellStyles dxfs"
 FONT_ORDER = "b i strike condense extend outline shadow u vertAlign sz color"
@@ -30,12 +30,16 @@ def parsed(style: str) -> dict[str, str]:
     found = {}
     for word in re.findall(r"[^\s,]+", style.lower()):
         name, _, value = word.replace(":", "=").partition("=")
-        if name in (*MARKS, *ALIGNMENTS, "plain", "border"):
+        if name in (*MARKS, *ALIGNMENTS, "plain", "border") and value in ("", "true", "1"):
             found[name] = ""
+        elif name == "align" and value in ALIGNMENTS:
+            found[value] = ""
         elif name in ("size", "width") and re.fullmatch(r"[1-9]\d?(\.\d+)?", value):
             found[name] = value
         else:
             try:
+                if value and name not in ("fill", "color", "colour", "font", "text"):
+                    raise ValueError(name)
                 red, green, blue = ImageColor.getrgb(value or name)[:3]
             except ValueError:
                 raise UserError(f"{word!r} is no style. Use words such as: {WORDS}.") from None
@@ -67,15 +71,29 @@ class Styles:
         if (key := (cell.get("s", "0"), style, format)) not in self.made:
             self.made[key] = self._derived(key[0], parsed(style), format)
         cell.set("s", self.made[key])
+        self.book.redrawn.add(cell)
+
+    def scale_of(self, cell: Node) -> float:
+        """How wide its digits are, against those by which columns are measured."""
+        font = self._copy("fonts", self._copy("cellXfs", cell.get("s", "0")).get("fontId", "0"))
+        own, usual = (
+            float((each.xpath("*[local-name()='sz']/@val") or [11])[0])
+            for each in (font, self._copy("fonts", "0"))
+        )
+        return own / usual * (1 if font.find("{*}b") is None else 1.1)
 
     def for_a_rule(self, style: str, format: str) -> str:
         """A conditional format holds only what differs."""
         words, node = parsed(style), add(only(self.root, "dxfs", ORDER), "dxf")
+        if fixed := sorted(words.keys() & {*ALIGNMENTS, "size", "plain"}):
+            raise UserError(f"Excel cannot make {fixed[0]!r} conditional. Give it without `when`.")
         _set_font(add(node, "font"), words)
         if format:
             add(node, "numFmt", numFmtId=self._number(format), formatCode=table.clean(format))
         if "fill" in words:
             add(add(add(node, "fill"), "patternFill"), "bgColor", rgb=words["fill"])
+        if "border" in words:
+            _set_border(add(node, "border"))
         return self._listed("dxfs", node)
 
     def _derived(self, old: str, words: dict[str, str], format: str) -> str:
@@ -89,9 +107,7 @@ class Styles:
             add(add(fill, "patternFill", patternType="solid"), "fgColor", rgb=words["fill"])
             changes |= {"fillId": self._listed("fills", fill), "applyFill": "1"}
         if "border" in words:
-            border = add(only(self.root, "borders", ORDER), "border")
-            for side in ("left", "right", "top", "bottom"):
-                add(border, side, style="thin")
+            _set_border(border := add(only(self.root, "borders", ORDER), "border"))
             changes |= {"borderId": self._listed("borders", border), "applyBorder": "1"}
         for word in (each for each in words if each in ALIGNMENTS):
             only(style, "alignment", "alignment").set(*ALIGNMENTS[word])
@@ -114,8 +130,7 @@ class Styles:
         return str(place)
 
     def _number(self, format: str) -> str:
-        if format.count('"') % 2 or format.count("[") != format.count("]") or len(format) > 250:
-            raise UserError(f"The number format {format!r} is incomplete. Use one like #,##0.00.")
+        number_formats.check(format)
         entries = only(self.root, "numFmts", ORDER)
         known = {each.get("formatCode"): each.get("numFmtId") for each in entries}
         if (format := table.clean(format)) not in known:
@@ -123,6 +138,11 @@ class Styles:
             add(entries, "numFmt", numFmtId=known[format], formatCode=format)
             entries.set("count", str(len(entries)))
         return str(known[format])
+
+
+def _set_border(border: Node) -> None:
+    for side in ("left", "right", "top", "bottom"):
+        add(border, side, style="thin")
 
 
 def _set_font(font: Node, words: dict[str, str]) -> None:

@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mini_agent.editing.sheets import appending, boxes, calculating, charts
+from mini_agent.editing.sheets import boxes, calculating, charts, leftovers, reach, widths
 from mini_agent.editing.sheets.book import Book
-from mini_agent.editing.sheets.content import Step
+from mini_agent.editing.sheets.content import Delete, Step
+from mini_agent.editing.sheets.package import Node, remove
 from mini_agent.editing.sheets.steps import Editor
 from mini_agent.errors import UserError
 from mini_agent.readers import sheets
@@ -38,13 +39,21 @@ def edit(
     with damage_reported():
         book = Book(data)
         editor, notes = Editor(book, sheet), []
+        deletes = any(isinstance(step, Delete) for step in steps)
+        was_broken = _broken(book) if deletes else {}
         for number, step in enumerate(steps, 1):
             try:
                 notes += editor.run(step)
             except UserError as error:
                 raise UserError(f"Nothing was changed. Step {number}: {error}") from None
+        is_bare = any(append) or any("!" not in change.cell for change in cells)
+        if sheet and book.page(sheet) is not book.page(editor.sheet) and is_bare:
+            raise UserError(
+                f"Nothing was changed. `cells` and `append` could mean {sheet!r} or the new "
+                f"sheet {editor.sheet!r}. Give them in a call of their own."
+            )
         if any(append):  # before `cells`: one set far below the table must not move its end
-            notes += appending.append(book.page(editor.sheet), editor.styles, append)
+            notes += editor.append(append)
         for change in cells:
             _refuse_label(editor, change.cell)
         replaced = [each for change in cells[:5] if (each := _held(editor, change.cell))]
@@ -53,11 +62,34 @@ def edit(
         if cells:
             name = editor.located(cells[0].cell)[0].name
             notes.append(f"Set {some([change.cell for change in cells], 20)} in {name!r}.")
-        notes += [f"That replaced {'; '.join(replaced)}."] * bool(replaced)
+        if replaced:
+            notes.append(f"That replaced {'; '.join(replaced)}.")
+        if deletes:
+            _settle_references(book, was_broken)
         notes += _warnings(editor) + calculating.calculate(book)
         _tidy(book)
+        notes += leftovers.clear(book)
         is_signed = any(name.startswith("_xmlsignatures/") for name in book.package.names)
-        return Edited(book.package.saved(), ["digital signature"] * is_signed, notes)
+        return Edited(book.package.saved(), ["digital signature"] if is_signed else [], notes)
+
+
+def _broken(book: Book) -> dict[Node, str]:
+    """The formulas and names whose cells are gone."""
+    found = {each.cell: str(each) for each in reach.formulas_of(book) if "#REF!" in each.text}
+    return found | {n: "" for n in book.root.iter("{*}definedName") if "#REF!" in (n.text or "")}
+
+
+def _settle_references(book: Book, before: dict[Node, str]) -> None:
+    """A name goes with its cells. A formula cannot."""
+    broken = {node: place for node, place in _broken(book).items() if node not in before}
+    if places := list(filter(None, broken.values())):
+        raise UserError(
+            f"Nothing was changed. {some(places)} would show #REF!, for reading what is deleted. "
+            "In the same call, set them to values or other formulas, or delete them too."
+        )
+    for name in broken:
+        if name.text.endswith("#REF!") and "," not in name.text:
+            remove(name)
 
 
 def _held(editor: Editor, address: str) -> str:
@@ -86,7 +118,7 @@ def _refuse_label(editor: Editor, text: str) -> None:
 
 
 def _warnings(editor: Editor) -> list[str]:
-    book, notes = editor.book, []
+    notes = []
     for page, box in editor.written:
         if covers := [each for each in charts.occupied(page) if each.meets(box)]:
             notes.append(
@@ -94,14 +126,13 @@ def _warnings(editor: Editor) -> list[str]:
             )
         if page.root.find("{*}sheetProtection[@sheet='1']") is not None:
             notes.append(f"The sheet {page.name!r} is protected, and stays so. Tell the user.")
-    if book.package.links(book.part, "/pivotCacheDefinition"):
-        notes.append("Pivot tables show their old figures until they are refreshed in Excel.")
     return list(dict.fromkeys(notes))
 
 
 def _tidy(book: Book) -> None:
     """Charts hold a copy of their figures, and a sheet a note of its size."""
     charts.refresh(book)
+    widths.fit(book)
     for page in {page for page, _ in book.changed}:
         for size in page.root.iterfind("{*}dimension"):
             old, new = boxes.of(size.get("ref") or "A1"), page.extent()

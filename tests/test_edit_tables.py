@@ -132,6 +132,11 @@ def test_added_rows_are_counted(gap, total):
         assert values(result)[-1] == ["Total", 150]
 
 
+def test_a_formula_may_be_filled_again_through_the_row_of_totals():
+    steps = [{"do": "set", "range": "C2:C6", "rows": [[{"formula": f"B2*{n}"}]]} for n in (2, 3)]
+    assert values(after(made(TOTALLED), *steps))[-1] == ["Total", 100, 300]
+
+
 def test_a_total_of_one_row_or_on_another_sheet_grows():
     data = made([HEAD, ["a", 10], ["Total", "=SUM(B2:B2)"]])
     assert values(after(data, add("extend", 3)))[-1] == ["Total", 60]

@@ -9,7 +9,7 @@ COLOURS = r"black|blue|cyan|green|magenta|red|white|yellow|color ?\d\d?"
 LITERAL = re.compile(
     rf'(?i)"[^"]*"|[\\_*].|\[(?:{COLOURS}|[<>=]{{1,2}}-?[\d.]+|\$[^]]*|dbnum\d)]|general'
 )
-DATE = re.compile(r"(?i)\[(?:h+|m+|s+)](?:\.0+)?|am/pm|a/p|s+\.0+|a{3,4}|(?<=d)t(?=h)|[ymdhs]+")
+DATE = re.compile(r"(?i)\[(?:h+|m+|s+)](?:\.0+)?|am/pm|a/p|s+\.0+|a{3,4}|(?<=d)t(?=h)|[ymdhs]")
 
 
 def check(format: str) -> None:

@@ -244,7 +244,11 @@ def _refuse_overrun(page: Page, named: Box, rows: list[list[Cell]]) -> None:
             for column, cell in cells.items():
                 new = (given[(column - box.left) % max(map(len, rows)) :] or [None])[0]
                 if (row, column) in outline.formulas:
-                    is_kept = isinstance(new, Formula) and bool(ADDS_UP.search(new.formula))
+                    read = reach.ranges_in(outline.formulas[row, column], page.book, page)
+                    is_across = bool(read) and all(each.top == row for _, each in read)  # as C6-B6
+                    is_kept = isinstance(new, Formula) and (
+                        is_across or bool(ADDS_UP.search(new.formula))
+                    )
                 else:
                     is_kept = any(_is_label(each, page, cells) for each in given)
                 if not (is_kept and (is_own or isinstance(new, Formula))):
@@ -261,7 +265,7 @@ def _refuse_overrun(page: Page, named: Box, rows: list[list[Cell]]) -> None:
 
 
 def _is_label(new: Cell, page: Page, cells: dict[int, Node]) -> bool:
-    is_same = new in map(page.value, cells.values())
+    is_same = any(new == page.value(cell) for cell in cells.values())
     return isinstance(new, str) and (is_same or bool(table.TOTAL_LABEL.fullmatch(new)))
 
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from lxml import etree
+
 from mini_agent.editing.sheets import boxes, calculating, charts, leftovers, reach, widths
 from mini_agent.editing.sheets.book import Book
 from mini_agent.editing.sheets.content import Delete, Step
@@ -90,6 +92,8 @@ def _settle_references(book: Book, before: dict[Node, str]) -> None:
     for name in broken:
         if name.text.endswith("#REF!") and "," not in name.text:
             remove(name)
+            for summary in book.package.linked("", "/extended-properties"):  # it lists the names
+                etree.strip_elements(summary, "{*}HeadingPairs", "{*}TitlesOfParts")
 
 
 def _held(editor: Editor, address: str) -> str:

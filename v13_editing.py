@@ -9,7 +9,7 @@ Try it: mini-agent demo --stage v13
 import v04_doc_tools as v04
 import v11_remote_tools as v11
 from mini_agent import terminal
-from mini_agent.documents import drafts, paths, querying
+from mini_agent.documents import drafts, paths
 from mini_agent.editing import comparing, filing, merging, seeing
 from mini_agent.editing.pages import converting, viewing
 from mini_agent.editing.sheets.content import Step, Write
@@ -84,9 +84,7 @@ class EditDocument(v04.Writer):
         edits = [await self.with_figures(agent, edit) for edit in self.edits]
         rows = None
         if self.for_each:
-            with querying.overheard() as queries:
-                await v04.run_query(agent, self.paths, self.for_each, "copy")
-            rows = await merging.rows_of(queries[-1])
+            rows = await merging.rows_of(v04.run_query(agent, self.paths, self.for_each, "copy"))
         # Every edit is tried on bytes in memory. If one fails, no file has been touched.
         files, notes = await merging.edited(
             self.path, original, edits, self.track, self.save_as, rows

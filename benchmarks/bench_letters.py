@@ -39,7 +39,8 @@ def run(folder: Path) -> tuple[float, float]:
     script.write_text(json.dumps([{"thought": "Next.", "action": a} for a in (MERGE, FINISH)]))
     command = [sys.executable, "-m", "mini_agent", "--json", "--stage", FULLEST]
     command += ["--model", f"script:{script}", "--workdir", str(work), "Write the letters."]
-    env, began, times = os.environ | {"AGENT_HOME": str(folder / "home")}, time.monotonic(), {}
+    env, began = os.environ | {"AGENT_HOME": str(folder / "home")}, time.monotonic()
+    times: dict[str, float] = {}
     with subprocess.Popen(
         command,
         env=env,

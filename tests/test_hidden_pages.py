@@ -82,3 +82,11 @@ def test_a_hidden_slide_keeps_its_number(monkeypatch):
     assert asyncio.run(viewing.picture("b.pptx", deck(), 2))[0].startswith("Page 2 of 2")
     with pytest.raises(UserError, match="is hidden"):
         asyncio.run(viewing.picture("b.pptx", deck(), 1))
+
+
+def test_a_web_page_loses_what_a_browser_hides():
+    page = '<meta charset="gbk"><p>价格 <b hidden>XTEXT</b>Shown<table><tr><td>Tea<td>3'
+    page += '<tr style="display: none"><td>XROW<td>4</table>'
+    made, _ = converting._converted({"a.html": page.encode("gbk")}, "a.pdf", [], None, None)
+    (text,) = texts(made["a.pdf"])
+    assert "价格" in text and "Shown" in text and "Tea" in text and "X" not in text

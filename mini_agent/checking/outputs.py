@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -128,7 +129,7 @@ def _edited(path: str, data: bytes, base: bytes, drafts: list[Draft]) -> Content
     text = "\n\n".join(map(sealed, drafts))
     digits = re.findall(r"\d+(?:\.\d+)?", text)  # in a CSV file, 12,345 is two numbers
     typed = sorted(figures.numbers(text) | set(map(float, digits)))
-    new, old = _opened(path, data), _opened(path, base)
+    new, old = _opened(path, data), _base(PurePosixPath(path).suffix, base)
     content = added(_without(new, old), _without(old, new))
 
     def was_typed(figure: Figure) -> bool:
@@ -136,6 +137,12 @@ def _edited(path: str, data: bytes, base: bytes, drafts: list[Draft]) -> Content
         return bisect_left(typed, low) < bisect_right(typed, high)
 
     return content._replace(figures=list(filter(was_typed, content.figures)))
+
+
+@lru_cache(maxsize=1)
+def _base(ending: str, data: bytes) -> Document:
+    """Every letter of a mail merge has the same one."""
+    return _opened(f"original{ending}", data)
 
 
 def _opened(path: str, data: bytes) -> Document:

@@ -34,7 +34,7 @@ async def tabulate(agent: Agent, tool: Any) -> ToolResult:
     async def row_of(path: str) -> dict[str, str]:
         one, data = tool.model_copy(update={"path": path}), await paths.fetch(workspace, path)
         if cloud.wants(agent.settings, path, data):  # stored there, and only if the job worked
-            return (await one.read(agent, data)).cells
+            return dict((await one.read(agent, data)).cells)
         who = f"{agent.settings.model} {agent.settings.parser}"
         return (await paid.kept(agent, one, data, who, lambda: one.read(agent, data))).cells
 

@@ -105,16 +105,16 @@ class Remote:
 
     async def tidy(self) -> None:
         """Jobs hold the document's text too, so they are deleted along with the file."""
+        for api, job_id in self.jobs:
+            if job_id not in self.finished:
+                with suppress(Exception):  # it may have ended by itself
+                    await api.cancel(job_id, timeout=TIDY_SECONDS)
         try:
-            for api, job_id in self.jobs:
-                if job_id not in self.finished:
-                    with suppress(Exception):  # it may have ended by itself
-                        await api.cancel(job_id, timeout=TIDY_SECONDS)
-        finally:
             if self.file_id:
                 await self.client.files.delete(self.file_id, timeout=TIDY_SECONDS)
-        for api, job_id in self.jobs:
-            await api.delete(job_id, timeout=TIDY_SECONDS)
+        finally:
+            for api, job_id in self.jobs:
+                await api.delete(job_id, timeout=TIDY_SECONDS)
 
 
 @asynccontextmanager

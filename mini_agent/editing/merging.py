@@ -1,14 +1,16 @@
 """The files that one call of `edit_document` makes: one, or in a mail merge one for each row."""
 
 import re
+from collections.abc import Awaitable
 from pathlib import PurePosixPath
 
-from mini_agent.documents.querying import Ran
+from mini_agent.documents import querying
 from mini_agent.editing import filing, records
 from mini_agent.editing.text.content import Edit
 from mini_agent.errors import UserError
 from mini_agent.processes import isolated
 from mini_agent.readers.sniffing import damage_reported, sniff
+from mini_agent.tables.sql import Result
 from mini_agent.writers import table
 
 MAX_ROWS = 500
@@ -17,9 +19,11 @@ COLUMN = re.compile(r"\{\{\s*(.*?)\s*\}\}")
 NOT_IN_A_NAME = re.compile(r'[\\/:*?"<>|\x00-\x1f]')
 
 
-async def rows_of(query: Ran) -> list[dict[str, str]]:
+async def rows_of(running: Awaitable[Result]) -> list[dict[str, str]]:
     """Each row's values by column, as their source shows them."""
-    header, *body = query.result.rows
+    with querying.overheard() as queries:  # which tells the files that it read
+        header, *body = (await running).rows
+    query = queries[-1]
     if not body:
         raise UserError(f"This query gives no rows: {query.sql}")
     if len(body) > MAX_ROWS:

@@ -61,10 +61,10 @@ def records(
     aliases = _aliases(sql)
     origins = {key(aliases.get(name.lower(), name)): Origin() for name in header}
     wanted = {cell for row in body for cell in row}
-    for name, value, text, row in _cells(files, set(origins)):
+    for name, value, text, others in _cells(files, set(origins)):
         found = origins[name].cells.setdefault(value, [])
         if value in wanted:
-            found.append((text, row))
+            found.append((text, others))
     made: list[dict[str, str]] = [{} for _ in body]
     for place, name in enumerate(header):
         origin = origins[key(aliases.get(name.lower(), name))]

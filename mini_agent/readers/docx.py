@@ -23,6 +23,7 @@ MAX_QUOTED = 1_000  # characters of deleted text that a note repeats
 CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 SKIPPED = {"pPr", "rPr", "Fallback", "del", "moveFrom", "rt"}  # formats, copies and deletions
 NOTES = {"footnote": "", "endnote": "end", "comment": "comment"}  # kind -> prefix of its label
+PARTS = ("styles", "numbering", "header", "footer", "footnotes", "endnotes", "comments")
 UNREAD = {
     "blip": "Pictures",
     "imagedata": "Pictures",
@@ -44,7 +45,7 @@ def read(data: bytes) -> Document:
             parts = [
                 (kind, _styles(package.read(path)) if kind == "styles" else _parse(package, path))
                 for kind, path in _related(package, main)
-                if kind != "stylesWithEffects"
+                if kind in PARTS
             ]
     except (zipfile.BadZipFile, KeyError, etree.XMLSyntaxError):
         raise UserError("This Word file is damaged. Open it in Word and save it again.") from None

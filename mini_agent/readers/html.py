@@ -34,13 +34,24 @@ def read(data: bytes) -> Document:
     return from_text(_decode(data))
 
 
-def from_text(text: str) -> Document:
+def without_hidden(data: bytes) -> bytes:
+    """The page without what a browser would not show."""
+    root = _parsed(_decode(data))
+    for node in [node for node in root.iterdescendants(etree.Element) if _is_hidden(node)]:
+        node.drop_tree()
+    return bytes(lxml.html.tostring(root, encoding="ascii"))
+
+
+def _parsed(text: str) -> Element:
     parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True)
     try:
-        root = lxml.html.document_fromstring(text.encode(errors="replace"), parser)
+        return lxml.html.document_fromstring(text.encode(errors="replace"), parser)
     except etree.ParserError:
         raise UserError("This web page is empty. Save it again from the browser.") from None
-    notes = []
+
+
+def from_text(text: str) -> Document:
+    root, notes = _parsed(text), []
     if root.xpath("//img | //svg | //canvas | //iframe | //object"):
         notes.append("Pictures and embedded content were not read.")
     if any(map(_is_hidden, root.iter("tr", "table"))):

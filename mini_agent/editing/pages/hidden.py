@@ -2,6 +2,7 @@
 
 from mini_agent.editing.text import fair_copy
 from mini_agent.editing.text.files import File
+from mini_agent.readers import html
 from mini_agent.readers.sheets import Grid
 
 
@@ -12,11 +13,13 @@ def is_hidden(grid: Grid) -> bool:
 def are_shown(data: bytes) -> list[bool]:
     """Of each slide in a deck."""
     deck = File(data)
-    return [deck.package.tree(part).get("show") not in ("0", "false") for part in deck.slides()]
+    return [not fair_copy.is_hidden(deck, part) for part in deck.slides()]
 
 
 def removed(kind: str, data: bytes) -> bytes:
     """For our readers, which give a model everything: comments, hidden text, speaker notes."""
+    if kind == "html":
+        return html.without_hidden(data)
     if kind not in ("docx", "pptx"):
         return data
     file = File(fair_copy.of(data))

@@ -30,9 +30,6 @@ def to_pdf(name: str, kind: str, data: bytes) -> tuple[bytes, list[str]]:
         sections = [_sheet(grid) for grid in grids if not hidden.is_hidden(grid)]
     else:
         pages = formats.read(name, hidden.removed(kind, data)).pages
-        if kind == "pptx":
-            shown = hidden.are_shown(data)
-            pages = [page for page, is_shown in zip(pages, shown, strict=True) if is_shown]
         sections = [page.text for page in pages] if kind == "pptx" else [continuous(pages)]
         sections = [MARKS.sub("", text) for text in sections]
     _check(sections)

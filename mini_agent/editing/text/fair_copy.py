@@ -1,7 +1,7 @@
 """A Word file or deck as its reader should get it: with no comments, hidden text or revisions."""
 
 from mini_agent.editing.sheets.package import Node, name_of
-from mini_agent.editing.text import nodes, runs
+from mini_agent.editing.text import nodes, runs, slides
 from mini_agent.editing.text.files import File
 from mini_agent.editing.text.nodes import attribute, drop, every
 
@@ -16,6 +16,9 @@ def of(data: bytes) -> bytes:
     """Tracked changes are accepted, and what is deleted or hidden is in no part of the file."""
     file = File(data)
     package = file.package
+    for slide in file.slides():
+        if is_hidden(file, slide):
+            slides.remove(file, slide)
     hidden = _Hidden(package.linked(file.part, "/styles"))
     for story in file.stories():
         if nodes.is_word(story.root):
@@ -37,6 +40,10 @@ def of(data: bytes) -> bytes:
         if package.has(index := f"{folder}/_rels/{name}.rels"):
             drop(*(link for link in package.tree(index) if "/mailMerge" in link.get("Type", "")))
     return file.saved()
+
+
+def is_hidden(file: File, slide: str) -> bool:
+    return file.package.tree(slide).get("show") in ("0", "false")
 
 
 def _accept(root: Node) -> None:

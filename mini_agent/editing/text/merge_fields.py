@@ -24,6 +24,7 @@ CONDITION = re.compile(
     rf"(?i)\s*IF\s*{OPERAND}\s*(<>|<=|>=|=|<|>)\s*{OPERAND}\s*{ARGUMENT}?\s*{ARGUMENT}?"
     r"(?:\s*\\\*\s*(?:MERGE|CHAR)FORMAT)*\s*"
 )
+SIGNS: dict[str, Callable[[Any, Any], bool]]
 SIGNS = {"=": operator.eq, "<>": operator.ne, "<": operator.lt, "<=": operator.le}
 SIGNS |= {">": operator.gt, ">=": operator.ge}
 REFUSED = {
@@ -56,7 +57,7 @@ class Field:
 
     @property
     def kind(self) -> str:
-        return re.findall(r"[A-Za-z]+|\S|$", self.code)[0].upper()
+        return str(re.findall(r"[A-Za-z]+|\S|$", self.code)[0]).upper()
 
     @property
     def inner(self) -> list["Field"]:

@@ -1,3 +1,7 @@
+# /// script
+# requires-python = ">=3.11"
+# dependencies = ["openai>=3.76"]
+# ///
 """v01: a model can only talk. Run the tools it asks for, in a loop, and it is an agent.
 
 Try it: python v01_agent.py "Which file is largest?"    With no key: mini-agent demo --stage v01
@@ -25,6 +29,7 @@ TIMEOUT = 120  # seconds for one command, or one model call
 SYSTEM = "You are a careful assistant. Use the tools to do the task, then answer briefly."
 CHECK = {0: "OPENAI_BASE_URL", 401: "OPENAI_API_KEY", 402: "your credit", 404: "AGENT_MODEL"}
 CHECK |= {400: "that AGENT_MODEL takes tools", 403: "your access", 429: "your credit and limits"}
+YES = ("y", "yes", "是", "是的", "好", "好的", "可以")
 ALWAYS_REASONING = ("-astra", ".1-sol", ".2-sol")  # OpenAI's models in which it cannot be off
 
 
@@ -78,13 +83,18 @@ def run_command(command: str) -> str:
         try:
             job.wait(TIMEOUT)
         finally:
-            with suppress(OSError):  # stop whatever is still running
-                if sys.platform == "win32":
-                    job.kill()
-                else:
-                    os.killpg(job.pid, signal.SIGKILL)
+            kill(job)
         log.seek(0)
         return f"Exit status {job.returncode}\n{log.read(MAX_OUTPUT)}"
+
+
+def kill(job: Any) -> None:
+    """Stop a command, and whatever it has left running."""
+    with suppress(OSError):
+        if sys.platform == "win32":
+            job.kill()
+        else:
+            os.killpg(job.pid, signal.SIGKILL)
 
 
 TOOLS: dict[str, Any] = {tool.__name__: tool for tool in (read_file, write_file, run_command)}
@@ -104,7 +114,7 @@ def execute_tool_safely(call: Any, yes: bool) -> str:
         show(f"> {call.name} {call.arguments}")
         tool, arguments = TOOLS[call.name], json.loads(call.arguments)
         is_harmless = tool is read_file and not is_private(Path(arguments["path"]), Path.cwd())
-        if yes or is_harmless or input("Allow? [y/N] ").lower() in ("y", "yes", "是", "好"):
+        if yes or is_harmless or input("Allow? [y/N] ").lower() in YES:
             result: str = tool(**arguments)
         else:
             result = "Error: the user did not allow this."
@@ -147,24 +157,37 @@ def every_call_answered(calls: list[Any], messages: list[Any]) -> Iterator[None]
 
 
 def show(text: str) -> None:
+    print(printable(text), flush=True)
+
+
+def printable(text: str) -> str:
     text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)  # no terminal escape codes
-    print(text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding), flush=True)
+    return text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("task", nargs="?", help="leave it out for a conversation")
-    parser.add_argument("--workdir", default=".")
-    parser.add_argument("--max-steps", type=int, default=MAX_STEPS)
-    parser.add_argument("--yes", action="store_true", help="do not ask for approval")
-    args = parser.parse_args()
+def checked_flags(parser: argparse.ArgumentParser, stage: str) -> argparse.Namespace:
+    if sys.getfilesystemencoding() == "ascii":  # the C locale: start again, in UTF-8
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    args, unknown = parser.parse_known_args()
+    if unknown:
+        parser.error(f"this file has no {unknown[0]}. Try: mini-agent --stage {stage}")
     if not os.path.isdir(args.workdir):
         parser.error(f"--workdir {args.workdir} is not a folder")
     if not (os.getenv("OPENAI_API_KEY") or os.getenv("OPENAI_BASE_URL")):
         parser.error("set OPENAI_API_KEY, or OPENAI_BASE_URL for a server on this computer")
-    os.chdir(args.workdir)
     with suppress(ImportError):
         import readline  # noqa: F401  (with it, backspace removes a whole Chinese character)
+    return args
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("task", nargs="?", help="leave it out for a conversation")
+    parser.add_argument("--workdir", default=".")
+    parser.add_argument("--max-steps", type=int, default=MAX_STEPS)
+    parser.add_argument("--yes", action="store_true", help="do not ask for approval")
+    args = checked_flags(parser, "v01")
+    os.chdir(args.workdir)
     client = openai.OpenAI(api_key=os.getenv("OPENAI_API_KEY") or "none", timeout=TIMEOUT)
     messages, reason = [{"role": "system", "content": SYSTEM}], "done"
     with suppress(EOFError, KeyboardInterrupt):  # either one, at the prompt, ends the conversation
@@ -184,6 +207,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    if sys.getfilesystemencoding() == "ascii":  # the C locale: start again, in UTF-8
-        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.argv])
     sys.exit(main())

@@ -1,142 +1,215 @@
+# /// script
+# requires-python = ">=3.11"
+# dependencies = [
+#     "llama-cloud>=2.19", "openai>=3.76", "pydantic>=2.12", "python-telegram-bot>=22.8", "rich>=14"
+# ]
+# ///
 """v05: tasks take minutes and you are on your phone, so put a chat in front of the agent.
 
-The agent does not change. A shell turns messages into tasks, and shows each task's events as
-one progress message, questions with buttons, and at the end the answer and the files.
+The agent does not change. This shell turns messages into tasks, and events into messages:
 
-    poll -> inbox -> handle -> queue -> run_task -> events -> report -> deliver
+    poll -> receive -> the user's queue -> work -> the answer and the files
 
-The inbox, the queue and the events are tables in SQLite (`store`). After a restart, waiting tasks
-run, and the one that was running is reported as interrupted.
+Each user has a queue, an agent and a sandbox of their own. They last until the program ends.
 
-Try it: mini-agent demo --stage v05    With a token from @BotFather: python v05_telegram.py
+Try it, with a token from @BotFather: python v05_telegram.py
+With no account: mini-agent model --stand-ins
 """
 
 import asyncio
-import logging
-from contextlib import suppress
-from functools import partial
+import itertools
+import os
+import sys
+import unicodedata
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import Any
 
-from telegram import Update
-from telegram.error import Forbidden
+from telegram import Bot, Message
+from telegram.error import BadRequest, Forbidden, InvalidToken, RetryAfter, TelegramError
 
-from mini_agent.errors import UserError
-from mini_agent.protocols import Agent, Build
-from mini_agent.serving import launch
-from mini_agent.serving.bot import BaseShell
-from mini_agent.serving.chat import Chat, allowed_users, connect, patiently
-from mini_agent.serving.progress import Progress
-from mini_agent.serving.queue import OpenQueue, TaskQueue
-from mini_agent.serving.runner import Job, PlainRunner
-from mini_agent.serving.store import Task
-from mini_agent.settings import Settings
-from v04_doc_tools import build
+import v02_structured as v02
+from v02_structured import Refusal, Stop
+from v04_doc_tools import Settings, build
 
-EDIT_SECONDS = 1.5  # Telegram allows about one message a second in a chat
-log = logging.getLogger("mini_agent")
+LIMIT = 4096  # the length of one message, as `units` counts it
+PATIENCE = 3600  # seconds that a question waits for its answer
 
 
-async def run_task(agent: Agent, job: Job) -> None:
-    """Here the agent runs. It was built for this task, with its user's sandbox and messages."""
-    agent.ask = job.ask  # stores the question as an event, and waits for `queue.answer`
-    agent.notify = job.notify
-    async for event in agent.run(job.prompt):
-        job.record(event.to_dict())
+# 1. The way in
 
 
-def open_queue(build: Build, settings: Settings, name: str) -> TaskQueue:
-    """It calls `run_task` for one user's tasks in order, and for different users' side by side."""
-    return TaskQueue(build, settings, name, partial(PlainRunner, run_task))
-
-
-class Shell(BaseShell):
-    """The base has the chores. Its `spawn(work, name)` runs in the background, once for a name."""
-
-    async def poll(self) -> None:
-        """The way in: authorise, store, drop duplicates, and only then tell Telegram "got it"."""
-        offset = None
-        while True:
-            for task in self.store.undelivered():  # such as those from before a restart
-                self.spawn(self.report(task), task.id)
-            for user in {user for user, _ in self.store.inbox()}:
-                self.spawn(self.read_inbox(user), user)  # calls `handle`, a message at a time
-            kinds = ["message", "callback_query"]
-            updates = await patiently(  # it tries again until Telegram answers
-                self.bot.get_updates, offset, timeout=30, allowed_updates=kinds
-            )
-            for update in updates:
-                sender, chat = update.effective_user, update.effective_chat
-                if not (sender and chat and chat.type == "private"):
+async def poll(bot: Bot, allowed: set[str], settings: Settings) -> None:
+    """Telegram holds each request open until there is news, so this is no busy loop."""
+    users: dict[int, User] = {}
+    offset = None
+    while True:
+        for update in await patiently(bot.get_updates, offset, timeout=30):
+            offset = update.update_id + 1  # the next request tells Telegram that we have it
+            if not (message := update.message) or message.chat.type != "private":
+                continue
+            sender = message.chat.id  # a private chat has the id of its user
+            try:
+                if str(sender) not in allowed:  # before anything is stored, or downloaded
+                    fix = f"Its owner can add your id, {sender}, to TELEGRAM_ALLOWED_USERS."
+                    await bot.send_message(sender, f"This bot is private. {fix}")
                     continue
-                if (user := str(sender.id)) in self.allowed:
-                    message = self.queue.settings.redact(update.to_json())
-                    self.store.receive(update.update_id, user, message)
-                else:
-                    self.spawn(self.turn_away(user))
-            offset = updates[-1].update_id + 1 if updates else None  # this confirms them
-
-    async def handle(self, user: str, updates: list[Update]) -> None:
-        """What was sent in one go: a button, a command, an answer, a new task, or only files."""
-        if press := updates[0].callback_query:
-            return await self.press(user, press)
-        messages = [update.message for update in updates if update.message]
-        text = "\n".join(filter(None, (each.text or each.caption for each in messages)))
-        if messages[0].text and text.startswith("/"):
-            return await self.command(user, text)
-        paths = await self.keep_files(user, messages)  # the next task or answer will name them
-        if not (text or paths):
-            raise UserError("I can read text, files and photos.")
-        asking = [task for task in self.store.open_tasks(user) if self.queue.question(task.id)]
-        with self.store.promise():  # a transaction, so a crash cannot start a task twice
-            self.store.handled([update.update_id for update in updates])
-            if asking:
-                self.queue.answer(asking[0], text)
-            elif text:
-                task = self.queue.submit(user, text)
-                self.spawn(self.report(task), task.id)
-            else:
-                self.spawn(Chat(self.bot, user).say(f"Got {', '.join(paths)}. What shall I do?"))
-
-    async def report(self, task: Task) -> None:
-        """The way out: one more view of the event stream. After a restart it starts over."""
-        chat = Chat(self.bot, task.user)
-        with suppress(Forbidden):  # the user has blocked the bot
-            receipt = task.receipt or await chat.say("Got it. I will write when it is done.")
-            self.store.update(task.id, receipt=receipt)
-            progress = Progress()
-            async for events in self.queue.follow(task.id):
-                for number, event in events.items():
-                    question = self.queue.question(task.id)
-                    if event["type"] == "notice":
-                        await chat.say(event["text"])
-                    elif question and question.number == number:
-                        await chat.say(event["text"], self.buttons(task))
-                if progress.update(events) and self.store.get(task.id).state == "running":
-                    await chat.edit(receipt, progress.text())
-                    await asyncio.sleep(EDIT_SECONDS)
-            async with self.delivering[task.user]:
-                await chat.edit(receipt, progress.text(ended=True))
-                await self.deliver(chat, self.store.get(task.id))
-        self.store.update(task.id, delivered=True)
-
-    async def deliver(self, chat: Chat, task: Task) -> None:
-        """A new message, not an edit, because only a new message makes the phone buzz."""
-        reason, files = task.stop["reason"], task.stop["files"]
-        heading = "Done." if reason == "done" else f"Stopped ({reason})."
-        await chat.say_markdown(f"**{heading}**\n\n{task.stop['answer']}")
-        await self.send_files(task.user, files)
+                if sender not in users:
+                    users[sender] = User(bot, sender, settings)
+                users[sender].inbox.put_nowait(message)
+            except TelegramError:
+                pass  # a stranger gets one try
 
 
-async def serve(build: Build, settings: Settings, queues: OpenQueue = open_queue) -> None:
-    bot, allowed = connect(settings), allowed_users(settings)
-    async with queues(build, settings, "telegram").only_for(allowed) as queue:
-        shell = Shell(bot, queue, allowed)
+# 2. One user
+
+
+class User:
+    """Two loops: one takes their messages in order, and one runs their tasks in order. So a task
+    can wait for a message, and nobody waits for another user."""
+
+    def __init__(self, bot: Bot, chat: int, settings: Settings) -> None:
+        self.bot, self.chat = bot, chat
+        self.agent = build(replace(settings, user=f"telegram:{chat}"))  # with an empty sandbox
+        self.agent.ask = self.ask
+        self.inbox: asyncio.Queue[Message] = asyncio.Queue()
+        self.tasks: asyncio.Queue[str] = asyncio.Queue()
+        self.answer: asyncio.Future[str] | None = None  # while a question is open
+        self.uploads: list[str] = []  # the files that the agent has not been told of yet
+        self.loops = [
+            asyncio.create_task(self.for_each(self.inbox, self.receive)),
+            asyncio.create_task(self.for_each(self.tasks, self.work)),
+        ]
+
+    async def for_each(self, queue: asyncio.Queue[Any], handle: Callable[..., Any]) -> None:
+        while True:
+            try:
+                await handle(await queue.get())
+            except Forbidden:
+                pass  # they have blocked the bot
+            except Exception as error:  # one failure must not end the loop
+                said = str(error).replace(self.bot.token, "[token]")
+                self.loops.append(asyncio.create_task(self.say(f"That failed: {said}")))
+
+    async def receive(self, message: Message) -> None:
+        """A message is an answer, or a new task, or only a file."""
+        text = message.text or message.caption or ""
+        if file := message.photo[-1] if message.photo else message.document:
+            data = await patiently((await patiently(file.get_file)).download_as_bytearray)
+            self.keep(getattr(file, "file_name", None) or "photo.jpg", bytes(data))
+        elif not text:
+            raise Refusal("I can read text, files and photos.")
+        if message.media_group_id and text:  # nothing says how many files are still to come
+            return await self.say("When all the files are here, send the task on its own.")
+        if text.startswith("/"):
+            return await self.say("Send me files and a task. Only mini-agent has commands.")
+        if not text:
+            return await self.say(f"Got {self.uploads[-1]}. What shall I do?")
+        if self.uploads:
+            text += f"\n\n(Files just uploaded: {', '.join(self.uploads)})"
+            self.uploads = []
+        if self.answer and not self.answer.done():
+            self.answer.set_result(text)  # this wakes `ask`
+        else:
+            self.tasks.put_nowait(text)
+            await self.say("Got it. I will write when it is done.")
+
+    def keep(self, name: str, data: bytes) -> None:
+        """The sender chose the name, so it may be a path, or that of a file which we have."""
+        sandbox, pure = self.agent.workspace, PurePosixPath(name.replace("\\", "/"))
+        sandbox.check(f"downloads/{pure.name}")
+        others = (f"{pure.stem} ({number}){pure.suffix}" for number in itertools.count(2))
+        paths = (f"downloads/{each}" for each in itertools.chain([pure.name], others))
+        path = next(path for path in paths if path not in sandbox.sizes())
+        sandbox.add(path, data)
+        self.uploads.append(path)
+
+    async def ask(self, question: str, options: list[str]) -> str | None:
+        """The task stops here, in the middle of a tool, until `receive` has the next message."""
+        self.answer = asyncio.get_running_loop().create_future()
+        await self.say("\n- ".join([question, *options]))
         try:
-            await patiently(bot.initialize)
-            log.info("@%s is listening to %d allowed user(s).", bot.username, len(allowed))
-            await shell.poll()
-        finally:
-            await shell.close()
+            return await asyncio.wait_for(self.answer, PATIENCE)
+        except TimeoutError:
+            return None
+
+    async def work(self, task: str) -> None:
+        async for event in self.agent.run(task):
+            if isinstance(event, Stop):
+                heading = "Done." if event.reason == "done" else f"Stopped ({event.reason})."
+                await self.say(f"{heading}\n\n{event.answer}")
+                for path in event.files:
+                    await self.send_file(path)
+
+    # 3. The way out
+
+    async def say(self, text: str) -> None:
+        while text.strip():
+            end = len(text) if units(text) <= LIMIT else cut(text, LIMIT)
+            part, text = text[:end], text[end:]
+            if part.strip():
+                # No preview: Telegram would fetch any URL that a document talked the model into.
+                await patiently(
+                    self.bot.send_message, self.chat, part, disable_web_page_preview=True
+                )
+
+    async def send_file(self, path: str) -> None:
+        data, name = self.agent.workspace.read(path), PurePosixPath(path).name
+        try:
+            await patiently(self.bot.send_document, self.chat, data, filename=name)
+        except BadRequest as error:
+            await self.say(f"Telegram would not send {path}: {error}")
+
+
+def units(text: str) -> int:
+    """Telegram counts in UTF-16, where an emoji is two."""
+    return len(text.encode("utf-16-le", "replace")) // 2
+
+
+def cut(text: str, room: int) -> int:
+    """Where to end a message: after a line, a word, or at worst a whole character."""
+    end = len(text.encode("utf-16-le", "replace")[: room * 2].decode("utf-16-le", "ignore"))
+    for separator in "\n ":
+        if (place := text.rfind(separator, 0, end)) >= 0:
+            return place + 1
+    for place in range(end, max(end - 30, 0), -1):
+        # Accents, skin tones and joiners belong to the character before them.
+        is_attached = unicodedata.category(text[place]) in ("Mn", "Mc", "Me", "Sk", "Cf")
+        if not is_attached and text[place - 1] != "\u200d":
+            return place
+    return end if room == LIMIT else 0
+
+
+async def patiently(call: Callable[..., Awaitable[Any]], *args: Any, **options: Any) -> Any:
+    """Try until Telegram answers. Only an answer that will never change is raised."""
+    while True:
+        try:
+            return await call(*args, **options)
+        except (BadRequest, Forbidden, InvalidToken):
+            raise
+        except TelegramError as error:
+            if not isinstance(error, RetryAfter):  # that one only means "not so fast"
+                print(f"Telegram: {type(error).__name__}. Trying again.", file=sys.stderr)
+            await asyncio.sleep(2)
+
+
+async def serve(settings: Settings) -> None:
+    allowed = {each.strip() for each in os.getenv("TELEGRAM_ALLOWED_USERS", "").split(",")}
+    root = os.getenv("TELEGRAM_API_URL", "https://api.telegram.org").rstrip("/")
+    bot = Bot(os.getenv("TELEGRAM_BOT_TOKEN", ""), f"{root}/bot", f"{root}/file/bot")
+    await patiently(bot.initialize)
+    print(f"@{bot.username} is listening. Ctrl-C stops it.", file=sys.stderr, flush=True)
+    await poll(bot, allowed, settings)
 
 
 if __name__ == "__main__":
-    launch.main(serve, build, __doc__)
+    flags = v02.read_flags(__doc__, "v05")
+    if flags.pop("task"):
+        sys.exit("v05 takes its tasks from the chat.")
+    try:
+        asyncio.run(serve(Settings(**flags)))
+    except InvalidToken:  # its own message would show the token
+        sys.exit("Set TELEGRAM_BOT_TOKEN to the token that @BotFather gives you.")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 
 from mini_agent.errors import UserError
+from mini_agent.sandbox import Sandbox
 from mini_agent.settings import Settings
-from v03_fs_sandbox import Sandbox
 
 
 def measure(count: int) -> str:

@@ -21,8 +21,9 @@ RUNS, FILES, LONG = 5, 10, 205
 OURS = ["--json", "--max-steps", "999"]
 AGENTS = {  # what to install, and what to run
     "floor": ("openai", ["benchmarks/peers/floor.py"]),
-    "v03": (str(ROOT), ["v03_fs_sandbox.py", *OURS]),
-    "full agent": (str(ROOT), ["v14_delegate.py", *OURS]),
+    "bare v03": (str(ROOT), ["v03_fs_sandbox.py", *OURS]),
+    "v03": (str(ROOT), ["benchmarks/peers/package_v03.py", *OURS]),
+    "full agent": (str(ROOT), ["further/v14_delegate.py", *OURS]),
     "smolagents": ("smolagents[openai]==1.26.*", ["benchmarks/peers/with_smolagents.py"]),
     "mini-swe-agent": ("mini-swe-agent==2.4.6", ["benchmarks/peers/with_mini_swe_agent.py"]),
     "LobsterX": ("lobsterx==0.2.1b0", ["benchmarks/peers/with_lobsterx.py"]),

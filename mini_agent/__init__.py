@@ -1,5 +1,1 @@
-"""What the stages need but no chapter explains. docs/architecture.md has the map."""
-
-from mini_agent import old_names
-
-old_names.install()
+"""The product: sturdier parts for the five stage files. docs/architecture.md has the map."""

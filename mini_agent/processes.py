@@ -7,7 +7,6 @@ import os
 import pickle
 import signal
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import AsyncIterator, Callable
@@ -206,31 +205,6 @@ def _exchange(process: Popen[bytes], pieces: list[bytes]) -> Any:
         process.stdin.flush()
         return pickle.load(process.stdout)
     return None
-
-
-async def run_shell(command: str, folder: Path, seconds: float, limit: int) -> str:
-    """v01's `run_command`, made so that cancelling the task stops the command too."""
-    with tempfile.TemporaryFile("w+", errors="replace") as log:
-        started = await asyncio.create_subprocess_shell(
-            command, cwd=folder, stdin=DEVNULL, stdout=log, stderr=log, start_new_session=True
-        )
-        async with _stopping(started) as process:
-            try:
-                status = await asyncio.wait_for(process.wait(), seconds)
-            except TimeoutError:
-                raise UserError(f"The command timed out after {seconds:g} seconds.") from None
-        log.seek(0)
-        return f"Exit status {status}\n{log.read(limit)}"
-
-
-@asynccontextmanager
-async def _stopping(process: asyncio.subprocess.Process) -> AsyncIterator[Any]:
-    """However the block ends, the process and its children end with it."""
-    try:
-        yield process
-    finally:
-        _kill(process)
-        await process.wait()
 
 
 def _kill(process: Any) -> None:

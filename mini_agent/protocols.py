@@ -1,29 +1,23 @@
-"""What the stages and the package may assume of each other.
-
-The package cannot import a stage, so it knows v02's agent and v03's sandbox by their shapes.
-"""
+"""The small types that the package and the further stages share."""
 
 from collections.abc import (
-    AsyncIterator,
     Awaitable,
     Callable,
-    Coroutine,
     Iterable,
-    Mapping,
-    Sequence,
 )
 from contextlib import ExitStack
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, Self, TypeVar
 
 from mini_agent.settings import Settings
 from mini_agent.workspace.agentfs import AgentFS
 from mini_agent.workspace.claims import Claims
 
+if TYPE_CHECKING:  # importing a stage takes a second, which a worker cannot spare
+    from v02_structured import Agent
+
 Message = dict[str, Any]  # its "content" is text, or a list of parts: see `model.messages`
-Command = Callable[[str], Coroutine[Any, Any, str]]  # the user's, as in /undo
 T = TypeVar("T")
 Kind = Literal[
     "file", "told", "reported", "typed", "edited", "copied", "extracted",
@@ -111,7 +105,7 @@ Write = Callable[[str, bytes], object]  # what a workspace's wrapper is given to
 
 
 class Workspace(Protocol):
-    """An agent's files: v03's `Sandbox`. v02's `Folder` has only `versions`."""
+    """An agent's files from v03 on: `mini_agent.sandbox.Sandbox`, or a part of one."""
 
     store: AgentFS
     claims: Claims
@@ -126,17 +120,10 @@ class Workspace(Protocol):
     def write(self, path: str, data: bytes) -> None: ...
     def wrap(self, wrapper: Callable[[Write, str, bytes], None]) -> ExitStack: ...
     def versions(self) -> dict[str, Any]: ...
+    def discard(self, declined: dict[str, int]) -> bool: ...
     def scan(self) -> dict[str, str]: ...
     def pull(self) -> list[str]: ...
     def sync(self, only: list[str] | None = None) -> dict[str, str]: ...
-
-
-class Completion(NamedTuple):
-    message: Message  # exactly as the provider sent it, less its empty fields
-    cut_off: bool
-    refusal: str
-    tokens_in: int
-    tokens_out: int
 
 
 class Endpoint(NamedTuple):
@@ -146,57 +133,10 @@ class Endpoint(NamedTuple):
     provider: str = "openai"
 
 
-class Model(Protocol):
-    endpoint: Endpoint
-    ladder: tuple[str, ...]
-    own_ladders: dict[str, tuple[str, ...]]
+class Unfinished(NamedTuple):
+    """In `agent.state`: the task that the last process left, if it died."""
 
-    async def descend(self, subject: str, messages: list[Any], wanted: Any) -> Completion: ...
-    async def send(self, messages: list[Any], response_format: Any = None) -> Completion: ...
-    def wrap(self, wrapper: Callable[..., Awaitable[Completion]]) -> ExitStack: ...
-
-
-@dataclass
-class Usage:
-    steps: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cost: float = 0
-    seconds: float = 0
-    cached_tokens: int = 0  # of the input tokens
-
-
-class Budget(Protocol):
-    def exceeded(self) -> tuple[str, str] | None: ...
-
-
-class Agent(Protocol):
-    """v02's `Agent`. Its events reach the package as dictionaries, through their `to_dict`."""
-
-    settings: Settings
-    workspace: Workspace
-    instructions: list[str]
-    messages: list[Message]
-    ask: Callable[[str, list[str]], Awaitable[str | None]]
-    notify: Callable[[str], None]
-    commands: dict[str, Command]
-    usage: Usage
-    invalid: int
-    repeats: list[str]
-    state: list[Any]
-
-    @property
-    def model(self) -> Model: ...
-    @property
-    def budget(self) -> Budget: ...
-    @property
-    def steps(self) -> Mapping[Any, object]: ...
-    @property
-    def tools(self) -> Sequence[Any]: ...
-    def run(self, task: str) -> AsyncIterator[Any]: ...
-    def wrap(self, kind: Any, wrapper: Any) -> None: ...
-    async def question(self, text: str, options: list[str]) -> str | None: ...
-    async def complete(self, messages: list[Any], shape: dict[str, Any]) -> Completion: ...
+    prompt: str
 
 
 class Reconnect(NamedTuple):
@@ -205,4 +145,4 @@ class Reconnect(NamedTuple):
     call: Callable[[Any], Awaitable[None]]  # it is given the agent
 
 
-Build = Callable[[Settings], Agent]  # a stage's `build`
+Build = Callable[[Settings], "Agent"]  # a stage's `build`

@@ -6,15 +6,21 @@ import io
 import math
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mini_agent.errors import UserError
 from mini_agent.text import decode
 from mini_agent.workspace import identity
+
+if TYPE_CHECKING:
+    from v02_structured import Agent, Tool, Usage
+    from v04_doc_tools import Settings as Small
+else:
+    Small = object
 
 VARIABLES = {
     "model": "AGENT_MODEL",
@@ -50,7 +56,10 @@ Location = Path | Schema
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(Small):
+    """It has the methods of the stage files' settings, and makes sturdier parts. Each is imported
+    when it is made, so that a command which needs none starts at once."""
+
     workdir: Path = Path()
     home: Path = Path("~/.mini-agent")
     user: str = ""  # set by a shell that serves many users: each has a sandbox with no folder
@@ -79,6 +88,45 @@ class Settings:
     def __post_init__(self) -> None:
         for name in ("workdir", "home"):
             object.__setattr__(self, name, Path(getattr(self, name)).expanduser().resolve())
+
+    def make_model(self, notify: Callable[[str], None]) -> Any:
+        from mini_agent.model.client import Model
+
+        return Model(self, notify)
+
+    def make_budget(self, usage: "Usage") -> Any:
+        from mini_agent.model.budget import Budget
+
+        return Budget(self, usage)
+
+    def make_sandbox(self) -> Any:
+        from mini_agent.sandbox import Sandbox
+
+        sandbox = Sandbox(self)
+        if not self.user:
+            sandbox.scan()  # too large a folder is refused now
+        return sandbox
+
+    def make_documents(self, agent: "Agent") -> Any:
+        from mini_agent.documents.documents import Documents
+
+        return Documents(agent)
+
+    def extras(self) -> "tuple[list[type[Tool]], list[str]]":
+        from mini_agent.documents import cloud, documents, writer_tools
+
+        cloud.check_settings(self)
+        return list(writer_tools.TOOLS), [documents.INSTRUCTIONS]
+
+    def notify(self, text: str) -> None:
+        from mini_agent.terminal import keyboard
+
+        keyboard.say(text)
+
+    async def ask(self, question: str, options: list[str]) -> str | None:
+        from mini_agent.terminal import keyboard
+
+        return await keyboard.ask(question, options)
 
     @property
     def workspace_id(self) -> str:

@@ -19,6 +19,7 @@ from mini_agent.model import scripted
 from mini_agent.model.loopback import Server
 
 ROOT = Path(__file__).parent.parent
+BARE = {f"bare {path.name[:3]}": path.stem for path in ROOT.glob("v0?_*.py")} | {"v01": "v01_agent"}
 OUR_VARIABLES = ("OPENAI_", "AGENT_", "LLAMA_", "TELEGRAM_")
 
 
@@ -71,9 +72,13 @@ def said(message):
     return content.partition(overview.OPENING)[0] if isinstance(content, str) else content
 
 
+def search_path(root):
+    return os.pathsep.join([str(root), str(root / "further")])
+
+
 def environment(**variables):
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(OUR_VARIABLES)}
-    return inherited | {"PYTHONPATH": str(ROOT), "COLUMNS": "200"} | variables
+    return inherited | {"PYTHONPATH": search_path(ROOT), "COLUMNS": "200"} | variables
 
 
 class Shell:
@@ -82,15 +87,22 @@ class Shell:
     def __init__(self, work, home, url, root=ROOT):
         self.work, self.root = work, root
         self.env = environment(AGENT_HOME=str(home), OPENAI_BASE_URL=url, AGENT_MODEL="fake")
-        self.env["PYTHONPATH"] = str(root)
+        self.env["PYTHONPATH"] = search_path(root)
 
     def start(self, target, *args, env=None, **options):
-        """`target` is a stage, such as "v03", "cli" for the mini-agent command, or a script."""
-        script = self.root / f"{STAGES[target]}.py" if target in STAGES else target
-        entry = ["-m", "mini_agent"] if target == "cli" else [script]
+        """`target` is a stage, such as "v03" or "bare v03"; "cli"; or a script."""
+        entry = ["-m", "mini_agent"] if target == "cli" else [target]
+        if target in BARE:
+            entry = [self.root / f"{BARE[target]}.py"]
+        elif target in ("v02", "v03", "v04"):
+            entry = ["-m", "mini_agent", "--stage", target]
+        elif target in STAGES:
+            entry = [self.root / f"further/{STAGES[target]}.py"]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         options = pipes | {"encoding": "utf-8", "cwd": self.work} | options
-        options.setdefault("cold", target not in (*STAGES, "cli"))  # a script may hide a library
+        options.setdefault(
+            "cold", target not in (*STAGES, *BARE, "cli")
+        )  # a script may hide a library
         return warm.python(*entry, *args, env=self.env | (env or {}), **options)
 
     def run(self, target, *args, stdin="", **options):

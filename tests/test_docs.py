@@ -36,7 +36,7 @@ def test_quotations_and_line_counts_are_fresh():
         assert fresh.split() == text.split(), f"{page.name}: run `make refresh`"
         assert text.count("```python") == text.count("<!-- code: "), page.name
     for module in (STAGES | SHELLS).values():
-        assert all(f"| `{module}.py` |" in read(readme) for readme in PAIRS[0])
+        assert all(f"{module}.py` |" in read(readme) for readme in PAIRS[0])
 
 
 def test_quotations_of_code_are_fresh():
@@ -91,7 +91,10 @@ def test_both_languages_say_the_same(english, chinese):
 )
 def test_every_keyless_command_works(name, tmp_path):
     """Each page from its top, in a folder that is like a fresh clone after `make setup`."""
-    for path in [*ROOT.glob("v??_*.py"), *(ROOT / n for n in ("exercises", "start", "Makefile"))]:
+    for path in [
+        *ROOT.glob("v??_*.py"),
+        *(ROOT / n for n in ("further", "exercises", "start", "Makefile")),
+    ]:
         (tmp_path / path.name).symlink_to(path)
     tools = Path(sys.executable).parent
     env = environment(AGENT_HOME=str(tmp_path / "home"), PATH=f"{tools}:{os.environ['PATH']}")

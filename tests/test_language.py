@@ -14,7 +14,7 @@ from mini_agent.text import language_of
 
 HAN = re.compile(r"[\u4e00-\u9fff]")
 TABLES = tomllib.loads(language.CATALOGUE.read_text(encoding="utf-8"))
-FILES = [*ROOT.glob("v??_*.py"), *(ROOT / "mini_agent").rglob("*.py")]
+FILES = [*ROOT.glob("v??_*.py"), *ROOT.glob("further/*.py"), *(ROOT / "mini_agent").rglob("*.py")]
 NODES = [node for path in FILES for node in ast.walk(ast.parse(path.read_bytes()))]
 CHINESE = language.Voice("zh")
 
@@ -51,7 +51,8 @@ def test_every_template_is_still_in_the_source_and_can_be_filled():
 
 
 def test_whatever_is_said_in_so_many_words_has_a_translation():
-    for node in NODES:
+    """The five files, run bare, speak only English."""
+    for node in (n for path in FILES[5:] for n in ast.walk(ast.parse(path.read_bytes()))):
         name = ast.unparse(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else ""
         if name in ("say", "notify", "read_line", "Stop") and node.args:
             text = literal(node.args[-1 if name == "Stop" and node.args[1:] else 0])

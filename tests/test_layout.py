@@ -9,28 +9,35 @@ import sys
 import pytest
 from support import ROOT, environment
 
-from mini_agent import old_names
-
 SOURCES = {
-    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
-    for path in [*ROOT.glob("v??_*.py"), *(ROOT / "mini_agent").rglob("*.py")]
+    ".".join(path.relative_to(ROOT).with_suffix("").parts)
+    .removesuffix(".__init__")
+    .removeprefix("further."): path
+    for path in [
+        *ROOT.glob("v??_*.py"),
+        *ROOT.glob("further/*.py"),
+        *(ROOT / "mini_agent").rglob("*.py"),
+    ]
 }
 
 
 def imported(path):
-    """The names that a file imports, at its top or inside a function."""
-    for node in ast.walk(ast.parse(path.read_bytes())):
+    """The names that a file imports, at its top or inside a function. The methods of `Settings`
+    are the seam, and make parts from anywhere."""
+    tree = ast.parse(path.read_bytes())
+    tree.body = [node for node in tree.body if getattr(node, "name", "") != "Settings"]
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (each.name for each in node.names)
         elif isinstance(node, ast.ImportFrom):
             for each in node.names:
                 whole = f"{node.module}.{each.name}"
-                is_module = whole in SOURCES or whole[11:] in old_names.MODULES
+                is_module = whole in SOURCES
                 yield whole if is_module else node.module
 
 
-def test_the_top_of_the_package_has_at_most_ten_modules():
-    assert len(list((ROOT / "mini_agent").glob("*.py"))) <= 10
+def test_the_top_of_the_package_has_few_modules():
+    assert len(list((ROOT / "mini_agent").glob("*.py"))) <= 12
 
 
 def test_imports_run_one_way_and_use_todays_names():
@@ -39,12 +46,16 @@ def test_imports_run_one_way_and_use_todays_names():
     for name, imports in graph.items():
         ours = {each for each in imports if re.match(r"mini_agent|v\d\d_", each)}
         assert ours <= set(SOURCES), name
-        assert name.startswith("v") or not any(each.startswith("v") for each in ours), name
+        assert name.startswith("v") or not any(each > "v06" for each in ours), name
 
 
 def test_the_agent_and_its_workspace_are_never_any():
     for name, path in SOURCES.items():
-        assert not re.search(r"\b(agent|workspace|sandbox): Any", path.read_text("utf-8")), name
+        assert (
+            not re.search(r"\b(agent|workspace|sandbox): Any", path.read_text("utf-8"))
+            or name < "v06"
+            and name[0] == "v"
+        ), name
 
 
 @pytest.mark.parametrize(

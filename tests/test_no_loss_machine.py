@@ -21,10 +21,10 @@ from support import act, finish
 import v08_changes as v08
 from mini_agent.cli import filecommands
 from mini_agent.errors import UserError
-from mini_agent.protocols import Completion
+from mini_agent.sandbox import Sandbox
 from mini_agent.settings import Settings
 from mini_agent.terminal import running, syncing
-from v03_fs_sandbox import Sandbox
+from v02_structured import Completion
 
 terminals, names = st.sampled_from([0, 1]), st.sampled_from(["a.txt", "a.txt", "b.txt"])
 answers = st.sampled_from(["--sync", "y", "n", ""])

@@ -10,8 +10,8 @@ import v04_doc_tools
 from mini_agent.errors import UserError
 from mini_agent.serving import conversation
 from mini_agent.serving.queue import Full
+from mini_agent.serving.runner import open_queue
 from mini_agent.settings import Settings
-from v05_telegram import open_queue
 
 
 @pytest.fixture

@@ -1,9 +1,7 @@
 """What a release stored still opens."""
 
-import asyncio
 import subprocess
 import zipfile
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -93,46 +91,3 @@ def test_a_run_replays_and_a_script_plays(stored, shell, tmp_path):
     assert "Edited a.txt" in Path(tmp_path, "run.html").read_text(encoding="utf-8")
     done = shell.run("v03", "Go", "--model", f"script:{tmp_path / 'script.json'}")
     assert done.returncode == 0 and "off limits" in done.stdout
-
-
-def test_old_helpers_still_do_their_jobs(build, work, monkeypatch):
-    from mini_agent import documents, importing, textfiles
-    from mini_agent.documents import reading
-    from v02_structured import over_limit
-    from v03_fs_sandbox import ReadFile
-    from v08_changes import Recorder
-    from v09_verify import sources_of
-
-    (work / "a.txt").write_text("old")
-    agent = build("v03", max_steps=1)
-    box = agent.workspace
-    assert importing.catch_up(box.store, work, box.scan(), {}) == []
-    assert textfiles.grep(box.store.path, ["a.txt"], "ol") == "a.txt:1: old"
-    assert sources_of(agent, ReadFile(path="./a.txt"), "old")[0][:2] == ("file", ["a.txt"])
-    recorder = Recorder(box, agent.settings)
-    box.write, recorder.task = recorder.write, recorder.history.begin("me", "Go")
-    box.write("a.txt", b"new")
-    assert recorder.history.changes(recorder.task) == [("a.txt", b"old", b"new")]
-    agent.usage.steps = 1
-    assert over_limit(agent.usage, agent.settings).reason == "max_steps"
-    with monkeypatch.context() as patch:
-        patch.setattr(documents, "QUERY_SECONDS", 99)
-        assert reading.QUERY_SECONDS == 99
-    assert reading.QUERY_SECONDS == 10
-
-
-@pytest.mark.parametrize("kind", ["plain", "durable"])
-def test_the_old_queues_still_run_a_task(kind, build):
-    from mini_agent.durable.queue import DurableQueue
-
-    import v12_durable as v12
-    from mini_agent.serving.queue import Queue
-
-    async def scenario():
-        opened = Queue if kind == "plain" else partial(DurableQueue, v12.workflow)
-        async with opened(v12.build, build("v03").settings, "test") as queue:
-            assert queue.admit("a", "route", 1) == 0 < queue.admit("a", "route", 1)
-            task = queue.submit("a", "Go")
-            return [event async for batch in queue.follow(task.id) for event in batch.values()]
-
-    assert asyncio.run(scenario())[-1]["reason"] == "done"

@@ -115,7 +115,7 @@ def test_time_runs_out_and_the_work_is_kept(build, model, work):
 
 def test_waiting_for_the_user_is_off_the_clock(build, model):
     async def slow(question, options):
-        assert agent.clock.when() is None
+        assert agent.budget.clock.when() is None
         await asyncio.sleep(0.01)
         return options[1]
 

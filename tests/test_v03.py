@@ -10,9 +10,8 @@ import time
 import pytest
 from support import act, environment, events_of, finish, observations
 
-import v03_fs_sandbox as v03
 from mini_agent.errors import UserError
-from mini_agent.workspace import disk
+from mini_agent.workspace import disk, rules
 from mini_agent.workspace.agentfs import AgentFS
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses links and POSIX modes")
@@ -177,7 +176,7 @@ def test_a_file_over_the_limit_is_named_and_not_read(build, use, work):
         agent.workspace.write("a", bytes(disk.MAX_FILE + 1))
 
 
-@pytest.mark.parametrize(("count", "size"), [(v03.MAX_FILES + 1, 0), (21, disk.MAX_FILE)])
+@pytest.mark.parametrize(("count", "size"), [(rules.MAX_FILES + 1, 0), (21, disk.MAX_FILE)])
 def test_too_large_a_folder_is_refused_before_any_work(count, size, shell, model, work):
     for number in range(count):
         sparse(work / str(number), size)

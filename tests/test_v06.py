@@ -17,8 +17,8 @@ from shells import KEY, OTHER_KEY, bearer
 from support import TOTAL, act, deck_total, failure, finish, job_for_uploads, said, wait_for
 
 import v06_api
+from mini_agent.serving.runner import open_queue
 from mini_agent.settings import Settings
-from v05_telegram import open_queue
 
 
 def test_the_half_year_job(api, tmp_path):

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from support import act, events_of, finish, workbook
 
 from mini_agent.errors import UserError
+from mini_agent.sandbox import Sandbox
 from mini_agent.settings import Settings
 from mini_agent.workspace.history import History
 from mini_agent.workspace.textfiles import replace_once
-from v03_fs_sandbox import Sandbox
 from v08_changes import Recorder
 
 
@@ -105,6 +105,7 @@ def test_undoing_everything_gives_the_original_bytes(steps):
         sandbox = Sandbox(given_settings)
         sandbox.write("a", original := b"\xef\xbb\xbfstart\r\nend")
         recorder = Recorder(sandbox, given_settings)
+        sandbox.wrap(recorder.record)
         for step in steps:
             try:
                 if isinstance(step, int):
@@ -113,7 +114,7 @@ def test_undoing_everything_gives_the_original_bytes(steps):
                 recorder.task = recorder.history.begin("someone", "Go")
                 for kind, path, data in step:
                     edited = kind == "edit" and replace_once(sandbox.read(path), "end", "more end")
-                    recorder.write(path, edited or data)
+                    sandbox.write(path, edited or data)
             except UserError:
                 continue
         for task in range(recorder.history.last_task_with_changes(), 0, -1):

@@ -23,13 +23,14 @@ from mini_agent.settings import Settings
 from mini_agent.workspace import notes
 from mini_agent.workspace.agentfs import AgentFS
 from mini_agent.workspace.database import Schema, tables
+from v12_durable import roll_back
 
 durable = pytest.mark.parametrize("backend", ["v12-sqlite", "v12-postgres"], indirect=True)
 on_postgres = pytest.mark.parametrize("backend", ["v12-postgres"], indirect=True)
 # The process dies just after a file is written, before that step's checkpoint.
 DIE_AFTER_WRITING = """
 import os, v12_durable as v12
-from v03_fs_sandbox import Sandbox
+from mini_agent.sandbox import Sandbox
 write = Sandbox.write
 Sandbox.write = lambda *args: (write(*args), os._exit(9))
 v12.terminal.main(v12.build, "")
@@ -233,11 +234,11 @@ def test_stopping_servers_under_load_fails_no_task(api, model):
 
 def test_a_worker_that_was_taken_for_dead_can_neither_write_nor_undo(build):
     old, new = (Journal(Job(build("v08"), "task", "Go", turn)) for turn in (1, 2))
-    assert not old.begin(5)
+    assert not roll_back(old, 5)
     old.write("a.txt", b"old")
-    assert new.begin(5) and not new.store.files()
+    assert roll_back(new, 5) and not new.store.files()
     new.write("a.txt", b"new")
-    for late in (lambda: old.write("a.txt", b"late"), lambda: old.begin(5)):
+    for late in (lambda: old.write("a.txt", b"late"), lambda: roll_back(old, 5)):
         with pytest.raises(UserError, match="taken this task over"):
             late()
     assert new.store.read("a.txt") == b"new"

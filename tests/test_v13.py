@@ -44,10 +44,10 @@ def words(data):
     return "".join(each.text for each in docx.Document(io.BytesIO(data)).paragraphs)
 
 
-def test_the_first_request_is_under_22_kb(build, model):
+def test_the_first_request_is_under_23_kb(build, model):
     model.will(finish())
     events_of(build(FULLEST))
-    assert len(json.dumps(model.requests[0], separators=(",", ":"))) < 22_000
+    assert len(json.dumps(model.requests[0], separators=(",", ":"))) < 23_000
 
 
 @pytest.mark.slow

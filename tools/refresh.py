@@ -33,7 +33,7 @@ from mini_agent.cli.endpoint import laid_out
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 KINDS = "code|wire|schema|request|reply|shown|help|tools|prompt|output"
 BLOCK = re.compile(rf"(<!-- ({KINDS}): (.*?) -->\n)(```\w*\n(?s:.*?)^```\n)?", re.M)
-LINE_COUNT = re.compile(r"(?<=\| `)(v\d\d_\w+\.py)` \| \d+")
+LINE_COUNT = re.compile(r"(?<=\| `)((?:further/)?v\d\d_\w+\.py)` \| \d+")
 WIDTH = 400  # characters of one message
 
 

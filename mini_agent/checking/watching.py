@@ -9,14 +9,16 @@ from typing import Any, Self
 from mini_agent.checking import figures, making, outputs, queries, tracing
 from mini_agent.checking.facts import Shown
 from mini_agent.checking.making import Asked, Draft, Made
-from mini_agent.documents import paths, querying, reading, writing
+from mini_agent.documents import drafts, paths, querying, reading, writing
 from mini_agent.documents.querying import Ran
 from mini_agent.errors import UserError
 from mini_agent.model.messages import text_of
 from mini_agent.processes import aside
-from mini_agent.protocols import Agent, Source, Write
+from mini_agent.protocols import Source, Write
 from mini_agent.workspace.agentfs import digest
 from mini_agent.workspace.history import History
+from v02_structured import Agent
+from v04_doc_tools import PLACEHOLDER
 
 WRITING = ("typed", "edited", "copied", "extracted")
 GREP_HIT = re.compile(r"(.+?)(?: \((page \d+[^)]*)\))?:(\d+): (.*)")
@@ -45,7 +47,7 @@ class Call(ExitStack):
 
     async def draft(self, text: str, is_whole: bool = True) -> Draft:
         """What the model typed, with the queries that this call ran."""
-        inline = {sql.strip() for sql in writing.PLACEHOLDER.findall(text)}
+        inline = {sql.strip() for sql in PLACEHOLDER.findall(text)}
         asked = {each.sql: await self._asked(each, each.sql.strip() in inline) for each in self.ran}
         return Draft(text=text, queries=list(asked.values()), is_whole=is_whole)
 
@@ -71,6 +73,7 @@ class Call(ExitStack):
     async def record(self, text: str, declared: list[Source] | None) -> set[str]:
         """Returns the files that the tool read."""
         opened = list(self.workspace.store.paths_read)
+        declared = self._implied() if declared is None else declared
         sources = [each._replace(names=self._checked(each)) for each in declared or []]
         for path in self.before:
             own = (each for each in sources if each.kind in WRITING and each.names[0] == path)
@@ -88,6 +91,14 @@ class Call(ExitStack):
                 self.own.insert(0, shown)
         queried = {name for ran in self.ran for name in ran.files}
         return queried | {each.names[0] for each in read if each.kind == "file"}
+
+    def _implied(self) -> list[Source] | None:
+        """What two tools of the first stages would declare, if they knew of sources."""
+        if self.tool.tool_name() == "ask_user":
+            return [Source("told", ["your words"])]
+        if self.tool.tool_name() == "write_file":
+            return [drafts.typed(self.tool.model_dump())]
+        return None
 
     def _checked(self, source: Source) -> list[str]:
         is_files = source.kind not in ("told", "reported")

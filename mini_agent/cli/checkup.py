@@ -8,16 +8,17 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from mini_agent.cli.stages import stage
+import v02_structured as v02
 from mini_agent.documents import cloud
 from mini_agent.errors import DatabaseDown, UserError
-from mini_agent.model import choosing, schema
+from mini_agent.model import choosing
 from mini_agent.model.providers import UNENFORCED
-from mini_agent.protocols import Agent, Build
+from mini_agent.protocols import Build
 from mini_agent.settings import Settings
 from mini_agent.terminal.running import announce
 from mini_agent.text import printable
 from mini_agent.workspace import database
+from v02_structured import Agent
 
 SECONDS = 20  # for any service but the model
 EXTRAS = {
@@ -62,8 +63,8 @@ class Doctor:
         """The prompt asks for JSON that the agent's real schema forbids. A 200 proves nothing."""
         prompt = 'Reply with this JSON and nothing else: {"word": "ready"}'
         messages, model = [{"role": "user", "content": prompt}], agent.model
-        _, shape = stage("v02").describe(tuple(agent.tools))
-        said = schema.bare_json((await agent.complete(messages, shape)).message["content"])
+        _, shape = v02.describe(tuple(agent.tools))
+        said = v02.bare_json((await agent.complete(messages, shape)).message["content"])
         if not said.startswith("{"):
             raise UserError(f"It did not reply in JSON ({said[:60]!r}). Try another --model.")
         how = RUNGS[rung := model.ladder[0]]

@@ -168,6 +168,7 @@ def files(argv: list[str]) -> int:
     move DATABASE     move it all to "postgres" (AGENT_DATABASE_URL) or to "sqlite"
     """
     from mini_agent.cli import filecommands
+    from mini_agent.sandbox import Sandbox
     from mini_agent.workspace import moving
 
     parser = new_parser("files", (files.__doc__ or "").replace("\n    ", "\n"))
@@ -181,7 +182,7 @@ def files(argv: list[str]) -> int:
     if args.action == "move":
         keyboard.say(moving.move(settings, " ".join(args.words)))
         return 0
-    sandbox = stage("v03").Sandbox(settings)
+    sandbox = Sandbox(settings)
     with closing(sandbox.store):
         if args.action in filecommands.ACTIONS:
             return filecommands.run(sandbox, args.action, args.words)
@@ -210,14 +211,16 @@ def workspace_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> arg
 
 def telegram(argv: list[str]) -> int:
     """Serve the agent as a Telegram bot. Needs TELEGRAM_BOT_TOKEN and TELEGRAM_ALLOWED_USERS."""
-    return run_shell("v05", new_parser("telegram", telegram.__doc__), argv)
+    from mini_agent.serving.telegram_shell import serve
+
+    return run_shell(serve, new_parser("telegram", telegram.__doc__), argv)
 
 
 def serve(argv: list[str]) -> int:
     """Serve the agent over HTTP. Needs AGENT_API_KEYS, and the `api` extra."""
     parser = new_parser("serve", serve.__doc__)
     launch.add_address(parser)
-    return run_shell("v06", parser, argv)
+    return run_shell(stage("v06").serve, parser, argv)
 
 
 def doctor(argv: list[str]) -> int:
@@ -245,12 +248,11 @@ def worker(argv: list[str]) -> int:
     return launch.run(work, builder(FULLEST), args)
 
 
-def run_shell(name: str, parser: argparse.ArgumentParser, argv: list[str]) -> int:
+def run_shell(serve: launch.Serve, parser: argparse.ArgumentParser, argv: list[str]) -> int:
     sandboxed = [each for each in STAGES if each >= "v03"]
     parser.add_argument("--stage", choices=sandboxed, default=FULLEST, help="the agent to serve")
     add_flags(parser, terminal=False)
     args = parser.parse_args(argv)
-    serve = stage(name).serve
     if is_durable(args.stage):
         serve = partial(serve, queues=stage("v12").Queue)
     return launch.run(serve, builder(args.stage), args)

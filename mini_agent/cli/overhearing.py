@@ -8,9 +8,9 @@ from typing import Any
 from mini_agent.model.messages import text_of
 from mini_agent.model.metering import completion_of
 from mini_agent.model.wire import Watcher
-from mini_agent.protocols import Usage
 from mini_agent.terminal import keyboard
 from mini_agent.terminal.transcript import Transcript
+from v02_structured import Usage
 
 
 class Pauser(Watcher):

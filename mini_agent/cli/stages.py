@@ -1,12 +1,17 @@
 """Finding a stage by its number. Only the one that is about to run is imported."""
 
+from __future__ import annotations
+
 import importlib
 import importlib.util
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any
 
 from mini_agent.errors import UserError
-from mini_agent.protocols import Agent, Build
+from mini_agent.protocols import Build
 from mini_agent.workspace import database
+
+if TYPE_CHECKING:
+    pass
 
 STAGES = {
     "v01": "v01_agent",
@@ -48,4 +53,4 @@ def builder(name: str) -> Build:
     if name == "v12" or not is_durable(name):
         return build
     durable = stage("v12").durable
-    return lambda settings: cast(Agent, durable(build(settings)))
+    return lambda settings: durable(build(settings))

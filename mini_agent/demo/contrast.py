@@ -46,6 +46,6 @@ def run(
                 running.run_command(runner, agent, command)
         if keep:
             syncing.sync(agent.workspace, confirmed=True)
-        if hasattr(agent.workspace, "store"):  # from v03
+        if running.has_sandbox(agent):
             agent.workspace.store.close()
     return status

@@ -5,9 +5,10 @@ from typing import Any
 
 from mini_agent.model.messages import text_of
 from mini_agent.model.providers import ProviderError
-from mini_agent.protocols import Agent, Completion, Message
+from mini_agent.protocols import Message
 from mini_agent.terminal import keyboard
 from mini_agent.terminal.console import Screen
+from v02_structured import Agent, Completion
 
 WIDTH = 30  # of the longest bar
 

@@ -1,42 +1,47 @@
 """`extract` or `classify` over many files, as a table with a row for each."""
 
+from __future__ import annotations
+
 import csv
 import io
-from typing import Any
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any
 
-from mini_agent.documents import citations, cloud, paid, paths, reading
+from mini_agent.documents import cloud, paid, paths, reading
+from mini_agent.documents.citations import Answer
 from mini_agent.errors import UserError
 from mini_agent.model import fanning
 from mini_agent.processes import aside
-from mini_agent.protocols import Agent, Source, ToolResult
+from mini_agent.protocols import Source, ToolResult
 from mini_agent.readers.sheets import show, some
 from mini_agent.tables import values
 
-
-def is_wanted(agent: Agent, tool: Any) -> bool:
-    is_many = hasattr(tool, "save_as") and paths.is_pattern(agent.workspace, tool.path)
-    return is_many or bool(getattr(tool, "save_as", None))
+if TYPE_CHECKING:
+    from v02_structured import Agent
 
 
-async def tabulate(agent: Agent, tool: Any) -> ToolResult:
-    """Each answer is stored as it comes, so that after a crash only the rest are asked for."""
+async def tabulate(
+    agent: Agent,
+    tool: Any,
+    read: Callable[[str, bytes], Awaitable[Answer]],
+    shown: list[str],
+    extra: list[str],
+) -> ToolResult:
+    """Each answer is stored as it comes, so that after a crash only the rest are asked for.
+    The `extra` columns are only in the file."""
     workspace, save_as = agent.workspace, tool.save_as
     if save_as and not workspace.check(save_as).lower().endswith(".csv"):
         raise UserError("save_as must end in .csv. write_xlsx can then query it.")
-    shown, extra = ["category", "confidence"], ["reason"]
-    if hasattr(tool, "fields"):
-        shown = list(citations.named(tool.fields))
-        extra = [f"{name}_{part}" for name in shown for part in ("page", "quote")]
     columns = ["file", *shown, *extra, "problem"]
     if len({name.lower() for name in columns}) < len(columns):
         raise UserError("Each field needs a name of its own, other than file and problem.")
 
     async def row_of(path: str) -> dict[str, str]:
-        one, data = tool.model_copy(update={"path": path}), await paths.fetch(workspace, path)
+        data = await paths.fetch(workspace, path)
         if cloud.wants(agent.settings, path, data):  # stored there, and only if the job worked
-            return dict((await one.read(agent, data)).cells)
+            return (await read(path, data)).cells
         who = f"{agent.settings.model} {agent.settings.parser}"
-        return (await paid.kept(agent, one, data, who, lambda: one.read(agent, data))).cells
+        return (await paid.kept(agent, tool, data, who, lambda: read(path, data))).cells
 
     if not paths.is_pattern(workspace, tool.path):  # a wrong name is an error, and not a row
         try:

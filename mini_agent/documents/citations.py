@@ -53,10 +53,6 @@ class Verdict(BaseModel):
         return Answer(str(self), cells | {"reason": self.reason})
 
 
-def noted(note: str, text: str) -> str:
-    return text.after(note) if isinstance(text, Answer) else note + text
-
-
 def named(entries: list[str]) -> dict[str, str]:
     """Split each "name: description"; a bare name describes itself."""
     pairs = (entry.replace("：", ":").partition(":") for entry in entries)

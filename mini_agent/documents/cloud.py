@@ -1,21 +1,25 @@
 """The care around a LlamaCloud job: what may go, how long to wait, and leaving nothing behind."""
 
+from __future__ import annotations
+
 import asyncio
 import importlib
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import PurePosixPath
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakSet
 
 from mini_agent import proxies
 from mini_agent.documents import formats
 from mini_agent.errors import UserError
-from mini_agent.protocols import Agent
 from mini_agent.readers.document import Document, Page
 from mini_agent.readers.sniffing import IMAGE
 from mini_agent.settings import Settings
+
+if TYPE_CHECKING:
+    from v02_structured import Agent
 
 T = TypeVar("T")
 KEY = "LLAMA_CLOUD_API_KEY"

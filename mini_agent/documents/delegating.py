@@ -1,11 +1,8 @@
 """What a sub-agent sees of the files, and how the answers of many are put together."""
 
-from typing import Any, cast
-
-from mini_agent.documents import paths
 from mini_agent.documents.citations import Answer
 from mini_agent.errors import UserError
-from mini_agent.protocols import ToolResult, Workspace
+from mini_agent.protocols import ToolResult
 from mini_agent.readers.document import markdown_table
 
 MAX_FILES = 50
@@ -13,38 +10,6 @@ ROOM = 18_000  # characters for all the answers and names; a tool's result may h
 MOST = 2_000  # for one answer
 PROBLEM = 120  # for what went wrong with one
 LEAST = 100
-
-
-class OneFile:
-    """A workspace of which one file shows, and to which nothing can be written."""
-
-    def __init__(self, whole: Workspace, path: str) -> None:
-        self.whole, self.path = whole, paths.outermost(path, whole.sizes())
-        self.skipped: dict[str, str] = {}
-
-    @classmethod
-    def of(cls, whole: Workspace, path: str) -> Workspace:
-        return cast(Workspace, cls(whole, path))
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.whole, name)
-
-    def sizes(self) -> dict[str, int]:
-        return {name: size for name, size in self.whole.sizes().items() if name == self.path}
-
-    def versions(self) -> dict[str, Any]:
-        return {}
-
-    def suggest(self, path: str) -> str:
-        return f"You have only {self.path}."
-
-    def read(self, path: str) -> bytes:
-        if self.whole.check(path) != self.path:
-            raise UserError(self.suggest(path))
-        return self.whole.read(path)
-
-    def write(self, path: str, data: bytes) -> None:
-        raise UserError("A sub-agent cannot write.")
 
 
 def room_for_each(names: list[str]) -> int:

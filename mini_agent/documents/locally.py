@@ -4,7 +4,7 @@ from mini_agent.documents import citations, reading
 from mini_agent.documents.citations import Answer, Finding, Findings, Verdict
 from mini_agent.errors import UserError
 from mini_agent.model.consulting import consult
-from mini_agent.protocols import Agent
+from v02_structured import Agent
 
 MAX_BATCHES = 10  # model calls for one extraction
 

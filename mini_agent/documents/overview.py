@@ -1,21 +1,26 @@
 """What the model is told along with a task: the date, and a short view of the folder."""
 
+from __future__ import annotations
+
 import datetime
 import json
 import sqlite3
 from collections import Counter
 from contextlib import closing, suppress
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
 from mini_agent.documents import cache, formats, reading
 from mini_agent.errors import UserError
 from mini_agent.model.messages import OPENING, text_of
 from mini_agent.processes import in_thread, isolated
-from mini_agent.protocols import Agent
 from mini_agent.readers.sheets import some
 from mini_agent.tables.catalogue import quote
 from mini_agent.text import language_of
 from mini_agent.workspace.agentfs import AgentFS, digest
+
+if TYPE_CHECKING:
+    from v02_structured import Agent
 
 MAX_NAMES = 30
 MAX_DESCRIBED = 5  # files whose tables are listed

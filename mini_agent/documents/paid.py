@@ -1,18 +1,21 @@
 """What LlamaCloud or a model has already read, kept so that nothing is paid for twice."""
 
+from __future__ import annotations
+
 import asyncio
-import functools
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from mini_agent.documents import cloud
 from mini_agent.documents.citations import Answer
 from mini_agent.errors import UserError
 from mini_agent.processes import isolated
-from mini_agent.protocols import Agent
 from mini_agent.readers.document import Document
 from mini_agent.workspace.agentfs import digest
+
+if TYPE_CHECKING:
+    from v02_structured import Agent
 
 PREFIX = "llamacloud:1:"  # with the format's version
 FINISHED = "LlamaCloud, completed"  # what is stored under "LlamaCloud" may be a failed job
@@ -20,16 +23,6 @@ FINISHED = "LlamaCloud, completed"  # what is stored under "LlamaCloud" may be a
 
 async def _key(data: bytes, question: str) -> str:
     return f"{PREFIX}{await asyncio.to_thread(digest, data)}:{digest(question.encode())}"
-
-
-def once(ask: Callable[..., Awaitable[str]]) -> Callable[..., Any]:
-    """For a tool's `in_cloud`: the same question about the same bytes gets the stored answer."""
-
-    @functools.wraps(ask)
-    async def remembering(tool: Any, agent: Agent, data: bytes) -> str:
-        return await kept(agent, tool, data, FINISHED, lambda: ask(tool, agent, data))
-
-    return remembering
 
 
 async def kept(

@@ -1,20 +1,24 @@
 """A query over a workspace's files, some of which LlamaCloud may have to read first."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
 from pathlib import PurePosixPath
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from mini_agent.documents import cloud, paths, reading
 from mini_agent.errors import UserError
-from mini_agent.protocols import Agent
 from mini_agent.readers.document import Document
 from mini_agent.readers.sheets import some
 from mini_agent.tables.sources import Purpose
 from mini_agent.tables.sql import Result
+
+if TYPE_CHECKING:
+    from v02_structured import Agent
 
 Parse = Callable[[str, bytes, list[int]], Awaitable[Document]]
 NO_PATHS = "A query needs `paths`: the files that hold its tables."

@@ -19,6 +19,7 @@ from mini_agent.writers.content import CellEdit, Formula, Table
 
 T = TypeVar("T", bound=Table)
 SECONDS = 120
+# As in v04, which the workers that use this do not import.
 PLACEHOLDER = re.compile(r"\{\{\s*((?:SELECT|WITH)\b.*?)\}\}", re.IGNORECASE | re.DOTALL)
 
 

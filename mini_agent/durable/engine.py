@@ -2,19 +2,19 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 
 from mini_agent.errors import DatabaseDown
-from mini_agent.protocols import Agent
 from mini_agent.settings import Location
 from mini_agent.workspace import postgres
 from mini_agent.workspace.database import flush, open_database
+from v02_structured import Agent
 
 # DBOS resumes only tasks of this version. Its default, a hash of the source, would strand them all
 # when a comment changed. Each checkpoint has a format of its own: see `state.FORMAT`.
@@ -101,11 +101,12 @@ async def running(place: Location, executor: str) -> AsyncIterator[None]:
         loop.set_default_executor(ThreadPoolExecutor())  # DBOS had put its own there
 
 
-async def patiently(call: Callable[..., T], *args: Any) -> T:
+async def patiently(call: Callable[..., Awaitable[T] | T], *args: Any) -> T:
     """Wait out a restart of the database."""
     while True:
         try:
-            return call(*args)
+            result = call(*args)
+            return cast(T, await result if isinstance(result, Awaitable) else result)
         except DatabaseDown:
             await asyncio.sleep(0.5)
 

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from mini_agent.durable.engine import Job
 from mini_agent.errors import DatabaseDown, UserError
-from mini_agent.protocols import Completion, Write
+from mini_agent.protocols import Write
 from mini_agent.workspace.agentfs import digest
 from mini_agent.workspace.history import History
+from v02_structured import Completion
 
 KEY = "unfinished_step"
 Send = Callable[[list[Any], Any], Awaitable[Completion]]

@@ -16,12 +16,12 @@ from mini_agent.durable.engine import patiently
 from mini_agent.durable.store import SharedStore
 from mini_agent.durable.worker import Worker
 from mini_agent.errors import DatabaseDown
-from mini_agent.protocols import Agent
 from mini_agent.serving import conversation, logs
 from mini_agent.serving.queue import INTERRUPTED, Question, TaskQueue, failure, stop_event
 from mini_agent.serving.runner import notice
 from mini_agent.serving.store import Task
 from mini_agent.workspace import database
+from v02_structured import Agent
 
 CANCEL_SECONDS = 5  # to wait for a worker to stop a task; it may be dead
 log = logging.getLogger("mini_agent")

@@ -8,7 +8,8 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from mini_agent.errors import UserError
-from mini_agent.protocols import Agent, Reconnect
+from mini_agent.protocols import Reconnect, Unfinished
+from v02_structured import Agent
 
 FORMAT = 2  # 1 had no pictures
 State = dict[str, Any]
@@ -24,7 +25,7 @@ def _parts(agent: Agent) -> dict[str, Any]:
     """By class name, which is therefore part of the format. A second of one class is NAME 2."""
     parts, counts = {}, Counter[str]()
     for part in [agent.usage, *agent.state]:
-        if not isinstance(part, Reconnect):
+        if not isinstance(part, Reconnect | Unfinished):
             name = type(part).__name__
             counts[name] += 1
             parts[name if counts[name] == 1 else f"{name} {counts[name]}"] = part

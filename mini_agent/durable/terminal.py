@@ -12,8 +12,9 @@ from dbos import error as dbos_errors
 
 from mini_agent.durable import engine
 from mini_agent.errors import UserError
-from mini_agent.protocols import Agent
+from mini_agent.protocols import Unfinished
 from mini_agent.workspace import database, postgres
+from v02_structured import Agent
 
 KEY = "unfinished_task"
 
@@ -53,8 +54,9 @@ class TerminalJob(engine.Job):
 
 def install(workflow: engine.Workflow, agent: Agent) -> None:
     """Give the agent a durable `run`, and the task that the last process left, if it died."""
-    unfinished = agent.workspace.store.get(KEY, {}).get("prompt")
-    vars(agent).update(run=partial(run, workflow, agent, agent.run), unfinished=unfinished)
+    if prompt := agent.workspace.store.get(KEY, {}).get("prompt"):
+        agent.state.append(Unfinished(prompt))
+    vars(agent).update(run=partial(run, workflow, agent, agent.run))
 
 
 async def run(
@@ -63,7 +65,7 @@ async def run(
     """Stands in for `Agent.run`."""
     path = agent.settings.home / "checkpoints" / f"{agent.settings.workspace_id}.db"
     if not (lock := database.lock(path.with_suffix(".lock"))):
-        if agent.settings.resume and prompt == vars(agent).get("unfinished"):
+        if agent.settings.resume and Unfinished(prompt) in agent.state:
             raise UserError("That task is still running, in another process. Wait for it.")
         agent.notify("Another task is running on this folder, so this one has no checkpoints.")
         async for event in plain_run(prompt):

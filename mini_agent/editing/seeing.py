@@ -8,7 +8,8 @@ from typing import Any
 
 from mini_agent.model.messages import content, pictures_of, text_of
 from mini_agent.model.providers import ProviderError
-from mini_agent.protocols import Agent, Completion, Message
+from mini_agent.protocols import Message
+from v02_structured import Agent, Completion
 
 MAX_PICTURES = 3
 BLIND = "This model cannot see pictures, so view is of no use. Use parse to read the file."

@@ -9,8 +9,8 @@ from contextvars import ContextVar
 
 from mini_agent import processes
 from mini_agent.model.metering import cache_use
-from mini_agent.protocols import Completion, Usage
 from mini_agent.settings import Settings
+from v02_structured import Completion, Usage
 
 _stepping: ContextVar["Budget | None"] = ContextVar("stepping", default=None)
 WRITE_PREMIUM = 0.25  # on the price of a token that is written to the provider's cache

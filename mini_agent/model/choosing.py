@@ -4,15 +4,15 @@ import json
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from mini_agent.model import schema
+import v02_structured as v02
 from mini_agent.model.metering import combined
-from mini_agent.protocols import Completion
+from v02_structured import Completion
 
 Format = dict[str, Any]  # a request's response_format
 CHOICE = "choice"  # the name of the first schema
 
 
-def tools_in(response_format: Format) -> dict[str, schema.Schema]:
+def tools_in(response_format: Format) -> dict[str, v02.Schema]:
     """Each tool's own schema, if this is a request for an action."""
     try:
         actions = response_format["json_schema"]["schema"]["properties"]["action"]["anyOf"]
@@ -23,13 +23,13 @@ def tools_in(response_format: Format) -> dict[str, schema.Schema]:
 
 async def complete(
     messages: list[Any],
-    tools: dict[str, schema.Schema],
+    tools: dict[str, v02.Schema],
     choose: Callable[[list[Any], Format], Awaitable[Completion]],
     fill: Callable[[str, list[Any], Format], Awaitable[Completion]],
 ) -> Completion:
     """Returns what one call would have. A bad reply is passed on, for the agent to judge."""
-    names = schema.record({"tool": {"type": "string", "enum": list(tools)}})
-    shape = schema.record({"thought": {"type": "string"}, "action": names})
+    names = v02.record({"tool": {"type": "string", "enum": list(tools)}})
+    shape = v02.record({"thought": {"type": "string"}, "action": names})
     first = await choose(messages, strict(CHOICE, shape))
     match _parsed(first):
         case {"thought": thought, "action": {"tool": str(name), **rest}} if name in tools:
@@ -37,7 +37,7 @@ async def complete(
                 return first
         case _:
             return first
-    form = schema.signature(tools[name])
+    form = v02.signature(tools[name])
     request = f"You chose {name}: {thought}\nNow send only the action, as JSON: {{{form}}}"
     second = await fill(
         name, [*messages, {"role": "user", "content": request}], strict("action", tools[name])
@@ -52,13 +52,26 @@ async def complete(
     )
 
 
-def strict(name: str, shape: schema.Schema) -> Format:
+def strict(name: str, shape: v02.Schema) -> Format:
     return {"type": "json_schema", "json_schema": {"name": name, "strict": True, "schema": shape}}
 
 
 def _parsed(completion: Completion) -> Any:
     try:
-        text = schema.bare_json(completion.message["content"])
+        text = v02.bare_json(completion.message["content"])
         return None if completion.cut_off or completion.refusal else json.loads(text)
     except (ValueError, RecursionError):
         return None
+
+
+def loose(value: Any) -> Any:
+    """Let a field that may be null be left out. Made to write it, a small model fills it in."""
+    if isinstance(value, list):
+        return [loose(each) for each in value]
+    if not isinstance(value, dict):
+        return value
+    value = {key: loose(each) for key, each in value.items()}
+    if isinstance(value.get("required"), list):
+        fields, null = value["properties"], {"type": "null"}
+        value["required"] = [name for name in fields if null not in fields[name].get("anyOf", [])]
+    return value

@@ -3,12 +3,13 @@
 import json
 from typing import Any
 
-from mini_agent.model import posting, schema
+import v02_structured as v02
+from mini_agent.model import posting
 from mini_agent.model.messages import pictures_of, text_of
 from mini_agent.model.providers import ProviderError
-from mini_agent.model.schema import Schema
 from mini_agent.protocols import Endpoint
 from mini_agent.settings import Settings
+from v02_structured import Schema
 
 MAX_UNIONS = 16  # in one schema
 MAX_TOKENS = 16_000  # for a reply; the API needs a figure
@@ -126,7 +127,7 @@ def _is(value: Any, kind: Schema) -> bool:
 
 def _restored(text: str, shape: Schema) -> str:
     try:
-        value = json.loads(schema.bare_json(text))
+        value = json.loads(v02.bare_json(text))
     except (ValueError, RecursionError):
         return text
     return json.dumps(with_nulls(value, shape), ensure_ascii=False) if shape else text

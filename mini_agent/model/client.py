@@ -9,13 +9,14 @@ from typing import Any
 
 import openai
 
-from mini_agent.model import budget, choosing, claude, human, local, posting, schema, scripted, wire
+from mini_agent.model import budget, choosing, claude, human, local, posting, scripted, wire
 from mini_agent.model.messages import text_of
 from mini_agent.model.metering import completion_of, estimate
 from mini_agent.model.providers import NO_SCHEMAS, PROVIDERS, UNENFORCED, ProviderError, locate
-from mini_agent.protocols import Completion, Endpoint, Wrappable
+from mini_agent.protocols import Endpoint, Wrappable
 from mini_agent.settings import Settings
 from mini_agent.terminal import keyboard
+from v02_structured import Completion
 
 WEAKER = {
     "choose_then_fill": "The schema is too large for this server, so each step takes two calls.",
@@ -44,6 +45,8 @@ def endpoint_of(settings: Settings) -> Endpoint:
 
 class Model(Wrappable):
     """`wrap(wrapper)` puts `wrapper(send, messages, response_format)` around each request."""
+
+    Error = ProviderError
 
     def __init__(self, settings: Settings, notify: Callable[[str], None] = keyboard.say) -> None:
         self.settings, self.notify = settings, notify
@@ -97,7 +100,7 @@ class Model(Wrappable):
         if response_format:
             is_loose = self.provider.may_omit and choosing.tools_in(response_format)
             request["response_format"] = (
-                schema.loose(response_format) if is_loose else response_format
+                choosing.loose(response_format) if is_loose else response_format
             )
         if self.settings.max_output_tokens:
             request[self.provider.output_limit] = self.settings.max_output_tokens

@@ -4,7 +4,8 @@ import json
 from typing import Any
 
 from mini_agent.model.messages import PICTURE_TOKENS, pictures_of, without_pictures
-from mini_agent.protocols import Completion, Message
+from mini_agent.protocols import Message
+from v02_structured import Completion
 
 
 class Metered(Completion):

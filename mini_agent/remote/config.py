@@ -11,8 +11,8 @@ from urllib.parse import unquote
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+import v02_structured as v02
 from mini_agent.errors import UserError
-from mini_agent.model import schema
 from mini_agent.settings import Settings
 from mini_agent.text import decode
 
@@ -94,7 +94,7 @@ def read(path: Path, env: Mapping[str, str] | None = None) -> list[Server]:
     except OSError as error:
         raise UserError(f"Cannot read the MCP file {path}: {error.strerror}.") from error
     except ValueError as error:  # not chained: Pydantic's own message quotes the file
-        raise UserError(f"Fix the MCP file {path}: {schema.problems(error)}.") from None
+        raise UserError(f"Fix the MCP file {path}: {v02.problems(error)}.") from None
     for name, server in servers.items():
         server.name = name
     return [server for server in servers.values() if not server.disabled]

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from mini_agent.errors import UserError
-from mini_agent.model.schema import Schema
+from v02_structured import Schema
 
 AS_JSON: Schema = {"arguments_json": {"type": "string"}}
 RESERVED = {"tool", "type", "save_as", "sql_paths"}  # events and v11 have a use for these

@@ -2,7 +2,6 @@
 
 import html
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -10,8 +9,8 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from mini_agent.writers import literal
+from v05_telegram import LIMIT, cut, units
 
-LIMIT = 4096  # UTF-16 units of visible text
 TAGS = {"strong": "b", "em": "i", "s": "s"}
 
 
@@ -40,34 +39,16 @@ def split(blocks: Iterable[list[Run]]) -> list[Message]:
             room = LIMIT
         for text, tags in block:
             while units(text) > room:
-                cut = _cut(text, room)
-                packed[-1].append(Run(text[:cut], tags))
+                end = cut(text, room)
+                packed[-1].append(Run(text[:end], tags))
                 packed.append([])
-                text, room = text[cut:], LIMIT
+                text, room = text[end:], LIMIT
             packed[-1].append(Run(text, tags))
             room -= units(text)
     rendered = (
         Message("".join(map(_html, runs)), "".join(r.text for r in runs)) for runs in packed
     )
     return [message for message in rendered if message.plain.strip()]
-
-
-def units(text: str) -> int:
-    return len(text.encode("utf-16-le", "replace")) // 2
-
-
-def _cut(text: str, room: int) -> int:
-    """Where to end a message: after a line, a word, or at worst a whole character."""
-    cut = len(text.encode("utf-16-le", "replace")[: room * 2].decode("utf-16-le", "ignore"))
-    for separator in "\n ":
-        if (place := text.rfind(separator, 0, cut)) >= 0:
-            return place + 1
-    for place in range(cut, max(cut - 30, 0), -1):
-        # Accents, skin tones and joiners belong to the character before them.
-        is_attached = unicodedata.category(text[place]) in ("Mn", "Mc", "Me", "Sk", "Cf")
-        if not is_attached and text[place - 1] != "\u200d":
-            return place
-    return cut if room == LIMIT else 0
 
 
 def _html(run: Run) -> str:

@@ -1,5 +1,7 @@
 """The queue that both shells share: one user's tasks in order, different users' side by side."""
 
+from __future__ import annotations
+
 import asyncio
 import json
 import logging
@@ -8,14 +10,17 @@ import time
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, closing, suppress
 from dataclasses import replace
-from typing import Any, NamedTuple, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, TypeVar
 from weakref import WeakValueDictionary
 
 from mini_agent.errors import UserError
-from mini_agent.protocols import Agent, Build, Workspace
+from mini_agent.protocols import Build, Workspace
 from mini_agent.serving import conversation, uploads
 from mini_agent.serving.store import Store, Task
 from mini_agent.settings import Settings
+
+if TYPE_CHECKING:
+    from v02_structured import Agent
 
 INTERRUPTED = "A restart interrupted this task. The files it had written are kept. Send it again."
 QUIET_SECONDS = 15  # after which a follower hears that we are still here
@@ -53,7 +58,7 @@ class TaskQueue:
     """Use it in `async with`, which picks up where the last process stopped."""
 
     def __init__(
-        self, build: Build, settings: Settings, name: str, runner: Callable[["TaskQueue"], Runner]
+        self, build: Build, settings: Settings, name: str, runner: Callable[[TaskQueue], Runner]
     ) -> None:
         if settings.model == "you":
             raise UserError("--model you needs the terminal. Serve with a real or scripted model.")
@@ -166,7 +171,8 @@ class TaskQueue:
             self._require_idle(user)
         agent = await asyncio.to_thread(self.agent_for, user)
         with closing(agent.workspace.store):
-            return await agent.commands[name](argument.strip())
+            reply: str = await agent.commands[name](argument.strip())
+            return reply
 
     def _require_idle(self, user: str) -> None:
         if self.store.open_tasks(user):

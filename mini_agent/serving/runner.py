@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, closing, suppress
 from typing import Any
 
 from mini_agent.errors import UserError
-from mini_agent.protocols import Agent, Progress
+from mini_agent.protocols import Build, Progress
 from mini_agent.serving import conversation
 from mini_agent.serving.queue import (
     INTERRUPTED,
@@ -17,7 +17,9 @@ from mini_agent.serving.queue import (
     stop_event,
 )
 from mini_agent.serving.store import Store, Task
+from mini_agent.settings import Settings
 from mini_agent.workspace import database
+from v02_structured import Agent, Event
 
 
 def notice(text: str) -> dict[str, Any]:
@@ -76,8 +78,8 @@ class Job:
 class PlainRunner:
     poll_seconds: float = QUIET_SECONDS
 
-    def __init__(self, run_task: Callable[[Agent, Job], Awaitable[None]], queue: TaskQueue) -> None:
-        self.run_task, self.queue = run_task, queue
+    def __init__(self, queue: TaskQueue) -> None:
+        self.queue = queue
         self.store = Store(queue.settings.location("queues", queue.name))
         self.workers: dict[str, asyncio.Task[None]] = {}  # by user
         self.jobs: dict[str, Job] = {}  # these two, by task
@@ -150,7 +152,9 @@ class PlainRunner:
         try:
             for kind in agent.steps:
                 agent.wrap(kind, self._in_turn)
-            await self.run_task(agent, job)
+            agent.ask, agent.notify = job.ask, job.notify
+            async for event in agent.run(job.prompt):
+                job.record(event.to_dict())
         finally:
             with suppress(asyncio.CancelledError):  # too late to cancel: the result stands
                 await asyncio.shield(asyncio.to_thread(self._put_away, job))
@@ -160,7 +164,7 @@ class PlainRunner:
         agent.workspace.store.defer_flushes()  # a task that a power cut ends is not resumed anyway
         return agent
 
-    async def _in_turn(self, step: Callable[..., Awaitable[object]], *arguments: object) -> object:
+    async def _in_turn(self, step: Callable[..., Awaitable[Event]], *arguments: object) -> Event:
         await self.queue.idle()
         return await step(*arguments)
 
@@ -168,3 +172,8 @@ class PlainRunner:
         with closing(job.agent.workspace.store):
             job.save_conversation()
             database.flush(job.agent.workspace.store.path)
+
+
+def open_queue(build: Build, settings: Settings, name: str) -> TaskQueue:
+    """One user's tasks run in order, and different users' side by side."""
+    return TaskQueue(build, settings, name, PlainRunner)

@@ -1,5 +1,7 @@
 """Running an agent in a terminal: flags in, a task or a conversation, an exit status out."""
 
+from __future__ import annotations
+
 import argparse
 import asyncio
 import os
@@ -9,18 +11,21 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 from weakref import WeakKeyDictionary
 
 from mini_agent.errors import DatabaseDown, UserError
 from mini_agent.model.scripted import recorded_model
-from mini_agent.protocols import Agent, Attachment, Build
+from mini_agent.protocols import Attachment, Build, Unfinished
 from mini_agent.readers.sheets import some
 from mini_agent.settings import Settings, add_flags, load
 from mini_agent.terminal import keyboard
 from mini_agent.terminal.language import voice
 from mini_agent.terminal.syncing import hand_over, sync
 from mini_agent.terminal.transcript import Transcript
+
+if TYPE_CHECKING:
+    from v02_structured import Agent
 
 STATUS = {"done": 0, "cancelled": 130}
 _transcripts: WeakKeyDictionary[Agent, Transcript] = WeakKeyDictionary()
@@ -69,7 +74,7 @@ def exit_with(run: Callable[[], int]) -> NoReturn:
 def converse(agent: Agent, task: str | None) -> int:
     """Run one task, or with none, one task after another in the same conversation."""
     announce(agent.settings)
-    if unfinished := getattr(agent, "unfinished", None):  # from v12
+    for unfinished in (each.prompt for each in agent.state if isinstance(each, Unfinished)):
         if agent.settings.resume and not task:
             task = unfinished
         else:
@@ -84,11 +89,17 @@ def converse(agent: Agent, task: str | None) -> int:
                 before = agent.workspace.versions()
                 run_command(runner, agent, task)
                 changed = agent.workspace.versions().items() - before.items()
-                if changed and hasattr(agent.workspace, "sync"):
+                if changed and has_sandbox(agent):
                     status = _offer_sync(agent, status, [path for path, _ in changed])
             elif task:
                 status = _offer_work(agent, _run(runner, agent, task))
         return status
+
+
+def has_sandbox(agent: Agent) -> bool:
+    from v02_structured import Folder
+
+    return not isinstance(agent.workspace, Folder)
 
 
 def run_command(runner: asyncio.Runner, agent: Agent, line: str) -> None:
@@ -141,7 +152,7 @@ def _run(runner: asyncio.Runner, agent: Agent, task: str) -> dict[str, Any]:
 def _offer_work(agent: Agent, stop: dict[str, Any]) -> int:
     """After a task: its own files, and no other task's. Returns the exit status."""
     status = STATUS.get(stop["reason"], 1)
-    if not hasattr(agent.workspace, "sync"):  # before v03
+    if not has_sandbox(agent):
         return status
     claims = agent.workspace.claims
     files = agent.workspace.versions() if claims.task else stop.get("files", [])

@@ -15,13 +15,11 @@ from mini_agent.processes import isolated, owner
 from mini_agent.protocols import Attachment, Workspace
 from mini_agent.readers.sheets import some
 from mini_agent.terminal import keyboard
-from mini_agent.terminal.approving import is_yes
 from mini_agent.terminal.language import voice
-from mini_agent.workspace import discarding, disk
+from mini_agent.workspace import disk
 
 EARLIER = "it holds earlier work that you have not accepted"
 BUSY = "a task that is still running wrote it"
-NO = ("n", "no", "否", "不", "不要", "不用")
 LINES, FILES = 6, 10  # of the changes that are shown unasked
 
 
@@ -52,7 +50,7 @@ def sync(
         keyboard.say(f"Wrote {len(written)} file(s).")
     if taken is not None and not confirmed and len(taken) < len(changed):
         declined = {path: waiting[path] for path in changed if path not in taken}
-        is_recorded = discarding.discard(sandbox, declined)
+        is_recorded = sandbox.discard(declined)
         keyboard.say(f"Discarded {len(declined)} file(s).")
         if is_recorded:
             keyboard.say(f"To bring that work back: {_command(sandbox, 'undo')}")
@@ -101,6 +99,9 @@ def _changes(sandbox: Workspace, path: str, most: int | None) -> list[str]:
 
 def _chosen(sandbox: Workspace, paths: list[str], doubtful: list[str]) -> list[str] | None:
     """The files that the user takes. None if there is no answer, as after Ctrl-C."""
+    from v02_structured import is_yes
+    from v03_fs_sandbox import NO
+
     some_of = ", or the numbers to take" if len(paths) > 1 else ""
     prompt = f"Write them to disk? y, n to discard, d for details{some_of}: "
     numbered = {str(number): path for number, path in enumerate(paths, 1)}

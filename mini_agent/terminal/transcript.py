@@ -1,14 +1,19 @@
 """`--json`: a run's events, one a line, each with the model calls that led to it."""
 
+from __future__ import annotations
+
 import json
 import sys
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mini_agent.model.messages import text_of, without_pictures
-from mini_agent.protocols import Completion, Message
+from mini_agent.protocols import Message
 from mini_agent.settings import Settings
 from mini_agent.terminal.language import voice
+
+if TYPE_CHECKING:
+    from v02_structured import Completion
 
 RUN_FORMAT = 2  # 1 had no calls
 

@@ -10,32 +10,15 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from mini_agent.errors import UserError
 from mini_agent.text import decode, printable
 from mini_agent.workspace.patterns import Rule, ignore_rules, is_ignored
 
 MAX_FILE = 100 * 1024**2
-MAX_WATCHED = 20_000  # files that v02 compares before and after a task, nearest first
+MAX_WATCHED = 20_000  # files that are searched for what git ignores
 OURS = ("workspaces", "queues", "memory", "folders", "checkpoints", "running")  # in AGENT_HOME
 DRAFT = re.compile(r"~\$mini-agent-[0-9a-f]{32}(?:-(\d{1,9}))?")  # and the id of its process
-
-
-class Folder:
-    """v02's workspace: the disk itself."""
-
-    def __init__(self, root: Path, home: Path) -> None:
-        self.root, self.home = root, home
-
-    def versions(self) -> dict[str, Any]:
-        files = walk(
-            self.root, lambda path: path.endswith(".git"), {}, self.home, use_gitignore=False
-        )
-        return {path: stamp(status) for path, status in islice(files, MAX_WATCHED)}
-
-    def __getattr__(self, name: str) -> Any:
-        raise AttributeError(f"v02 works on the disk itself. `{name}` needs v03's sandbox.")
 
 
 def stamp(status: os.stat_result) -> str:

@@ -4,14 +4,14 @@ The loop is already a chain of steps over plain data. So have DBOS save each ste
 a crash, any process runs the same loop from the top: finished steps return what was saved, at
 once, and the first unfinished one runs for real.
 
-Try it: mini-agent demo --stage v12    After a crash: python v12_durable.py --continue
+Try it: mini-agent demo --stage v12    After a crash: python further/v12_durable.py --continue
 """
 
 import asyncio
 import json
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from dbos import DBOS
 
@@ -25,8 +25,7 @@ from mini_agent.errors import DatabaseDown
 from mini_agent.protocols import Irreversible
 from mini_agent.serving.queue import TaskQueue
 from mini_agent.settings import Settings
-from mini_agent.terminal.approving import is_yes
-from v02_structured import Action, Agent, Event, Input, Observation, Stop, Thought
+from v02_structured import Action, Agent, Event, Input, Observation, Stop, Thought, is_yes
 
 KINDS = {kind.__name__.lower(): kind for kind in (Input, Thought, Action, Observation, Stop)}
 DOUBT = "A crash interrupted the remote call {}. It may have happened. Send it again?"
@@ -81,7 +80,7 @@ def roll_back(journal: Journal, step: int) -> bool:
 class Checkpoints:
     def __init__(self, job: engine.Job) -> None:
         self.job, self.journal = job, Journal(job)
-        self.agent = cast(Agent, job.agent)
+        self.agent = job.agent
         self.saved: state.State = {}  # the agent as it was at the last checkpoint
         self.count = 0
         self.answers: dict[str, str | None] = {}  # to this step's questions
@@ -142,20 +141,21 @@ class Checkpoints:
             if not is_yes(self.answers.get(doubt, "yes")):
                 return Observation(f"It was interrupted, and not sent again. {v11.UNSURE}", True)
             await self.job.flush()  # the journal must know of the call before it is made
-        return await self.agent.step(event)
+        return await Agent.step(self.agent, event)
 
     async def begin(self) -> dict[str, Any]:
-        return {"files": await engine.patiently(self.agent.begin)}
+        async def files() -> dict[str, Any]:
+            return {"files": await engine.patiently(Agent.begin, self.agent)}
+
+        return dict((await self.checkpoint(files))["files"])
 
     async def run(self) -> None:
-        """v02's loop. Only `step` is new."""
-        before = (await self.checkpoint(self.begin))["files"]
-        event: Event = Input(self.job.prompt)
-        while not isinstance(event, Stop):
-            await self.job.show(f"event {self.count}", event.to_dict())
-            event = await self.step(event)
-        stop = await engine.patiently(self.agent.end, event, before)  # it waits out an outage
-        await self.job.show("stop", stop.to_dict())
+        """v02's own loop, in which the beginning and each step are now checkpoints."""
+        end = partial(engine.patiently, Agent.end, self.agent)  # it waits out an outage
+        with engine.swapped(self.agent, begin=self.begin, step=self.step, end=end, ask=self.ask):
+            async for event in Agent.run(self.agent, self.job.prompt):
+                key = "stop" if isinstance(event, Stop) else f"event {self.count}"
+                await self.job.show(key, event.to_dict())
 
 
 @DBOS.workflow(name="task")
@@ -164,11 +164,11 @@ async def workflow(host: str, task_id: str) -> None:
     async with engine.hosts[host](task_id) as job:
         if job:
             points = Checkpoints(job)
-            with points.journal.watching(), engine.swapped(job.agent, ask=points.ask):
+            with points.journal.watching():
                 await points.run()
 
 
-Queue = partial(TaskQueue, runner=partial(DurableRunner, workflow))  # in place of v05's
+Queue = partial(TaskQueue, runner=partial(DurableRunner, workflow))  # in place of the plain one
 
 
 def durable(agent: Agent) -> Agent:

@@ -26,6 +26,7 @@ from mini_agent.documents import delegating, paid, paths
 from mini_agent.documents.citations import Answer
 from mini_agent.errors import UserError
 from mini_agent.model import fanning
+from mini_agent.sandbox import OneFile
 from mini_agent.settings import Settings
 from v02_structured import Action, Agent, Event, Input, Observation, Step, Stop, Tool
 
@@ -70,7 +71,7 @@ async def ask(parent: Agent, path: str, brief: str) -> Answer:
 def sub_agent(parent: Agent, path: str) -> Agent:
     """It is run inside the parent's step, and so spends its budget and is cancelled with it."""
     settings = replace(parent.settings, max_steps=min(MAX_STEPS, parent.settings.max_steps))
-    child = Agent(settings, [], delegating.OneFile.of(parent.workspace, path))
+    child = Agent(settings, [], OneFile(parent.workspace, path))
     child.tools = [v03.ReadFile, v04.Parse, v04.Grep, v04.Query, v04.Finish]
     child.instructions = [v02.INSTRUCTIONS, INSTRUCTIONS]
     child.model, child.notify = parent.model, parent.notify

@@ -9,7 +9,8 @@ Try it: mini-agent demo --stage v13
 import v04_doc_tools as v04
 import v11_remote_tools as v11
 from mini_agent import terminal
-from mini_agent.documents import drafts, paths
+from mini_agent.documents import drafts, paths, writer_tools
+from mini_agent.documents.documents import Documents
 from mini_agent.editing import comparing, filing, merging, seeing
 from mini_agent.editing.pages import converting, viewing
 from mini_agent.editing.sheets.content import Step, Write
@@ -44,7 +45,7 @@ Result: Wrote g.xlsx.
 {"thought": "写好了。", "action": {"tool": "finish", "answer": "已存成 g.xlsx。"}}"""
 
 
-class EditXlsx(v04.EditXlsx):
+class EditXlsx(writer_tools.EditXlsx):
     """Change a workbook and keep the rest: set `cells` (a range fills), or add rows from `append`
     or `sql`. `steps` run in order on a `range` ("B2:D9", "7:8", "D:E"). set: `rows` or `sql` from
     its corner. insert, delete: whole rows or columns. extend: insert after a table's last row; its
@@ -67,7 +68,7 @@ class EditXlsx(v04.EditXlsx):
         return step.model_copy(update={"rows": rows})
 
 
-class EditDocument(v04.Writer):
+class EditDocument(writer_tools.Writer):
     """Change a Word file or deck and keep its look. Each edit's `old` must occur once, and becomes
     `new`. With `do`, `old` only finds the place: add after it (a row is "a|b", or `sql`), remove,
     or refresh that table or chart from `sql`. For a PDF form, `old` is a field. `track`: as Word's
@@ -84,7 +85,8 @@ class EditDocument(v04.Writer):
         edits = [await self.with_figures(agent, edit) for edit in self.edits]
         rows = None
         if self.for_each:
-            rows = await merging.rows_of(v04.run_query(agent, self.paths, self.for_each, "copy"))
+            query = Documents(agent).query(self.paths or [], self.for_each, "copy")
+            rows = await merging.rows_of(query)
         # Every edit is tried on bytes in memory. If one fails, no file has been touched.
         files, notes = await merging.edited(
             self.path, original, edits, self.track, self.save_as, rows
@@ -102,7 +104,7 @@ class EditDocument(v04.Writer):
         return edit.model_copy(update={"new": edit.new and await self.fill_text(agent, edit.new)})
 
 
-class FromTemplate(v04.Writer):
+class FromTemplate(writer_tools.Writer):
     """A writer gains one argument, where a second tool would be one more to choose from."""
 
     template: str | None = None
@@ -112,12 +114,12 @@ class FromTemplate(v04.Writer):
         return await super().save(agent, kind, *content, template)
 
 
-class WriteDocx(FromTemplate, v04.WriteDocx):
+class WriteDocx(FromTemplate, writer_tools.WriteDocx):
     """Create a Word file from Markdown. The paragraph [table 1] becomes the first of `tables`, or
     its chart. `template`: a file whose styles, header and footer to use."""
 
 
-class WritePptx(FromTemplate, v04.WritePptx):
+class WritePptx(FromTemplate, writer_tools.WritePptx):
     """Create a deck. A slide has bullets, a table or a chart (as in write_xlsx), and its title
     states the finding. One with only a title and a note is a title slide. `template`: a deck whose
     design to use."""
@@ -192,7 +194,11 @@ class View(Tool):
 def build(settings: Settings) -> Agent:
     agent = v11.build(settings)
     wider: dict[type[Tool], type[Tool]]
-    wider = {v04.EditXlsx: EditXlsx, v04.WriteDocx: WriteDocx, v04.WritePptx: WritePptx}
+    wider = {
+        writer_tools.EditXlsx: EditXlsx,
+        writer_tools.WriteDocx: WriteDocx,
+        writer_tools.WritePptx: WritePptx,
+    }
     agent.tools = [wider.get(tool, tool) for tool in agent.tools]
     agent.tools += [EditDocument, Convert, CopyFiles, Compare, View]
     agent.instructions.append(INSTRUCTIONS)

@@ -3,7 +3,7 @@
 A task outlasts a request. So a client posts a task, gets an id, and polls or follows its
 events. Each Bearer key is one user, with their own files, conversation and rate limits.
 
-Try it: AGENT_API_KEYS=<32 characters or more> python v06_api.py, and open /docs
+Try it: AGENT_API_KEYS=<32 characters or more> python further/v06_api.py, and open /docs
 """
 
 import hashlib
@@ -25,11 +25,11 @@ from mini_agent.errors import UserError
 from mini_agent.protocols import Build
 from mini_agent.serving import launch, rates, web
 from mini_agent.serving.queue import Full, OpenQueue, TaskQueue
+from mini_agent.serving.runner import open_queue
 from mini_agent.serving.store import Task
 from mini_agent.settings import Settings
 from mini_agent.workspace.rules import offered
 from v04_doc_tools import build
-from v05_telegram import open_queue
 
 PUBLIC = ("/health", "/docs", "/redoc", "/openapi.json")
 STATUS = {None: "pending", "done": "success", "cancelled": "cancelled"}  # any other: failed

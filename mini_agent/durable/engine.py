@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Itera
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 
@@ -101,12 +101,12 @@ async def running(place: Location, executor: str) -> AsyncIterator[None]:
         loop.set_default_executor(ThreadPoolExecutor())  # DBOS had put its own there
 
 
-async def patiently(call: Callable[..., Awaitable[T] | T], *args: Any) -> T:
+async def patiently(call: Callable[..., Any], *args: Any) -> Any:
     """Wait out a restart of the database."""
     while True:
         try:
             result = call(*args)
-            return cast(T, await result if isinstance(result, Awaitable) else result)
+            return await result if isinstance(result, Awaitable) else result
         except DatabaseDown:
             await asyncio.sleep(0.5)
 

@@ -11,8 +11,8 @@ import v11_remote_tools as v11
 from mini_agent import terminal
 from mini_agent.documents import drafts, paths, writer_tools
 from mini_agent.documents.documents import Documents
-from mini_agent.editing import comparing, filing, merging, seeing
-from mini_agent.editing.pages import converting, viewing
+from mini_agent.editing import batches, comparison, edited_files, recent_pictures
+from mini_agent.editing.pages import conversion, page_view
 from mini_agent.editing.sheets.content import Step, Write
 from mini_agent.editing.text.content import Edit, Removal, Rows
 from mini_agent.errors import UserError
@@ -86,12 +86,12 @@ class EditDocument(writer_tools.Writer):
         rows = None
         if self.for_each:
             query = Documents(agent).query(self.paths or [], self.for_each, "copy")
-            rows = await merging.rows_of(query)
+            rows = await edited_files.rows_of(query)
         # Every edit is tried on bytes in memory. If one fails, no file has been touched.
-        files, notes = await merging.edited(
+        files, notes = await edited_files.edited(
             self.path, original, edits, self.track, self.save_as, rows
         )
-        said = await filing.save(agent.workspace, files)
+        said = await batches.save(agent.workspace, files)
         sources = [drafts.edited(name, self.model_dump(), self.path) for name in files]
         return ToolResult("\n".join([said, *notes]), sources)
 
@@ -134,9 +134,9 @@ class Convert(Tool):
     pages: str | None = None
 
     async def run(self, agent: Agent) -> str:
-        inputs = await filing.gather(agent.workspace, self.paths, but=self.target)
-        files, notes = await converting.convert(inputs, self.target, self.pages)
-        said = await filing.save(agent.workspace, files)
+        inputs = await batches.gather(agent.workspace, self.paths, but=self.target)
+        files, notes = await conversion.convert(inputs, self.target, self.pages)
+        said = await batches.save(agent.workspace, files)
         sources = [Source("copied", [name, *inputs]) for name in files]
         return ToolResult("\n".join([said, *notes]), sources)
 
@@ -158,9 +158,9 @@ class CopyFiles(Tool):
         pairs = [[each.source, each.target] for each in self.files or []]
         if self.sql:
             pairs += (await v04.run_query(agent, self.paths, self.sql)).rows[1:]
-        copies = filing.planned(agent.workspace, pairs)  # target: source
+        copies = batches.planned(agent.workspace, pairs)  # target: source
         files = {name: await paths.fetch(agent.workspace, copies[name]) for name in copies}
-        said = await filing.save(agent.workspace, files, may_replace=False)
+        said = await batches.save(agent.workspace, files, may_replace=False)
         return ToolResult(said, [Source("copied", [name, copies[name]]) for name in copies])
 
 
@@ -173,7 +173,7 @@ class Compare(Tool):
     async def run(self, agent: Agent) -> str:
         old = await paths.fetch(agent.workspace, self.old)
         new = await paths.fetch(agent.workspace, self.new)
-        text = await comparing.compare(self.old, old, self.new, new)
+        text = await comparison.compare(self.old, old, self.new, new)
         return ToolResult(text, sources=[self.old, self.new])
 
 
@@ -184,10 +184,10 @@ class View(Tool):
     page: int | None = None
 
     async def run(self, agent: Agent) -> str:
-        if seeing.is_blind(agent):
-            raise UserError(seeing.BLIND)
+        if recent_pictures.is_blind(agent):
+            raise UserError(recent_pictures.BLIND)
         data = await paths.fetch(agent.workspace, self.path)
-        text, picture = await viewing.picture(self.path, data, self.page or 1)
+        text, picture = await page_view.picture(self.path, data, self.page or 1)
         return ToolResult(text, sources=[self.path], pictures=[picture])
 
 
@@ -202,7 +202,7 @@ def build(settings: Settings) -> Agent:
     agent.tools = [wider.get(tool, tool) for tool in agent.tools]
     agent.tools += [EditDocument, Convert, CopyFiles, Compare, View]
     agent.instructions.append(INSTRUCTIONS)
-    agent.model.wrap(seeing.wrapper(agent))  # sends only the latest pictures
+    agent.model.wrap(recent_pictures.wrapper(agent))  # sends only the latest pictures
     return agent
 
 

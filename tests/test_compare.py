@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import workbook
 
-from mini_agent.editing import comparing
-from mini_agent.editing.pages.aligning import changes
+from mini_agent.editing import comparison
+from mini_agent.editing.pages.alignment import changes
 from mini_agent.errors import UserError
 
 CLAUSES = [
@@ -20,15 +20,15 @@ ROWS = [["Item", "Cost"], ["Rent", 100], ["Power", 20], ["Total", "=SUM(B2:B3)"]
 
 
 def differences(kind, old, new, new_kind=None):
-    text = comparing._compared(f"old.{kind}", old, f"new.{new_kind or kind}", new)
+    text = comparison._compared(f"old.{kind}", old, f"new.{new_kind or kind}", new)
     return re.findall(r"(?m)^\d+\. (.*)", text)
 
 
 def test_a_changed_figure_and_a_dropped_not_are_two_differences():
     theirs = [each.replace("30", "45").replace("not ", "") for each in CLAUSES]
     files = "ours.docx", papers.word(*CLAUSES), "theirs.docx", papers.word(*theirs)
-    first, one, two, last = asyncio.run(comparing.compare(*files)).splitlines()
-    assert first.startswith("2 difference(s)") and last == comparing.NOT_COMPARED
+    first, one, two, last = asyncio.run(comparison.compare(*files)).splitlines()
+    assert first.startswith("2 difference(s)") and last == comparison.NOT_COMPARED
     assert one.endswith("2.2 Invoices are due in [-30-]{+45+} days.")
     assert two.endswith("4.1 Each party shall [-not-] disclose it.")
 
@@ -78,7 +78,7 @@ def test_a_changed_formula_is_a_difference_even_when_rows_have_moved():
 
 def test_a_long_list_is_cut_and_says_so():
     old, new = ("".join(f"Clause {n} says {word}.\n" for n in range(2000)) for word in "ab")
-    text = comparing._compared("a.txt", old.encode(), "b.txt", new.encode())
+    text = comparison._compared("a.txt", old.encode(), "b.txt", new.encode())
     assert text.startswith("2,000 difference(s)") and "[Cut:" in text and len(text) < 13_000
 
 

@@ -21,7 +21,7 @@ from pypdf import PdfReader, PdfWriter
 from reportlab.pdfgen.canvas import Canvas
 from support import workbook
 
-from mini_agent.editing.pages import converting, fonts, office, plain, unlinking, viewing
+from mini_agent.editing.pages import conversion, external_links, fonts, office, page_view, plain
 from mini_agent.errors import UserError
 from mini_agent.model.loopback import Server
 
@@ -35,15 +35,15 @@ def needs_office(test):
 
 
 def plainly(files, target="out.pdf", pages=()):
-    return converting._converted(files, target, list(pages), None, Path())
+    return conversion._converted(files, target, list(pages), None, Path())
 
 
 def convert(files, target="out.pdf", pages=None):
-    return asyncio.run(converting.convert(files, target, pages))
+    return asyncio.run(conversion.convert(files, target, pages))
 
 
 def view(name, data, page=1):
-    text, url = asyncio.run(viewing.picture(name, data, page))
+    text, url = asyncio.run(page_view.picture(name, data, page))
     return text, Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2])))
 
 
@@ -165,7 +165,7 @@ def test_a_bad_request_is_refused_with_the_fix():
     with pytest.raises(UserError, match="pages must look like"):
         convert(files, pages="last")
     with pytest.raises(UserError, match="in parts"):
-        convert({f"{n}.txt": b"a" for n in range(converting.MAX_FILES + 1)})
+        convert({f"{n}.txt": b"a" for n in range(conversion.MAX_FILES + 1)})
     with pytest.raises(UserError, match="only 1 page"):
         plainly(files, pages=[2])
 
@@ -216,9 +216,9 @@ def linking_to(address):
 
 def test_only_links_that_load_something_are_cut():
     for data in linking_to("file:///private.png").values():
-        assert unlinking.unlinked(data) != data
+        assert external_links.unlinked(data) != data
     (word := docx.Document()).part.relate_to("https://example.com", "x/hyperlink", True)
-    assert unlinking.unlinked(data := papers.saved(word)) is data
+    assert external_links.unlinked(data := papers.saved(word)) is data
 
 
 @needs_office
@@ -279,13 +279,13 @@ def test_a_page_to_view_is_a_slide_or_a_sheet():
     deck.slides[0].element.set("show", "0")
     assert view("a.pptx", papers.saved(deck), 2)[0] == "Page 2 of 2 of a.pptx."
     text, image = view("a.xlsx", workbook(A=[[1]], B=[[n] for n in range(500)]), 2)
-    assert "the sheet B" in text and viewing.CUT in text and max(image.size) <= viewing.MAX_SIDE
+    assert "the sheet B" in text and page_view.CUT in text and max(image.size) <= page_view.MAX_SIDE
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs the program `false`")
 def test_a_failing_libreoffice_gives_the_plain_rendering():
     with office.private_folder() as folder:
-        files, notes = converting._converted(
+        files, notes = conversion._converted(
             {"c.docx": MIXED["c.docx"]}, "a.pdf", [], "false", folder
         )
     assert "12,500.50" in texts(files["a.pdf"])[0] and "could not convert" in str(notes)

@@ -6,7 +6,7 @@ import pytest
 from pypdf import PdfReader, PdfWriter
 from reportlab.pdfgen.canvas import Canvas
 
-from mini_agent.editing.pages import joining
+from mini_agent.editing.pages import joined_pdf
 from mini_agent.editing.text import editor
 
 
@@ -21,5 +21,5 @@ def test_an_aes_form_is_filled_in_and_joined(algorithm):
     writer.write(locked := io.BytesIO())
     filled, _ = editor.fill("a.pdf", locked.getvalue(), {"name": "North"})
     assert PdfReader(io.BytesIO(filled)).get_form_text_fields() == {"name": "North"}
-    joined = joining.joined({"a.pdf": joining.opened(locked.getvalue())}, [("a.pdf", 0)])
+    joined = joined_pdf.joined({"a.pdf": joined_pdf.opened(locked.getvalue())}, [("a.pdf", 0)])
     assert "Claim" in PdfReader(io.BytesIO(joined)).pages[0].extract_text()

@@ -10,7 +10,7 @@ import pypdfium2
 import pytest
 from docx.enum.style import WD_STYLE_TYPE
 
-from mini_agent.editing.pages import converting, office, viewing
+from mini_agent.editing.pages import conversion, office, page_view
 from mini_agent.errors import UserError
 
 NEEDS_OFFICE = [
@@ -63,7 +63,7 @@ def texts(pdf):
 def test_convert_leaves_out_what_is_hidden(program):
     files = {"a.xlsx": workbook(), "b.pptx": deck(), "c.docx": letter()}
     with office.private_folder() as folder:
-        made, _ = converting._converted(files, "all.pdf", [], program, folder)
+        made, _ = conversion._converted(files, "all.pdf", [], program, folder)
     pages = texts(made["all.pdf"])
     assert len(pages) == 3 and all("Shown" in page and "X" not in page for page in pages)
 
@@ -72,21 +72,21 @@ def test_convert_leaves_out_what_is_hidden(program):
 @pytest.mark.parametrize(("name", "make"), [("a.xlsx", workbook), ("b.pptx", deck)])
 def test_no_page_that_can_be_viewed_shows_it(program, name, make):
     with office.private_folder() as folder:
-        album = viewing._album(name, make(), program, folder)
+        album = page_view._album(name, make(), program, folder)
     (page,) = [texts(album.data)[index] for index in album.indexes if index is not None]
     assert "Shown" in page and "X" not in page
 
 
 def test_a_hidden_slide_keeps_its_number(monkeypatch):
     monkeypatch.setattr(office, "find", lambda: None)
-    assert asyncio.run(viewing.picture("b.pptx", deck(), 2))[0].startswith("Page 2 of 2")
+    assert asyncio.run(page_view.picture("b.pptx", deck(), 2))[0].startswith("Page 2 of 2")
     with pytest.raises(UserError, match="is hidden"):
-        asyncio.run(viewing.picture("b.pptx", deck(), 1))
+        asyncio.run(page_view.picture("b.pptx", deck(), 1))
 
 
 def test_a_web_page_loses_what_a_browser_hides():
     page = '<meta charset="gbk"><p>价格 <b hidden>XTEXT</b>Shown<table><tr><td>Tea<td>3'
     page += '<tr style="display: none"><td>XROW<td>4</table>'
-    made, _ = converting._converted({"a.html": page.encode("gbk")}, "a.pdf", [], None, None)
+    made, _ = conversion._converted({"a.html": page.encode("gbk")}, "a.pdf", [], None, None)
     (text,) = texts(made["a.pdf"])
     assert "价格" in text and "Shown" in text and "Tea" in text and "X" not in text

@@ -25,9 +25,9 @@ MERGE = {
 DIE_AFTER_SAVING = """
 import os
 from mini_agent.cli.commands import main
-from mini_agent.editing import filing
-save = filing._save
-filing._save = lambda *args: (save(*args), os._exit(9))
+from mini_agent.editing import batches
+save = batches._save
+batches._save = lambda *args: (save(*args), os._exit(9))
 main()
 """
 

@@ -15,7 +15,7 @@ from mini_agent import proxies
 from mini_agent.documents import formats
 from mini_agent.errors import UserError
 from mini_agent.readers.document import Document, Page
-from mini_agent.readers.sniffing import IMAGE
+from mini_agent.readers.file_kinds import IMAGE
 from mini_agent.settings import Settings
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from mini_agent.errors import UserError
 from mini_agent.readers.document import Document, paginate
+from mini_agent.readers.file_kinds import DAMAGED, damage_reported, sniff
 from mini_agent.readers.sheets import Grid, to_document
-from mini_agent.readers.sniffing import DAMAGED, damage_reported, sniff
 from mini_agent.tables.finding import grids_in
 from mini_agent.tables.stored import Loaded
 from mini_agent.text import decode

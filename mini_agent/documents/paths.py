@@ -9,8 +9,8 @@ from mini_agent.documents import formats
 from mini_agent.errors import UserError
 from mini_agent.processes import aside, in_thread, isolated
 from mini_agent.protocols import Workspace
+from mini_agent.readers.file_kinds import damage_reported
 from mini_agent.readers.sheets import some
-from mini_agent.readers.sniffing import damage_reported
 from mini_agent.workspace import disk, patterns, rules
 
 MAX_DEPTH = 2  # a zip file in a mail is opened, and a zip file in that is not

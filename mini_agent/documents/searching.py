@@ -12,8 +12,8 @@ from mini_agent.errors import UserError
 from mini_agent.processes import isolated
 from mini_agent.protocols import ToolResult, Workspace
 from mini_agent.readers.document import Page
+from mini_agent.readers.file_kinds import damage_reported
 from mini_agent.readers.sheets import some
-from mini_agent.readers.sniffing import damage_reported
 from mini_agent.settings import Location
 from mini_agent.workspace import patterns, textfiles
 from mini_agent.workspace.agentfs import AgentFS, digest

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mini_agent.errors import UserError
 from mini_agent.readers.document import Document, paginate
-from mini_agent.readers.sniffing import checked_zip
+from mini_agent.readers.file_kinds import checked_zip
 from mini_agent.text import decode, printable
 from mini_agent.workspace import disk, rules
 

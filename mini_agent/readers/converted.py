@@ -6,7 +6,7 @@ import anydoc
 
 from mini_agent.errors import UserError
 from mini_agent.readers.document import Document, paginate
-from mini_agent.readers.sniffing import PASSWORD
+from mini_agent.readers.file_kinds import PASSWORD
 from mini_agent.readers.superscripts import scripts_spelt_out
 
 NOTE = "Pictures, charts, comments and page numbers are not read in this format."

@@ -8,7 +8,7 @@ from pptx.enum.text import MSO_ANCHOR
 from pptx.util import Pt
 
 from mini_agent.writers import house_style, layouts, table
-from mini_agent.writers.fitting import LINE, SIZES, Box, Type
+from mini_agent.writers.text_sizes import LINE, SIZES, Box, Type
 
 _DIGITS = r"\d+(?:,\d{3})*(?:\.\d+)?"
 _UNIT = r"(?:%| ?[万亿]?元| ?[万亿]|(?:[kKMB]|bn| million| billion)\b)"

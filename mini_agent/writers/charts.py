@@ -14,8 +14,8 @@ from pptx.util import Pt
 from mini_agent.errors import UserError
 from mini_agent.writers import table, xlsx
 from mini_agent.writers.content import Cell, Sheet
-from mini_agent.writers.fitting import CHARACTER, Box
 from mini_agent.writers.table import Column
+from mini_agent.writers.text_sizes import CHARACTER, Box
 
 KINDS = {
     "column": XL_CHART_TYPE.COLUMN_CLUSTERED,

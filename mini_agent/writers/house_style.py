@@ -11,8 +11,8 @@ from pptx.oxml.ns import nsdecls
 from pptx.util import Pt
 
 from mini_agent.writers import table, templates
-from mini_agent.writers.fitting import Box
 from mini_agent.writers.layouts import place
+from mini_agent.writers.text_sizes import Box
 
 PAGE = Box(0, 0, 960, 540)
 TITLE, BODY = Box(48, 22, 864, 80), Box(48, 108, 864, 384)

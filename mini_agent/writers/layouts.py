@@ -13,7 +13,7 @@ from pptx.oxml.ns import namespaces, nsdecls
 from pptx.util import Pt
 
 from mini_agent.errors import UserError
-from mini_agent.writers.fitting import Box, Type
+from mini_agent.writers.text_sizes import Box, Type
 
 TITLES, BODIES, MARGINS = ("title", "ctrTitle"), ("obj", "body"), ("dt", "ftr", "sldNum")
 OFFICE_TABLE_STYLE = "{5C22544A-7EE6-4342-B048-85BDC9FD1C3A}"

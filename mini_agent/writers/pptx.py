@@ -10,8 +10,8 @@ from pptx.util import Pt
 from mini_agent.errors import UserError
 from mini_agent.writers import cards, charts, house_style, layouts, slide_tables, table, templates
 from mini_agent.writers.content import Slide
-from mini_agent.writers.fitting import ENDS, Box, Type, paginate
 from mini_agent.writers.table import Column
+from mini_agent.writers.text_sizes import ENDS, Box, Type, paginate
 
 LEAST_TITLE, LEAST_BULLET, LEAD_SIZE, CHART_SIZE = 14, 18, 18, 14
 FOOTNOTE, FOOTNOTE_ROOM = Type(12), 44

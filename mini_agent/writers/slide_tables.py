@@ -9,8 +9,8 @@ from pptx.util import Pt
 
 from mini_agent.errors import UserError
 from mini_agent.writers import table
-from mini_agent.writers.fitting import CHARACTER, ENDS, SIDES, Box, Type
 from mini_agent.writers.table import Column
+from mini_agent.writers.text_sizes import CHARACTER, ENDS, SIDES, Box, Type
 
 SIZES, LONG_TABLE_SIZE, ROOMY_ROW = (20, 18, 16, 14, 12, 10), 12, 60
 NO_STYLE = "{2D5ABB26-0587-4C30-8999-92F81FD0307C}"

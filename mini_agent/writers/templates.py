@@ -13,7 +13,7 @@ from lxml import etree
 
 from mini_agent.errors import UserError
 from mini_agent.readers.dialects import ordinary
-from mini_agent.readers.sniffing import damage_reported, sniff
+from mini_agent.readers.file_kinds import damage_reported, sniff
 
 ENDINGS = {"docx": ".docx, .dotx or .docm", "pptx": ".pptx, .potx or .pptm"}
 RELATIONSHIPS = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}"

@@ -12,8 +12,8 @@ from pptx.chart.chart import Chart
 from pptx.opc.oxml import serialize_part_xml
 
 from mini_agent.writers import charts
-from mini_agent.writers.fitting import Box
 from mini_agent.writers.table import Column
+from mini_agent.writers.text_sizes import Box
 
 HEIGHT, MAX_HEIGHT, BAR, FONT_SIZE = 230, 420, 14, 10  # in points
 FRAME = f"""<w:drawing {nsdecls("w", "wp", "a", "c", "r")}><wp:inline>

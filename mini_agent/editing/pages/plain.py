@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from mini_agent.documents import formats
-from mini_agent.editing.pages import hidden, typesetting
+from mini_agent.editing.pages import hidden, markdown_pdf
 from mini_agent.editing.pages.parts import continuous
 from mini_agent.errors import UserError
 from mini_agent.readers.document import markdown_table
@@ -22,7 +22,7 @@ def to_pdf(name: str, kind: str, data: bytes) -> tuple[bytes, list[str]]:
     if kind == "text":
         _check([text := decode(data).text])
         if PurePosixPath(name).suffix.lower() not in (".md", ".markdown"):
-            return typesetting.text(text)
+            return markdown_pdf.text(text)
         sections = [text]
     elif formats.FORMATS[kind].tables:
         grids = formats.grids(name, data)
@@ -33,7 +33,7 @@ def to_pdf(name: str, kind: str, data: bytes) -> tuple[bytes, list[str]]:
         sections = [page.text for page in pages] if kind == "pptx" else [continuous(pages)]
         sections = [MARKS.sub("", text) for text in sections]
     _check(sections)
-    return typesetting.markdown(sections, kind in ("text", *MARKDOWN), is_wide=kind == "pptx")
+    return markdown_pdf.markdown(sections, kind in ("text", *MARKDOWN), is_wide=kind == "pptx")
 
 
 def _sheet(grid: Grid) -> str:

@@ -2,8 +2,8 @@
 
 from pathlib import PurePosixPath
 
-from mini_agent.editing.pages import joining, pictures
-from mini_agent.editing.pages.gathering import Paged, about
+from mini_agent.editing.pages import joined_pdf, pictures
+from mini_agent.editing.pages.input_pages import Paged, about
 from mini_agent.errors import UserError
 from mini_agent.readers.sheets import some
 
@@ -41,12 +41,12 @@ def _pdfs(inputs: dict[str, Paged], target: str, pages: Pages) -> dict[str, byte
         return {target: pdfs[name]}  # one whole file
     for name, pdf in pdfs.items():
         with about(name):
-            readers[name] = joining.opened(pdf)
-            inputs[name].notes.extend([SIGNED] * joining.is_signed(readers[name]))
+            readers[name] = joined_pdf.opened(pdf)
+            inputs[name].notes.extend([SIGNED] * joined_pdf.is_signed(readers[name]))
     with about(some(list(readers), 3)):
         if EACH not in target:
-            return {target: joining.joined(readers, list(pages.values()))}
-        return {_numbered(target, n): joining.joined(readers, [pages[n]]) for n in pages}
+            return {target: joined_pdf.joined(readers, list(pages.values()))}
+        return {_numbered(target, n): joined_pdf.joined(readers, [pages[n]]) for n in pages}
 
 
 def _pictures(inputs: dict[str, Paged], target: str, pages: Pages) -> dict[str, bytes]:

@@ -2,7 +2,7 @@
 
 import re
 
-from mini_agent.editing.sheets import calculating, setting
+from mini_agent.editing.sheets import cell_values, recalculation
 from mini_agent.editing.sheets.book import Book, Page
 from mini_agent.editing.sheets.boxes import Box
 from mini_agent.editing.sheets.outline import Outline
@@ -12,19 +12,19 @@ from mini_agent.readers import references
 
 def rows_where(page: Page, box: Box, when: str) -> list[int]:
     """`when` is written for the first row. A header or a total is not swept up with the data."""
-    text, extent = setting.checked(page, when, box), page.extent()
+    text, extent = cell_values.checked(page, when, box), page.extent()
     if box.top not in _rows_named(text) and not re.search(r"\[|ROW\(\)", text):
         raise UserError(
             f"Write `when` for the range's first row, as in B{box.top + 1}>0, or start the range "
             "at the row that it names."
         )
-    calculating.calculate(page.book)
+    recalculation.calculate(page.book)
     scratch = Book(page.book.package.saved()).page(page.name)
     rows = range(box.top, min(box.bottom, extent.bottom) + 1)
     cells = {row: scratch.cell(row, references.LIMITS[1] - 1) for row in rows}
     for row, cell in cells.items():
-        setting.set_formula(scratch, cell, references.filled(text, row - box.top, 0))
-    calculating.calculate(scratch.book)
+        cell_values.set_formula(scratch, cell, references.filled(text, row - box.top, 0))
+    recalculation.calculate(scratch.book)
     outline, found, totals = Outline(page), [], []
     for row, cell in cells.items():
         value = scratch.value(cell)

@@ -4,12 +4,12 @@ from lxml import etree
 
 from mini_agent.editing.sheets import (
     boxes,
+    cell_values,
     charts,
     conditions,
     reach,
-    setting,
-    shifting,
-    sorting,
+    row_order,
+    rows_and_columns,
     styles,
     table_rows,
 )
@@ -18,7 +18,7 @@ from mini_agent.editing.sheets.boxes import Box
 from mini_agent.editing.sheets.content import Chart, Delete, Sort, Step, Write
 from mini_agent.editing.sheets.outline import ADDS_UP, Outline
 from mini_agent.editing.sheets.package import Node, add, add_in_order
-from mini_agent.editing.sheets.shifting import COLUMNS, ROWS, Shift
+from mini_agent.editing.sheets.rows_and_columns import COLUMNS, ROWS, Shift
 from mini_agent.editing.sheets.styles import Styles
 from mini_agent.errors import UserError
 from mini_agent.readers.references import LIMITS
@@ -46,7 +46,7 @@ class Editor:
             return self._delete(step)
         if isinstance(step, Sort):
             page, box = self.located(step.range)
-            box = sorting.sort(page, _used(page, box), step.by, box.height == LIMITS[ROWS])
+            box = row_order.sort(page, _used(page, box), step.by, box.height == LIMITS[ROWS])
             return [f"Sorted {box} in {page.name!r}."]
         if step.when and not (step.style or step.format or step.do == "set"):
             raise UserError(f'On "{step.do}", `when` needs a `style` or `format` to apply.')
@@ -57,7 +57,7 @@ class Editor:
     def fill(self, page: Page, box: Box, rows: list[list[Cell]], skip: bool = False) -> Box:
         if not skip:
             _refuse_overrun(page, box, rows)
-        self.written.append((page, box := setting.fill(page, self.styles, box, rows, skip)))
+        self.written.append((page, box := cell_values.fill(page, self.styles, box, rows, skip)))
         return box
 
     def append(self, rows: list[list[Cell]]) -> list[str]:
@@ -94,15 +94,16 @@ class Editor:
         return [f"{'Set' if step.rows else 'Formatted'} {box} in {page.name!r}.", *notes]
 
     def _set_where(self, page: Page, box: Box, rows: list[list[Cell]], step: Write) -> list[str]:
-        if len(rows) not in (1, (whole := setting.target(box, rows)).height) or not whole.covers(
-            box
-        ):
+        if len(rows) not in (
+            1,
+            (whole := cell_values.target(box, rows)).height,
+        ) or not whole.covers(box):
             raise UserError(f"With `when`, give one row as wide as {box}, or all its rows.")
         outline = Outline(page)
         chosen = conditions.rows_where(page, whole, step.when or "")
         chosen = [row for row in chosen if outline.filled(row) and not outline.is_total(row)]
         self.written.append(
-            (page, setting.fill(page, self.styles, whole, rows, chosen=set(chosen)))
+            (page, cell_values.fill(page, self.styles, whole, rows, chosen=set(chosen)))
         )
         for row in chosen if step.like else ():
             self._copy_look(page, whole._replace(top=row, bottom=row), step.like or "")
@@ -119,7 +120,7 @@ class Editor:
             what = _counted(lines := conditions.rows_where(page, box, step.when))
         self.written.clear()
         if axis == COLUMNS:
-            shifting.shift(page, Shift(COLUMNS, box.left, -box.width))
+            rows_and_columns.shift(page, Shift(COLUMNS, box.left, -box.width))
         elif lines:
             notes = table_rows.delete(page, lines)
         charts.drop_lost_series(self.book)
@@ -137,9 +138,9 @@ class Editor:
             at, notes = table_rows.insert(page, at, count, extends, has_figures)
         move = Shift(axis, at, count, extends)
         if axis == COLUMNS:
-            shifting.shift(page, move)
+            rows_and_columns.shift(page, move)
             if extends:
-                shifting.fill_formulas(page, move, at - 1)
+                rows_and_columns.fill_formulas(page, move, at - 1)
         if not extends and (short := self._ending_before(page, move)):
             notes.append(
                 f'These ranges end just before, and did not grow: {some(short)}. "extend" does.'
@@ -159,7 +160,7 @@ class Editor:
 
     def _copy_look(self, page: Page, box: Box, like: str) -> None:
         source, area = self.located(like if "!" in like else f"{reach.quoted(page.name)}!{like}")
-        setting.copy_look(page, box, source, _used(source, area))
+        cell_values.copy_look(page, box, source, _used(source, area))
 
     def _dress(self, page: Page, box: Box, step: Write) -> None:
         style, format = step.style or "", step.format or ""
@@ -171,13 +172,13 @@ class Editor:
             last = max(map(int, page.root.xpath("*/*/@priority")), default=0)
             look = self.styles.for_a_rule(style, format)
             rule = add(rules, "cfRule", type="expression", dxfId=look, priority=last + 1)
-            add(rule, "formula").text = setting.checked(page, step.when, box)
+            add(rule, "formula").text = cell_values.checked(page, step.when, box)
         elif style or format:
             for place in box.places():
                 self.styles.apply(page.cell(*place), style, format)
         if width := styles.parsed(style).get("width"):
             for column in range(box.left, box.right + 1):
-                setting.set_column(page, column, {"width": width, "customWidth": "1"})
+                cell_values.set_column(page, column, {"width": width, "customWidth": "1"})
 
     def _new_sheet(self, step: Write) -> list[str]:
         book, name, entries = self.book, step.range, self.book.root.find("{*}sheets")
@@ -207,7 +208,7 @@ class Editor:
             for row in range(1, box.height) if column.numeric else ():
                 self.styles.apply(page.cell(row, place), format=format or column.format)
             width = str(xlsx.width_of(column))
-            setting.set_column(page, place, {"width": width, "customWidth": "1"})
+            cell_values.set_column(page, place, {"width": width, "customWidth": "1"})
         if format and any(column.numeric for column in columns):  # it was meant for those
             step = step.model_copy(update={"format": None})
         self._dress(page, box, step)
@@ -234,7 +235,7 @@ def _used(page: Page, box: Box) -> Box:
 def _refuse_overrun(page: Page, named: Box, rows: list[list[Cell]]) -> None:
     """Nobody knows beforehand how far a query's rows will reach. A total, or whatever stands
     after the table, is replaced only by aiming at it."""
-    box, outline, has_ended = setting.target(named, rows), Outline(page), False
+    box, outline, has_ended = cell_values.target(named, rows), Outline(page), False
     if box.height == 1 and named.covers(box):
         return
     for row in range(box.top, min(box.bottom, max(page.rows, default=0)) + 1):
@@ -270,6 +271,6 @@ def _is_label(new: Cell, page: Page, cells: dict[int, Node]) -> bool:
 
 
 def _replaced(page: Page, named: Box, rows: list[list[Cell]]) -> list[str]:
-    cells = page.within(setting.target(named, rows))
+    cells = page.within(cell_values.target(named, rows))
     lost = [cell.get("r") for *at, cell in cells if len(cell) and not named.holds(*at)]
     return [f"That replaced what was in {some(lost)}."] if lost else []

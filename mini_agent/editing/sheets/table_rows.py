@@ -4,11 +4,18 @@ import math
 import re
 from dataclasses import replace
 
-from mini_agent.editing.sheets import boxes, dependencies, following, reach, setting, shifting
+from mini_agent.editing.sheets import (
+    boxes,
+    cell_values,
+    dependencies,
+    moved_references,
+    reach,
+    rows_and_columns,
+)
 from mini_agent.editing.sheets.book import Page
 from mini_agent.editing.sheets.boxes import Box
 from mini_agent.editing.sheets.outline import Outline
-from mini_agent.editing.sheets.shifting import ROWS, Shift
+from mini_agent.editing.sheets.rows_and_columns import ROWS, Shift
 from mini_agent.errors import UserError
 from mini_agent.readers.references import CELL, Area
 from mini_agent.readers.sheets import address
@@ -39,13 +46,13 @@ def insert(
     shared = [column for column in outline.filled(at) if outline.repeats(at, column, at - 1)]
     chained = frozenset((at, column) for column in running)
     grows = (extends or is_last) and not is_first
-    shifting.shift(page, move := Shift(ROWS, at, count, grows, is_first, chained=chained))
+    rows_and_columns.shift(page, move := Shift(ROWS, at, count, grows, is_first, chained=chained))
     if extends or has_figures and (is_first or is_last):
-        shifting.fill_formulas(page, move, at + count if is_first else at - 1)
+        rows_and_columns.fill_formulas(page, move, at + count if is_first else at - 1)
     elif has_figures and shared:
-        shifting.fill_formulas(page, move, at - 1, shared)
+        rows_and_columns.fill_formulas(page, move, at - 1, shared)
     if running:
-        shifting.fill_formulas(page, move, at + count, running)
+        rows_and_columns.fill_formulas(page, move, at + count, running)
     return at, notes
 
 
@@ -65,7 +72,9 @@ def delete(page: Page, rows: list[int] | range) -> list[str]:
         if row + 1 not in gone:
             columns = outline.running(row + 1)
             chained |= {(row + 1, n) for n in columns if outline.repeats(row + 1, n, first)}
-    shifting.shift(page, Shift(ROWS, rows[0], -len(rows), only=rows, chained=frozenset(chained)))
+    rows_and_columns.shift(
+        page, Shift(ROWS, rows[0], -len(rows), only=rows, chained=frozenset(chained))
+    )
     return notes
 
 
@@ -86,7 +95,7 @@ def _sum_by_range(page: Page, rows: list[int] | range, gone: set[int]) -> list[s
         for column, cell in outline.filled(total).items():
             box = _added(outline, Box(top, column, end - 1, column), total)
             if box and box.top <= row:
-                setting.set_formula(page, cell, f"SUM({address(*box[:2])}:{address(*box[2:])})")
+                cell_values.set_formula(page, cell, f"SUM({address(*box[:2])}:{address(*box[2:])})")
                 notes.append(f"The total in {cell.get('r')} is now a SUM, which follows its rows.")
     return notes
 
@@ -126,8 +135,8 @@ def append(page: Page, count: int) -> tuple[Box, list[str]]:
         _, notes = insert(page, at, count, extends=True, has_figures=True)
     else:
         if at - 1 > block.start:
-            setting.copy_row_look(page, at - 1, range(at, at + count))
-            shifting.fill_formulas(page, Shift(ROWS, at, count), at - 1)
+            cell_values.copy_row_look(page, at - 1, range(at, at + count))
+            rows_and_columns.fill_formulas(page, Shift(ROWS, at, count), at - 1)
         _grow(page, added)
     return added._replace(bottom=at), notes
 
@@ -155,4 +164,4 @@ def _grow(page: Page, added: Box) -> None:
         return replace(extension, at=box.bottom + 1, by=added.bottom - box.bottom)(area, at)
 
     dependencies.mark_stale(page.book)
-    following.follow(page, move)
+    moved_references.follow(page, move)

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from openpyxl.styles.numbers import is_date_format
 
-from mini_agent.editing.sheets import setting
+from mini_agent.editing.sheets import cell_values
 from mini_agent.editing.sheets.book import TRUE, Book, Page
 from mini_agent.editing.sheets.boxes import place_of
 from mini_agent.editing.sheets.package import Node
@@ -39,7 +39,7 @@ def fit(book: Book) -> None:
 def _widen(page: Page, column: int, needed: float) -> None:
     own, usual = page.column(column), page.root.xpath("*/@defaultColWidth") or [DEFAULT]
     if own.get("hidden") not in TRUE and needed > float(own.get("width", usual[0])):
-        setting.set_column(page, column, {"width": f"{needed + 1:.1f}", "customWidth": "1"})
+        cell_values.set_column(page, column, {"width": f"{needed + 1:.1f}", "customWidth": "1"})
 
 
 def _length(value: float, format: str) -> float:

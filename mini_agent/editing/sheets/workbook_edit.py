@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from mini_agent.editing.sheets import boxes, calculating, charts, leftovers, reach, widths
+from mini_agent.editing.sheets import boxes, charts, leftovers, reach, recalculation, widths
 from mini_agent.editing.sheets.book import Book
 from mini_agent.editing.sheets.content import Delete, Step
 from mini_agent.editing.sheets.package import Node, remove
 from mini_agent.editing.sheets.steps import Editor
 from mini_agent.errors import UserError
 from mini_agent.readers import sheets
+from mini_agent.readers.file_kinds import damage_reported, sniff
 from mini_agent.readers.sheets import show, some
-from mini_agent.readers.sniffing import damage_reported, sniff
 from mini_agent.writers.content import Cell, CellEdit
 
 
@@ -68,7 +68,7 @@ def edit(
             notes.append(f"That replaced {'; '.join(replaced)}.")
         if deletes:
             _settle_references(book, was_broken)
-        notes += _warnings(editor) + calculating.calculate(book)
+        notes += _warnings(editor) + recalculation.calculate(book)
         _tidy(book)
         notes += leftovers.clear(book)
         is_signed = any(name.startswith("_xmlsignatures/") for name in book.package.names)
@@ -149,6 +149,6 @@ def _tidy(book: Book) -> None:
 
 def calculated(data: bytes) -> tuple[bytes, list[str]]:
     """The workbook, with a value for each formula that had none and can be calculated."""
-    notes = calculating.calculate(book := Book(data))
+    notes = recalculation.calculate(book := Book(data))
     _tidy(book)
     return book.package.saved(), notes

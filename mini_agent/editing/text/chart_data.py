@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from mini_agent.editing.sheets import boxes, calculating, reach, setting
+from mini_agent.editing.sheets import boxes, cell_values, reach, recalculation
 from mini_agent.editing.sheets.book import Book, Page, store
 from mini_agent.editing.sheets.boxes import Box
 from mini_agent.editing.sheets.package import Node, add, name_of
@@ -10,8 +10,8 @@ from mini_agent.editing.sheets.styles import Styles
 from mini_agent.editing.text import nodes
 from mini_agent.editing.text.files import File, Story
 from mini_agent.errors import UserError
+from mini_agent.readers.file_kinds import sniff
 from mini_agent.readers.sheets import letters
-from mini_agent.readers.sniffing import sniff
 from mini_agent.writers.content import Cell
 from mini_agent.writers.table import show
 
@@ -39,13 +39,13 @@ def write(file: File, chart: str, sources: list[str], rows: list[list[Cell]]) ->
     for table in tables:
         table.set("headerRowCount", "0")  # so that its header's cells may be cleared
     for each in old:
-        setting.fill(page, styles, each, [[None]])
-    setting.fill(page, styles, box, rows)
+        cell_values.fill(page, styles, each, [[None]])
+    cell_values.fill(page, styles, box, rows)
     for table in tables[:1]:
         _fit(table, box, rows[0])
     for size in page.root.iterfind("{*}dimension"):
         size.set("ref", str(page.extent()))
-    calculating.calculate(book)
+    recalculation.calculate(book)
     _save(file, parts[0], book)
 
     def address(column: int, first: int, last: int) -> str:
@@ -76,7 +76,7 @@ def rename(file: File, chart: Story, labels: dict[str, str]) -> None:
             else:
                 continue
             if cell.find("{*}f") is not None:
-                setting.fill(page, Styles(book), Box(row, column, row, column), [[new]])
+                cell_values.fill(page, Styles(book), Box(row, column, row, column), [[new]])
             store(cell, new)
         for column in (c for table in page.linked("/table") for c in nodes.every(table, "*")):
             if name_of(column) == "tableColumn" and column.get("name") in labels:

@@ -5,7 +5,7 @@ from lxml import etree
 from mini_agent.editing.sheets.package import Node
 from mini_agent.editing.text import nodes, runs
 from mini_agent.editing.text.files import File
-from mini_agent.editing.text.finding import Match
+from mini_agent.editing.text.passages import Match
 from mini_agent.errors import UserError
 
 

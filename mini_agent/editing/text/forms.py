@@ -12,10 +12,10 @@ from pypdf.generic import ArrayObject, BooleanObject, NameObject, NumberObject, 
 from mini_agent.editing.text import appearances, fields, sums
 from mini_agent.editing.text.content import Edit, Text
 from mini_agent.editing.text.fields import Entry, Field, inherited
-from mini_agent.editing.text.wording import folded, quoted
+from mini_agent.editing.text.quotations import folded, quoted
 from mini_agent.errors import UserError
+from mini_agent.readers.file_kinds import PASSWORD
 from mini_agent.readers.sheets import some
-from mini_agent.readers.sniffing import PASSWORD
 from mini_agent.writers.table import clean
 
 YES = ("yes", "y", "true", "on", "1", "x", "checked", "☒", "☑", "✓", "是")

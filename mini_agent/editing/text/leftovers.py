@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from mini_agent.editing.sheets.package import Node, Package, name_of
-from mini_agent.editing.text import nodes, wording
+from mini_agent.editing.text import nodes, quotations
+from mini_agent.editing.text.quotations import quoted
 from mini_agent.editing.text.revisions import AUTHOR
-from mini_agent.editing.text.wording import quoted
+from mini_agent.readers.file_kinds import sniff
 from mini_agent.readers.sheets import some
-from mini_agent.readers.sniffing import sniff
 
 Texts = list[tuple[str, str]]  # each with its place
 LOOKS = re.compile(r"/(theme/|styles|fonttable|numbering|websettings|itemprops|tablestyles)")
@@ -53,16 +53,16 @@ COUNTS = """created modified lastPrinted revision TotalTime Pages Words Characte
 def notes(data: bytes, gone: list[tuple[str, str]], is_tracking: bool) -> list[str]:
     """For each text and what replaced it. The deletions that were just tracked do not count."""
     texts = list(_texts(data, is_tracking)) if gone else []
-    texts = [(place, wording.folded(text)) for place, text in texts]
+    texts = [(place, quotations.folded(text)) for place, text in texts]
     said = []
     for old, new in gone:
-        wanted, kept = (wording.folded(each).strip() for each in (old, new))
+        wanted, kept = (quotations.folded(each).strip() for each in (old, new))
         places, longer = {}, {}
         for place, text in (each for each in texts if wanted and wanted.lower() in each[1].lower()):
             text = text.replace(kept, " ") if wanted.lower() in kept.lower() else text
-            if wording.occurrences(text, wanted):
+            if quotations.occurrences(text, wanted):
                 places[place] = True
-            elif wording.occurrences(text.lower(), wanted.lower()):
+            elif quotations.occurrences(text.lower(), wanted.lower()):
                 places[f"{place} (in other capitals)"] = True
             elif wanted in text:
                 longer[place] = True

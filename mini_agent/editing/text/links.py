@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from mini_agent.editing.sheets.package import Node, name_of
-from mini_agent.editing.text import nodes, runs, wording
+from mini_agent.editing.text import nodes, quotations, runs
 from mini_agent.editing.text.files import File, Story
 
 ADDRESS = re.compile(r"(?:\w+://)?[\w.+-]*\w[.@][^\W\d][\w@./?=&%#~+-]*[\w/]")
@@ -64,15 +64,15 @@ def replaced(address: str, old: str, new: str) -> str:
     is_address = bool(ADDRESS.fullmatch(old))
     if is_address and old.lower() in address.lower():
         old = address[address.lower().index(old.lower()) :][: len(old)]
-    if " " in old and wording.occurrences(unquote(address), old):
+    if " " in old and quotations.occurrences(unquote(address), old):
         old, new = quote(old), quote(new)
-    if not wording.occurrences(address, old) or old == new:
+    if not quotations.occurrences(address, old) or old == new:
         return address
     if is_address and not ADDRESS.fullmatch(new):
         return ""
     if is_address and SCHEME.match(new) and not SCHEME.match(old):
         address = SCHEME.sub("", address)
-    return wording.replaced(address, old, new) if re.fullmatch(r'[^\s"<>[\]]+', new) else address
+    return quotations.replaced(address, old, new) if re.fullmatch(r'[^\s"<>[\]]+', new) else address
 
 
 def redirect(file: File, story: Story, moved: Callable[[Node, str], str]) -> list[str]:

@@ -4,10 +4,10 @@ from collections import Counter
 from difflib import SequenceMatcher
 
 from mini_agent.editing.sheets.package import Node, name_of
-from mini_agent.editing.text import grids, nodes, runs, wording
+from mini_agent.editing.text import grids, nodes, quotations, runs
 from mini_agent.editing.text.files import File
-from mini_agent.editing.text.finding import Span, whole
-from mini_agent.editing.text.rewriting import rewrite
+from mini_agent.editing.text.passages import Span, whole
+from mini_agent.editing.text.word_changes import rewrite
 from mini_agent.errors import UserError
 
 RANGES = ("bookmark", "commentRange", "perm", "moveFromRange", "moveToRange")
@@ -38,8 +38,8 @@ def add_after(file: File, anchor: Node, new: Node) -> Node:
 def add(file: File, anchor: Node, text: str) -> None:
     """A paragraph for each line. After the first call, more follow what that added."""
     last = file.added.get(anchor, anchor)
-    for line in wording.lines_of(text):
-        marker = wording.marker(line)
+    for line in quotations.lines_of(text):
+        marker = quotations.marker(line)
         level = len((marker["hashes"] or "").strip())
         model = _model(file, anchor, level) if file.is_word else anchor
         is_repeated = _is_listed(model) and not (marker["number"] or "0")[-1].isalnum()
@@ -60,7 +60,7 @@ def _model(file: File, anchor: Node, level: int) -> Node:
 
 def _is_listed(paragraph: Node) -> bool:
     """Whether the program would put a bullet or number before one that is typed."""
-    if wording.marker(runs.text_of(paragraph))["number"]:
+    if quotations.marker(runs.text_of(paragraph))["number"]:
         return False
     style = nodes.attribute(paragraph.find("{*}pPr/{*}pStyle"), "val")
     is_numbered = paragraph.find("{*}pPr/{*}numPr") is not None or style.startswith("List")
@@ -114,13 +114,13 @@ def discard(block: Node) -> None:
 
 def replace(file: File, spans: list[Span], new: str) -> None:
     """Each line takes a paragraph's place. What is left over is added or removed."""
-    lines = wording.lines_of(new)
+    lines = quotations.lines_of(new)
     if not _reaches_end(spans[-1]) and len(lines) > len(spans):
         lines[len(spans) - 1 :] = ["\n".join(lines[len(spans) - 1 :])]
     steps = [("replace", 0, len(spans), 0, len(lines))]
     if all(map(_is_whole, spans)):
         keys = [
-            [wording.folded(text).strip() for text in side]
+            [quotations.folded(text).strip() for text in side]
             for side in ([s.text for s in spans], lines)
         ]
         steps = list(SequenceMatcher(None, keys[0], keys[1], autojunk=False).get_opcodes())
@@ -155,7 +155,7 @@ def set_cell(file: File, cell: Node, text: str) -> None:
     own = grids.paragraphs_of(cell)
     if not own:
         raise UserError("A cell of this table has no place for text. Type in it once, and save.")
-    if wording.folded(grids.text_of(cell)) != wording.folded(text):
+    if quotations.folded(grids.text_of(cell)) != quotations.folded(text):
         filled = [each for each in own if runs.text_of(each).strip()]
         if len(filled) > 1 or "\n" in text and filled:
             replace(file, [whole(each) for each in filled], text)

@@ -6,7 +6,7 @@ from itertools import chain
 from lxml import etree
 
 from mini_agent.editing.sheets.package import Node, name_of
-from mini_agent.editing.text import nodes, paragraphs, parts, runs, wording
+from mini_agent.editing.text import nodes, paragraphs, parts, quotations, runs
 from mini_agent.editing.text.files import File
 from mini_agent.errors import UserError
 
@@ -19,7 +19,7 @@ SHAPES = ("sp", "pic", "graphicFrame", "grpSp", "cxnSp", "AlternateContent", "co
 def add(file: File, anchor: str, text: str) -> None:
     """`text` is the title, then the lines. Spaces before a line indent it."""
     package, entries = file.package, file.slides()
-    title, *lines = wording.lines_of(text)
+    title, *lines = quotations.lines_of(text)
     model, root = _model(file, anchor, has_lines=bool(lines))
     heading, body = _frames(root)
     _set_lines(file, heading, [title.lstrip("# ")])

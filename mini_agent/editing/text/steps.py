@@ -6,21 +6,21 @@ from mini_agent.editing.sheets.package import Node
 from mini_agent.editing.text import (
     charts,
     comments,
-    finding,
     grids,
     links,
     nodes,
     paragraphs,
-    replacing,
+    passages,
+    quotations,
+    replacements,
     slides,
     tables,
     targets,
-    wording,
 )
 from mini_agent.editing.text.content import Edit, Rows, Text
 from mini_agent.editing.text.files import File, Story
-from mini_agent.editing.text.finding import Match
-from mini_agent.editing.text.wording import quoted
+from mini_agent.editing.text.passages import Match
+from mini_agent.editing.text.quotations import quoted
 from mini_agent.errors import UserError
 from mini_agent.readers.sheets import some
 from mini_agent.writers.content import Cell
@@ -74,7 +74,7 @@ class Step:
             raise UserError('A Word file has no slides. Use "add paragraph" or "remove paragraph".')
 
     def _matches(self) -> list[Match]:
-        return finding.find(self.stories, self.old, self.new)
+        return passages.find(self.stories, self.old, self.new)
 
     def _only(self, matches: list[Match], within: str = "") -> list[Match]:
         """Several matches in one `within`, such as a row, all mean that row."""
@@ -82,7 +82,7 @@ class Step:
         def key(match: Match) -> object:
             return _holder(match, within) if within else match.spans[0]
 
-        found = finding.only(self.file, self.stories, self.old, matches, key)
+        found = passages.only(self.file, self.stories, self.old, matches, key)
         self._comment(found[0])
         if not self.only_comments and not all(map(self._can_change, found)):
             raise UserError(UNTRACKABLE)
@@ -102,12 +102,12 @@ class Step:
         stories = self.stories + file.comments(self.edit.slide)
         matches, values = self._places(stories)
         is_in_links = self.edit.do or not matches and not values and links.ADDRESS.fullmatch(old)
-        moved = replacing.in_text(file, matches)
-        replacing.in_values(file, values, old, new)
-        notes = replacing.in_links(file, stories, moved, old if is_in_links else "", new)
+        moved = replacements.in_text(file, matches)
+        replacements.in_values(file, values, old, new)
+        notes = replacements.in_links(file, stories, moved, old if is_in_links else "", new)
         found = [match.story for match in matches] + [story for story, _ in values]
         if not found and (not notes or self.edit.comment):
-            raise finding.missing(file, stories, old)
+            raise passages.missing(file, stories, old)
         if not found and not self.edit.do and len(set(notes)) > 1:
             raise UserError(f'{quoted(old)} is in several links. Quote one, or use "replace all".')
         self.gone.append((matches[0].old, matches[0].new) if matches else (old, new))
@@ -116,12 +116,12 @@ class Step:
         said = f"Replaced {quoted(old)} with {quoted(new, 200)} in {places}{times}."
         return " ".join([said, *dict.fromkeys(notes)])
 
-    def _places(self, stories: list[Story]) -> tuple[list[Match], list[replacing.Value]]:
+    def _places(self, stories: list[Story]) -> tuple[list[Match], list[replacements.Value]]:
         """One replacement means the text itself, and a comment or a label only failing that."""
-        values = replacing.values(stories, self.old, self.new)
+        values = replacements.values(stories, self.old, self.new)
         if self.edit.do:
-            matches = finding.find(stories, self.old, self.new)
-        elif matches := self._matches() or finding.find(stories, self.old, self.new):
+            matches = passages.find(stories, self.old, self.new)
+        elif matches := self._matches() or passages.find(stories, self.old, self.new):
             return self._only(matches), []
         elif len({(story.part, node.text) for story, node in values}) > 1:
             raise UserError(
@@ -157,7 +157,7 @@ class Step:
             for match in matches if first.story.kind != "body" else [first]:
                 paragraphs.add(self.file, match.spans[-1].paragraph, self.new)
             return f"Added {quoted(self.new, 200)} after {quoted(self.old)} in {place}."
-        text = " ".join(finding.whole(span.paragraph).text for span in first.spans)
+        text = " ".join(passages.whole(span.paragraph).text for span in first.spans)
         for match in matches if first.story.kind != "body" else [first]:
             for span in match.spans:
                 paragraphs.remove(self.file, span.paragraph)
@@ -178,7 +178,7 @@ class Step:
                 note = f"Removed the row {text} from {place}."
             else:
                 queried = tables.as_text(nodes.above(row, "tbl"), self.rows[1:])
-                tables.add_rows(self.file, row, rows := queried or wording.rows_of(self.new))
+                tables.add_rows(self.file, row, rows := queried or quotations.rows_of(self.new))
                 note = f"Added {len(rows)} row(s) after {text} in {place}: {_sample(rows)}."
         return note
 
@@ -189,7 +189,7 @@ class Step:
             slides.remove(self.file, story.slide)
             return f"Removed {place}."
         slides.add(self.file, story.slide, self.new)
-        return f"Added the slide {quoted(wording.lines_of(self.new)[0])} after {place}."
+        return f"Added the slide {quoted(quotations.lines_of(self.new)[0])} after {place}."
 
     def _story_of_slide(self) -> Story:
         return self._only(self._matches(), "slide")[0].story

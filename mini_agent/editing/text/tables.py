@@ -4,9 +4,9 @@ import math
 import re
 
 from mini_agent.editing.sheets.package import Node
-from mini_agent.editing.text import figures, grids, nodes, paragraphs, runs, wording
+from mini_agent.editing.text import figures, grids, nodes, paragraphs, quotations, runs
 from mini_agent.editing.text.files import File
-from mini_agent.editing.text.finding import Match
+from mini_agent.editing.text.passages import Match
 from mini_agent.errors import UserError
 from mini_agent.writers.content import Cell
 from mini_agent.writers.table import TOTAL_LABEL, show
@@ -16,7 +16,7 @@ LINE, PADDING = 15_240, 91_440  # in EMU: a line for each point of its font, and
 
 
 def replace_cells(file: File, match: Match) -> None:
-    old, new = wording.cells_of(match.old), wording.cells_of(match.new)
+    old, new = quotations.cells_of(match.old), quotations.cells_of(match.new)
     if len(old) != len(new):
         raise UserError(
             f"`old` has {len(old)} cells and `new` has {len(new)}. Give the same number, "
@@ -68,7 +68,7 @@ def _row_like(file: File, model: Node, texts: list[str]) -> Node:
 
 def _wrong_width(row: Node, given: int) -> UserError:
     texts = [grids.text_of(cell) for cell in grids.cells_of(row)]
-    example = wording.quoted(" | ".join(texts), 200)
+    example = quotations.quoted(" | ".join(texts), 200)
     return UserError(
         f"This table's rows have {len(texts)} cells, like {example}, "
         f"but {given} were given. Give one for each, with | between typed ones."

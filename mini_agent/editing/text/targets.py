@@ -1,9 +1,9 @@
 """Which table or chart is to be refreshed."""
 
 from mini_agent.editing.sheets.package import Node
-from mini_agent.editing.text import finding, grids, nodes, runs
+from mini_agent.editing.text import grids, nodes, passages, runs
 from mini_agent.editing.text.files import File, Story
-from mini_agent.editing.text.wording import folded, quoted
+from mini_agent.editing.text.quotations import folded, quoted
 from mini_agent.errors import UserError
 from mini_agent.readers.sheets import some
 
@@ -17,7 +17,7 @@ def only(file: File, stories: list[Story], old: str) -> Target:
         raise UserError("There is no table or chart here that can be refreshed.")
     found = everything
     if old:
-        matches = finding.find(stories, old)
+        matches = passages.find(stories, old)
         inside = [nodes.above(m.spans[0].paragraph, "tbl", "chartSpace") for m in matches]
         found = [(story, node) for story, node in everything if node in inside or _has(node, old)]
         beside = [each for each in everything if any(_is_by(file, m, each) for m in matches)]
@@ -49,7 +49,7 @@ def _has(node: Node, old: str) -> bool:
     return set(wanted.split(" | ")) <= {folded(name).strip() for name in _names(node)}
 
 
-def _is_by(file: File, match: finding.Match, target: Target) -> bool:
+def _is_by(file: File, match: passages.Match, target: Target) -> bool:
     """In Word, a heading or caption stands for what comes next, or just before."""
     story, node = target
     if not file.is_word:

@@ -4,11 +4,11 @@ import re
 from itertools import groupby
 from typing import Any
 
-from mini_agent.editing.sheets import boxes, calculating, following, pictures, reach
+from mini_agent.editing.sheets import boxes, moved_references, pictures, reach, recalculation
 from mini_agent.editing.sheets.book import TRUE, Page, Value
 from mini_agent.editing.sheets.boxes import Box
 from mini_agent.editing.sheets.outline import Outline
-from mini_agent.editing.sheets.shifting import BY_PLACE
+from mini_agent.editing.sheets.rows_and_columns import BY_PLACE
 from mini_agent.errors import UserError
 from mini_agent.readers import references
 from mini_agent.readers.references import Area, Edge
@@ -24,7 +24,7 @@ def sort(page: Page, box: Box, by: str, is_whole_columns: bool) -> Box:
     columns = [(boxes.column_number(key[1]), (key[2] or "").lower()) for key in keys if key]
     if not all(keys) or not all(box.left <= column <= box.right for column, _ in columns):
         raise UserError(f'`by` names columns of {box} by their letters, as in "C desc, A".')
-    calculating.calculate(page.book)
+    recalculation.calculate(page.book)
     outline = Outline(page)
     box = _body(outline, box, is_whole_columns)
     _refuse_blocks(page, box)
@@ -51,7 +51,7 @@ def sort(page: Page, box: Box, by: str, is_whole_columns: bool) -> Box:
             return [Edge(places[edge.place], edge.is_fixed) for edge in area[0]], area[1]
         return area
 
-    following.follow(page, move)
+    moved_references.follow(page, move)
     for cell in cells.values():
         cell.getparent().remove(cell)
     for (row, column), cell in cells.items():

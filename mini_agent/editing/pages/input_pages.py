@@ -8,9 +8,9 @@ from typing import NamedTuple
 import pypdfium2 as pdfium
 
 from mini_agent.documents import formats
-from mini_agent.editing.pages import office, pictures, unlinking
+from mini_agent.editing.pages import external_links, office, pictures
 from mini_agent.errors import UserError
-from mini_agent.readers.sniffing import damage_reported
+from mini_agent.readers.file_kinds import damage_reported
 
 PLAIN = "This is a plain rendering of the text and tables, not the file's own layout, because {}."
 ALL_TEXT = "In this format, hidden text or cells cannot be told from the rest. Check it for them."
@@ -50,7 +50,7 @@ def gathered(
             if not program or kind not in office.KINDS:
                 paged[name] = _paged(name, kind, data, MISSING)
                 continue
-            safe = unlinking.unlinked(data)
+            safe = external_links.unlinked(data)
             ready[name] = kind, safe
             notes[name] += [UNLINKED] * (safe != data)
     made = office.to_pdf(program, folder, [*ready.values()], options) if program and ready else []

@@ -7,7 +7,7 @@ import zipfile
 
 from lxml import etree
 
-from mini_agent.readers.sniffing import checked_zip
+from mini_agent.readers.file_kinds import checked_zip
 
 XLINK = "{http://www.w3.org/1999/xlink}href"
 PARSER = etree.XMLParser(resolve_entities=False, huge_tree=True, recover=True)

@@ -5,7 +5,14 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from mini_agent.editing.sheets import boxes, dependencies, following, pictures, reach, setting
+from mini_agent.editing.sheets import (
+    boxes,
+    cell_values,
+    dependencies,
+    moved_references,
+    pictures,
+    reach,
+)
 from mini_agent.editing.sheets.book import Page, store
 from mini_agent.editing.sheets.boxes import Box, place_of
 from mini_agent.editing.sheets.package import Node, add, name_of, remove
@@ -99,7 +106,7 @@ def shift(page: Page, move: Shift) -> None:
     for owner in [page.root, *(each for each, _ in tables)] * (move.axis == COLUMNS):
         _shift_filters(owner, move)
     spreading = replace(move, grows=move.by > 0, opens=False)  # rules spread, as a look does
-    following.follow(page, move, spreading)
+    moved_references.follow(page, move, spreading)
     _shift_cells(page, move)
     _shift_layout(page, move)
     if move.by > 0:
@@ -176,7 +183,9 @@ def _shift_cells(page: Page, move: Shift) -> None:
         for name in (each for each in ("ref", "r1", "r2") if node.get(each)):
             node.set(
                 name,
-                following.moved_ranges(node.get(name), replace(move, grows=False, opens=False)),
+                moved_references.moved_ranges(
+                    node.get(name), replace(move, grows=False, opens=False)
+                ),
             )
 
 
@@ -241,11 +250,11 @@ def _look_like_the_one_before(page: Page, move: Shift) -> None:
     new = range(move.at, move.at + move.by)
     if move.axis == ROWS:
         is_under_header = (move.opens or move.at == 1) and new.stop in page.rows
-        setting.copy_row_look(page, new.stop if is_under_header else move.at - 1, new)
+        cell_values.copy_row_look(page, new.stop if is_under_header else move.at - 1, new)
     elif move.at:
         bottom, before = max(page.rows, default=0), move.at - 1
         box = Box(0, move.at, bottom, new[-1])
-        setting.copy_look(page, box, page, Box(0, before, bottom, before))
+        cell_values.copy_look(page, box, page, Box(0, before, bottom, before))
 
 
 def _fit_table(page: Page, table: Node, old: Box, move: Shift) -> None:
@@ -261,7 +270,7 @@ def _fit_table(page: Page, table: Node, old: Box, move: Shift) -> None:
             for place, column in enumerate(columns, box.left):
                 text = column.findtext("{*}calculatedColumnFormula") or ""
                 for row in rows if "[" in text else ():
-                    setting.set_formula(page, page.cell(row, place), text)
+                    cell_values.set_formula(page, page.cell(row, place), text)
         return
     holder = columns[0].getparent()
     for place, column in enumerate(columns, old.left):
@@ -298,4 +307,4 @@ def fill_formulas(page: Page, move: Shift, source: int, columns: Sequence[int] =
                 down, across = (line - source, 0) if move.axis == ROWS else (0, line - source)
                 cell = page.cell(place[ROWS] + down, place[COLUMNS] + across)
                 copied = references.filled(text, down, across)
-                setting.set_formula(page, cell, copied, may_be_array=node.get("t") == "array")
+                cell_values.set_formula(page, cell, copied, may_be_array=node.get("t") == "array")

@@ -11,9 +11,9 @@ from lxml import etree
 from mini_agent.editing.sheets.package import Node, name_of
 from mini_agent.editing.text import links, nodes, runs
 from mini_agent.editing.text.files import File
-from mini_agent.editing.text.finding import Span, whole
+from mini_agent.editing.text.passages import Span, whole
+from mini_agent.editing.text.quotations import INVISIBLE, folded, occurrences, quoted
 from mini_agent.editing.text.runs import Piece
-from mini_agent.editing.text.wording import INVISIBLE, folded, occurrences, quoted
 from mini_agent.errors import UserError
 
 CHINESE = "\u2e80-\u9fff"  # which has no spaces, so that each character counts as a word

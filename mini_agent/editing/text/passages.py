@@ -6,9 +6,9 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from mini_agent.editing.sheets.package import Node
-from mini_agent.editing.text import grids, nodes, runs, wording
+from mini_agent.editing.text import grids, nodes, quotations, runs
 from mini_agent.editing.text.files import File, Story
-from mini_agent.editing.text.wording import folded, quoted
+from mini_agent.editing.text.quotations import folded, quoted
 from mini_agent.errors import UserError
 
 LISTED = 6  # matches that an error shows
@@ -48,8 +48,8 @@ def find(stories: list[Story], old: str, new: str = "") -> list[Match]:
     if not old:
         raise UserError("`old` is empty. Quote some of the text at the place to change.")
     texts = [(story, texts_of(story)) for story in stories]
-    bare = wording.unmarked(old), wording.unmarked(new)
-    readings = [(old, new), bare, (wording.levelled(bare[0]), wording.levelled(bare[1]))]
+    bare = quotations.unmarked(old), quotations.unmarked(new)
+    readings = [(old, new), bare, (quotations.levelled(bare[0]), quotations.levelled(bare[1]))]
     for search in (_inside, _in_rows, _across):
         for reading in dict.fromkeys(readings):
             if reading[0] and (found := [m for each in texts for m in search(*each, *reading)]):
@@ -58,14 +58,14 @@ def find(stories: list[Story], old: str, new: str = "") -> list[Match]:
 
 
 def _inside(story: Story, texts: Texts, old: str, new: str) -> Iterator[Match]:
-    pattern = re.compile(wording.pattern(old))
+    pattern = re.compile(quotations.pattern(old))
     for paragraph, text in (each for each in texts if pattern.search(each[1])):
-        for span in wording.occurrences(text, old, runs.raised_edges(paragraph)):
+        for span in quotations.occurrences(text, old, runs.raised_edges(paragraph)):
             yield Match(story, [Span(paragraph, *span)], old, new)
 
 
 def _in_rows(story: Story, texts: Texts, old: str, new: str) -> Iterator[Match]:
-    wanted = [folded(wording.unmarked(cell)) for cell in wording.cells_of(old)]
+    wanted = [folded(quotations.unmarked(cell)) for cell in quotations.cells_of(old)]
     rows = dict.fromkeys(nodes.above(paragraph, "tr") for paragraph, _ in texts if "|" in old)
     for columns in (grids.columns_of(row) for row in rows if row is not None):
         for start in range(len(columns) - len(wanted) + 1):
@@ -82,7 +82,7 @@ def _is_carried(cell: Node | None) -> bool:
 
 def _across(story: Story, texts: Texts, old: str, new: str) -> Iterator[Match]:
     """Each line is a paragraph, and may start with a number or hashes that are not in the file."""
-    lines = wording.lines_of(old)
+    lines = quotations.lines_of(old)
     for start in range(len(texts) - len(lines) + 1 if lines else 0):
         spans, markers = [], set()
         for index, line in enumerate(lines):
@@ -90,9 +90,9 @@ def _across(story: Story, texts: Texts, old: str, new: str) -> Iterator[Match]:
             if not (found := _line(*texts[start + index], line, *edges)):
                 break
             spans.append(found[0])
-            markers.add(wording.shape(found[1]))
+            markers.add(quotations.shape(found[1]))
         else:
-            bare = (_unnumbered(line, markers) for line in wording.lines_of(new))
+            bare = (_unnumbered(line, markers) for line in quotations.lines_of(new))
             yield Match(story, spans, "", "\n".join(bare))
 
 
@@ -100,16 +100,18 @@ def _line(
     paragraph: Node, text: str, line: str, must_start: bool, must_end: bool
 ) -> tuple[Span, str] | None:
     """Where the line is in this paragraph, and the automatic number that had to be left off."""
-    marker = wording.marker(line)
+    marker = quotations.marker(line)
     tries = [(line, "", must_start), (line[len(marker["hashes"] or "") :], "", True)]
     if marker["number"] and _may_be_numbered(paragraph):
         tries.append((line[marker.end() :], marker["number"], True))
     for words, number, is_at_start in tries:
         if not words.strip() or folded(words).strip() not in folded(text):
             continue
-        pattern = r"^\s*" * is_at_start + f"({wording.pattern(words.strip())})" + r"\s*$" * must_end
+        pattern = (
+            r"^\s*" * is_at_start + f"({quotations.pattern(words.strip())})" + r"\s*$" * must_end
+        )
         for found in re.finditer(pattern, text):
-            if all(wording.is_edge(text, end) for end in found.span(1)):
+            if all(quotations.is_edge(text, end) for end in found.span(1)):
                 return Span(paragraph, *found.span(1)), number
     return None
 
@@ -120,8 +122,8 @@ def _may_be_numbered(paragraph: Node) -> bool:
 
 
 def _unnumbered(line: str, shapes: set[str]) -> str:
-    marker = wording.marker(line)
-    is_automatic = wording.shape(marker["number"]) in shapes
+    marker = quotations.marker(line)
+    is_automatic = quotations.shape(marker["number"]) in shapes
     return line[marker.end() if is_automatic else len(marker["hashes"] or "") :].strip()
 
 

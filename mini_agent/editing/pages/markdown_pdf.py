@@ -10,7 +10,7 @@ from reportlab import rl_config
 from reportlab.lib.pagesizes import A4, landscape
 from reportlab.platypus import CondPageBreak, Flowable, HRFlowable, PageBreak, SimpleDocTemplate
 
-from mini_agent.editing.pages.flowing import BODY, SMALL, Text, paragraph, tables
+from mini_agent.editing.pages.flowables import BODY, SMALL, Text, paragraph, tables
 from mini_agent.editing.pages.fonts import Lettering
 from mini_agent.writers.literal import guarded, restored
 

@@ -2,9 +2,9 @@
 
 import re
 
-from mini_agent.editing.text import finding, merge_fields
+from mini_agent.editing.text import merge_fields, passages
 from mini_agent.editing.text.files import File
-from mini_agent.editing.text.rewriting import splice
+from mini_agent.editing.text.word_changes import splice
 from mini_agent.errors import UserError
 from mini_agent.readers.sheets import some
 
@@ -33,9 +33,9 @@ class Merge:
 
     def run(self, file: File) -> list[str]:
         for story in file.stories():
-            for paragraph, text in finding.texts_of(story):
+            for paragraph, text in passages.texts_of(story):
                 for found in reversed(list(PLACEHOLDER.finditer(text))):
-                    splice(file, finding.Span(paragraph, *found.span()), self.value(found[1]))
+                    splice(file, passages.Span(paragraph, *found.span()), self.value(found[1]))
             if file.is_word:
                 merge_fields.fill(story, self.value)
         if not self.used:

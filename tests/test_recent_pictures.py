@@ -7,7 +7,7 @@ from strict_servers import Anthropic, Enforcing, too_deep
 from support import act, events_of, failure, finish
 
 from mini_agent.durable import state
-from mini_agent.editing import seeing
+from mini_agent.editing import recent_pictures
 from mini_agent.errors import UserError
 from mini_agent.model.messages import pictures_of, text_of
 from mini_agent.protocols import ToolResult
@@ -24,8 +24,8 @@ class Look(Tool):
     page: int
 
     async def run(self, agent):
-        if seeing.is_blind(agent):
-            raise UserError(seeing.BLIND)
+        if recent_pictures.is_blind(agent):
+            raise UserError(recent_pictures.BLIND)
         return ToolResult(f"Page {self.page}.", pictures=[picture(self.page)])
 
 
@@ -47,7 +47,7 @@ def looker(build):
     def looker(stage="v02", **settings):
         agent = build(stage, **settings)
         agent.tools.append(Look)
-        agent.model.wrap(seeing.wrapper(agent))
+        agent.model.wrap(recent_pictures.wrapper(agent))
         return agent
 
     return looker
@@ -58,7 +58,7 @@ def test_only_the_latest_pictures_are_sent(name, looker, model):
     model.will(Enforcing(too_deep, *looks(5)))
     assert events_of(looker(model=name))[-1]["reason"] == "done"
     assert sent(model.requests[-1]) == [picture(2), picture(3), picture(4)]
-    assert json.dumps(model.requests[-1]).count(seeing.OLD) == 2
+    assert json.dumps(model.requests[-1]).count(recent_pictures.OLD) == 2
 
 
 def test_anthropic_gets_the_latest_pictures_too(looker):
@@ -90,17 +90,19 @@ def test_a_blind_model_is_told_once_and_the_task_goes_on(refusal, looker, model)
     model.will(refusing(refusal, looks(1)))
     agent = looker()
     ladder = agent.model.ladder
-    assert events_of(agent)[-1]["reason"] == "done" and seeing.is_blind(agent)
-    assert text_of(model.requests[-1]["messages"][-1]).endswith(f"Error: {seeing.BLIND}")
+    assert events_of(agent)[-1]["reason"] == "done" and recent_pictures.is_blind(agent)
+    assert text_of(model.requests[-1]["messages"][-1]).endswith(f"Error: {recent_pictures.BLIND}")
     assert agent.model.ladder == ladder  # the schema was not at fault
     state.restore(revived := looker(), json.loads(json.dumps(state.of(agent))))
-    assert seeing.is_blind(revived) and not any(map(pictures_of, revived.messages))
+    assert recent_pictures.is_blind(revived) and not any(map(pictures_of, revived.messages))
 
 
 def test_one_bad_picture_does_not_make_a_model_blind(looker, model):
     refusal = failure(400, "Could not process image")
     model.will(refusing(refusal, looks(3), takes=lambda url: url != picture(1)))
-    assert events_of(agent := looker())[-1]["reason"] == "done" and not seeing.is_blind(agent)
+    assert events_of(agent := looker())[-1]["reason"] == "done" and not recent_pictures.is_blind(
+        agent
+    )
     assert sent(model.requests[-1]) == [picture(2)] and len(model.requests) == 5
 
 
@@ -109,4 +111,4 @@ def test_another_failure_is_not_blamed_on_the_picture(refusal, looker, model):
     model.will(act("look", page=0), refusal)
     agent = looker()
     assert events_of(agent)[-1]["reason"] == "provider_error"
-    assert not seeing.is_blind(agent) and pictures_of(agent.messages[-1])
+    assert not recent_pictures.is_blind(agent) and pictures_of(agent.messages[-1])

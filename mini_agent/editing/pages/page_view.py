@@ -57,19 +57,19 @@ async def picture(name: str, data: bytes, page: int) -> tuple[str, str]:
 
 
 def _album(name: str, data: bytes, program: str | None, folder: Path) -> Album:
-    from mini_agent.editing.pages import gathering, hidden
+    from mini_agent.editing.pages import hidden, input_pages
 
-    with gathering.about(name):
+    with input_pages.about(name):
         kind = formats.identify(name, data)[0]
     is_workbook = office.KINDS.get(kind) == "calc"
     is_huge = is_workbook and _unpacked(data) > MAX_WHOLE
     options: office.Options = {}
     if is_workbook:
         options = {"PageRange": f"1-{FIRST_PAGES}"} if is_huge else {"SinglePageSheets": True}
-    paged = gathering.gathered({name: data}, program, folder, options)[name]
+    paged = input_pages.gathered({name: data}, program, folder, options)[name]
     notes = paged.notes + [PRINTED] * (is_huge and not paged.is_plain)
     sheets, shown = [], []
-    with gathering.about(name):
+    with input_pages.about(name):
         if is_workbook and not is_huge and not paged.is_plain:
             grids = formats.grids(name, data)
             sheets, shown = [g.name for g in grids], [not hidden.is_hidden(g) for g in grids]
@@ -84,7 +84,7 @@ def _album(name: str, data: bytes, program: str | None, folder: Path) -> Album:
         sheets = []
         if not all(shown):  # nobody can tell which pages those are, so take the printed ones
             folder.mkdir(0o700)
-            paged = gathering.gathered({name: data}, program, folder, {})[name]
+            paged = input_pages.gathered({name: data}, program, folder, {})[name]
             indexes = list(range(paged.length))
     converted = b"" if paged.data is data else paged.data
     return Album(converted, notes, kind == "image", sheets, indexes)
@@ -98,9 +98,9 @@ def _unpacked(data: bytes) -> int:
 
 
 def _shown(name: str, album: Album, index: int) -> tuple[str, bool]:
-    from mini_agent.editing.pages import gathering, pictures
+    from mini_agent.editing.pages import input_pages, pictures
 
-    with gathering.about(name):
+    with input_pages.about(name):
         if album.is_picture:
             image, is_cut = pictures.frame(album.data, index), False
             image.thumbnail((MAX_SIDE, MAX_SIDE))

@@ -5,11 +5,11 @@ from collections.abc import Awaitable
 from pathlib import PurePosixPath
 
 from mini_agent.documents import querying
-from mini_agent.editing import filing, records
+from mini_agent.editing import batches, records
 from mini_agent.editing.text.content import Edit
 from mini_agent.errors import UserError
 from mini_agent.processes import isolated
-from mini_agent.readers.sniffing import damage_reported, sniff
+from mini_agent.readers.file_kinds import damage_reported, sniff
 from mini_agent.tables.sql import Result
 from mini_agent.writers import table
 
@@ -85,7 +85,7 @@ def _copies(save_as: str, rows: list[dict[str, str]]) -> dict[str, dict[str, str
     copies: dict[str, dict[str, str]] = {}
     for values in rows:
         if (name := _named(save_as, values)).lower() in map(str.lower, copies):
-            raise UserError(filing.clash(name, "two rows"))
+            raise UserError(batches.clash(name, "two rows"))
         copies[name] = values
     return copies
 

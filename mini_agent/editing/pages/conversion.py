@@ -33,6 +33,6 @@ async def convert(
 def _converted(
     files: dict[str, bytes], target: str, wanted: list[int], program: str | None, folder: Path
 ) -> tuple[dict[str, bytes], list[str]]:
-    from mini_agent.editing.pages import gathering, targets
+    from mini_agent.editing.pages import input_pages, targets
 
-    return targets.made(gathering.gathered(files, program, folder, {}), target, wanted)
+    return targets.made(input_pages.gathered(files, program, folder, {}), target, wanted)

@@ -1,10 +1,10 @@
 """Replace text where it is seen, and in what goes with it: links, comments and charts' labels."""
 
 from mini_agent.editing.sheets.package import Node
-from mini_agent.editing.text import chart_data, links, nodes, paragraphs, tables, wording
+from mini_agent.editing.text import chart_data, links, nodes, paragraphs, quotations, tables
 from mini_agent.editing.text.files import File, Story
-from mini_agent.editing.text.finding import Match
-from mini_agent.editing.text.rewriting import rewrite
+from mini_agent.editing.text.passages import Match
+from mini_agent.editing.text.word_changes import rewrite
 
 Value = tuple[Story, Node]  # text that is in no paragraph
 
@@ -17,7 +17,7 @@ def values(stories: list[Story], old: str, new: str) -> list[Value]:
             is_label = nodes.above(node, "tx", "cat", "datalabelsRange", "cm") is not None
             is_number = nodes.above(node, "numCache", "numLit") is not None
             fits = not is_number or node.text == old and new.isdecimal()
-            if is_label and fits and wording.occurrences(node.text or "", old):
+            if is_label and fits and quotations.occurrences(node.text or "", old):
                 found.append((story, node))
     return found
 
@@ -25,7 +25,7 @@ def values(stories: list[Story], old: str, new: str) -> list[Value]:
 def in_values(file: File, found: list[Value], old: str, new: str) -> None:
     for story in dict.fromkeys(story for story, _ in found):
         own = [node for each, node in found if each == story]
-        renamed = {node.text: wording.replaced(node.text, old, new) for node in own}
+        renamed = {node.text: quotations.replaced(node.text, old, new) for node in own}
         for node in own:
             node.text = renamed[node.text]
         if story.kind == "chart":

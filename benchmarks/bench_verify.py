@@ -12,9 +12,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from mini_agent.checking import figures, matching
+from mini_agent.checking import figures, matcher
 from mini_agent.checking.facts import Shown
-from mini_agent.documents import formats, reading
+from mini_agent.documents import file_reader, formats
 from mini_agent.tables import sql
 
 REPORTS, CLAIMS = 1000, 16
@@ -100,13 +100,13 @@ def trial(seed: int) -> Iterator[tuple[str, str, bool]]:
     """For each figure in one report: what was done to it, its precision, and the verdict."""
     rng, language = random.Random(seed), ("en", "zh")[seed % 2]
     rows, data = make_source(rng)
-    parsed = reading.present(formats.read("data.csv", data), [])
-    loaded = {"data.csv": reading.load("data.csv", data)}
+    parsed = file_reader.present(formats.read("data.csv", data), [])
+    loaded = {"data.csv": file_reader.load("data.csv", data)}
     results = [sql.run(loaded, each).rows for each in QUERIES]
     totals, regions, shares = (each[1:] for each in results)
     shown = [Shown(["data.csv"], parsed)]
     for query, result in zip(QUERIES, results, strict=True):
-        shown.insert(0, Shown(["data.csv"], reading.preview(result), query))
+        shown.insert(0, Shown(["data.csv"], file_reader.preview(result), query))
     sums = [(value, "money") for value in [*totals[0][:4], *(row[1] for row in regions)]]
     sums += [(totals[0][4], "count"), *((row[2], "count") for row in regions)]
     cells = [(row[2], "money") for row in rng.sample(rows, 6)]
@@ -124,7 +124,7 @@ def trial(seed: int) -> Iterator[tuple[str, str, bool]]:
         line = rng.choice(SENTENCES[language]).format(n=number, x=text, page=rng.randint(1, 99))
         digits = len("".join(filter(str.isdigit, text)).strip("0"))
         precision = "3 digits or more" if digits >= 3 else "1 or 2 digits"
-        found = matching.match(figures.find(line), shown)
+        found = matcher.match(figures.find(line), shown)
         yield mistake, precision, not all(each.fact for each in found)
 
 

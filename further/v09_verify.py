@@ -16,19 +16,19 @@ from pydantic import BaseModel
 
 import v08_changes as v08
 from mini_agent import terminal
-from mini_agent.checking import page, tracing
+from mini_agent.checking import figure_tracer, page
 from mini_agent.checking.facts import Shown
-from mini_agent.checking.reporting import Report
-from mini_agent.checking.tracing import Tracer
-from mini_agent.checking.watching import Call
-from mini_agent.documents import reading
+from mini_agent.checking.figure_tracer import Tracer
+from mini_agent.checking.report import Report
+from mini_agent.checking.tool_call import Call
+from mini_agent.documents import file_reader
 from mini_agent.errors import UserError
 from mini_agent.model.consulting import consult
 from mini_agent.model.providers import ProviderError
 from mini_agent.processes import in_thread
 from mini_agent.settings import Settings
 from mini_agent.text import language_of
-from mini_agent.workspace.importing import owner_instructions
+from mini_agent.workspace.disk_scan import owner_instructions
 from v02_structured import Action, Agent, Event, Finish, Input, Observation, Step, Stop
 
 MAX_RETURNS = 2  # a model that has failed twice will not be put right by a third telling
@@ -49,11 +49,11 @@ class Verifier:
     async def begin(self, step: Step, agent: Agent, event: Input) -> Event:
         self.before, self.read, self.returns = agent.workspace.versions(), set(), 0
         self.language = agent.settings.lang or language_of(event.task) or self.language
-        await tracing.upgrade(agent.workspace)
+        await figure_tracer.upgrade(agent.workspace)
         result = await step(agent, event)  # in which v08 numbers the task
         words = {"AGENTS.md": self.owners_words, "your words": agent.settings.redact(event.task)}
         for who, text in words.items():
-            tracing.show(agent.workspace, task_of(agent), Shown([who], text))
+            figure_tracer.show(agent.workspace, task_of(agent), Shown([who], text))
         return result
 
     async def watch(self, step: Step, agent: Agent, event: Action) -> Event:
@@ -114,8 +114,8 @@ async def check_rules(agent: Agent, rules: str, paths: list[str], report: Report
     try:
         texts = []
         for path in paths:
-            document = await reading.read(path, agent.workspace.read(path))
-            excerpt = reading.excerpt(document, [], MAX_REVIEWED)
+            document = await file_reader.read(path, agent.workspace.read(path))
+            excerpt = file_reader.excerpt(document, [], MAX_REVIEWED)
             texts.append(f"# File {path}\n{excerpt.text}")
             if excerpt.is_cut:
                 report.unchecked.append(f"the rules in AGENTS.md, past the start of {path}")

@@ -16,7 +16,7 @@ from pydantic import ConfigDict
 
 import v10_memory as v10
 from mini_agent import terminal
-from mini_agent.documents.writing import only_value
+from mini_agent.documents.file_writer import only_value
 from mini_agent.errors import UserError
 from mini_agent.protocols import Irreversible, Reconnect, Source, ToolResult
 from mini_agent.remote import config, shapes

@@ -19,10 +19,10 @@ import v10_memory as v10
 import v13_editing as v13
 from mini_agent import terminal
 from mini_agent.checking.facts import Shown
-from mini_agent.checking.reporting import Report
-from mini_agent.checking.tracing import Tracer
-from mini_agent.checking.watching import Call
-from mini_agent.documents import delegating, paid, paths
+from mini_agent.checking.figure_tracer import Tracer
+from mini_agent.checking.report import Report
+from mini_agent.checking.tool_call import Call
+from mini_agent.documents import paid, paths, subagents
 from mini_agent.documents.citations import Answer
 from mini_agent.errors import UserError
 from mini_agent.model import fanning
@@ -46,7 +46,7 @@ class Delegate(Tool):
 
     async def run(self, agent: Agent) -> str:
         names = await paths.expand(agent.workspace, self.paths)
-        room = delegating.room_for_each(names)  # characters, so that all the answers fit
+        room = subagents.room_for_each(names)  # characters, so that all the answers fit
 
         async def once(path: str) -> Answer:
             """An answer is stored as it comes, so after a crash only the rest are asked for."""
@@ -55,7 +55,7 @@ class Delegate(Tool):
             data, who = await paths.fetch(agent.workspace, path), agent.settings.model + brief
             return await paid.kept(agent, self, data, who, lambda: ask(agent, path, brief))
 
-        return delegating.table(await fanning.each(agent, names, once, by_name=True), room)
+        return subagents.table(await fanning.each(agent, names, once, by_name=True), room)
 
 
 async def ask(parent: Agent, path: str, brief: str) -> Answer:

@@ -10,7 +10,7 @@ from mini_agent.errors import UserError
 from mini_agent.processes import aside, isolated
 from mini_agent.protocols import ToolResult, Wrappable
 from mini_agent.settings import Settings
-from mini_agent.workspace import disk, folders, importing, patterns, rules, textfiles
+from mini_agent.workspace import disk, disk_scan, folders, patterns, rules, textfiles
 from mini_agent.workspace.agentfs import Origin, digest
 from mini_agent.workspace.claims import Claims
 from mini_agent.workspace.history import Change, History
@@ -72,11 +72,11 @@ class Sandbox(Wrappable):
                     self.skipped[path] = disk.reason(error)
                     if path in origins and path not in unsynced:
                         self.store.remove(path)
-            return notices + importing.not_imported(self.skipped) + self.claims.begin()
+            return notices + disk_scan.not_imported(self.skipped) + self.claims.begin()
 
     def _compare(self, path: str, stamp: str, origin: Origin | None, we_wrote: bool) -> list[str]:
         """Three versions: the origin, theirs on disk, and ours. Nobody's change may be lost."""
-        theirs, notices = importing.read_unless_key(self.folder / path), []
+        theirs, notices = disk_scan.read_unless_key(self.folder / path), []
         if origin and origin.digest == digest(theirs):  # they changed nothing, so ours stands
             self.store.set_origin(path, origin._replace(stamp=stamp))
             return []
@@ -109,7 +109,7 @@ class Sandbox(Wrappable):
         """Each file on disk that may be shared, with a stamp made of its size and times."""
         self.skipped = {}
         try:
-            return importing.scan(self.folder, self.home, self.skipped, self.mcp)
+            return disk_scan.scan(self.folder, self.home, self.skipped, self.mcp)
         except UserError as error:
             raise Refused(error) from None
 
@@ -155,7 +155,7 @@ class Sandbox(Wrappable):
         return None
 
     def instructions(self) -> list[str]:
-        return importing.owner_instructions(self.folder)
+        return disk_scan.owner_instructions(self.folder)
 
     # The work of v03's tools.
 

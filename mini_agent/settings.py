@@ -12,9 +12,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from mini_agent import folder_identity
 from mini_agent.errors import UserError
 from mini_agent.text import decode
-from mini_agent.workspace import identity
 
 if TYPE_CHECKING:
     from v02_structured import Agent, Tool, Usage
@@ -119,12 +119,12 @@ class Settings(Small):
         return list(writer_tools.TOOLS), [documents.INSTRUCTIONS]
 
     def notify(self, text: str) -> None:
-        from mini_agent.terminal import keyboard
+        from mini_agent.person import keyboard
 
         keyboard.say(text)
 
     async def ask(self, question: str, options: list[str]) -> str | None:
-        from mini_agent.terminal import keyboard
+        from mini_agent.person import keyboard
 
         return await keyboard.ask(question, options)
 
@@ -132,7 +132,7 @@ class Settings(Small):
     def workspace_id(self) -> str:
         if named := re.fullmatch("workspace:([0-9a-f]{24})", self.user):
             return named[1]
-        if not self.user and (known := identity.workspace_id(self.home, self.workdir)):
+        if not self.user and (known := folder_identity.workspace_id(self.home, self.workdir)):
             return known
         owner = self.user or str(self.workdir)
         return hashlib.sha256(owner.encode(errors="replace")).hexdigest()[:24]

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from llama_cloud import types
 from pydantic import TypeAdapter
 
-from mini_agent.documents.reading import page_numbers
+from mini_agent.documents.file_reader import page_numbers
 from mini_agent.model.loopback import Server
 
 NOW = "2026-01-01T00:00:00Z"

@@ -7,7 +7,7 @@ import papers
 import pytest
 from support import workbook
 
-from mini_agent.documents import formats, reading
+from mini_agent.documents import file_reader, formats
 from mini_agent.tables import sql
 
 ROWS = [["Item", "Cost"], ["Desk", 120], ["Lamp", 35]]
@@ -57,7 +57,7 @@ def test_archives_have_limits(path, make, message, agent, use, work):
 
 
 def cost(name, data):
-    return sql.run({name: reading.load(name, data)}, "SELECT sum(Cost) FROM a").rows[1][0]
+    return sql.run({name: file_reader.load(name, data)}, "SELECT sum(Cost) FROM a").rows[1][0]
 
 
 def test_what_banks_save_as_xls():

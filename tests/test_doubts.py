@@ -12,11 +12,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import act, events_of, workbook
 
-from mini_agent.documents import reading
+from mini_agent.documents import file_reader
 from mini_agent.errors import UserError
 from mini_agent.readers import archives
 from mini_agent.readers.document import Document, Page
-from mini_agent.tables import loading, sql
+from mini_agent.tables import loader, sql
 
 SUM, ALL = "SELECT sum(amount) FROM t", "SELECT sum(amount) FROM all_files"
 COMMAS = "item;amount\na;63,400\nb;12,500\n"
@@ -35,7 +35,9 @@ def run(files, query, purpose="look"):
     if not isinstance(files, dict):
         files = {"t.csv" if isinstance(files, str) else "t.xlsx": files}
     data = {name: f.encode() if isinstance(f, str) else f for name, f in files.items()}
-    return sql.run({name: reading.load(name, each) for name, each in data.items()}, query, purpose)
+    return sql.run(
+        {name: file_reader.load(name, each) for name, each in data.items()}, query, purpose
+    )
 
 
 def value(files, query, purpose="look"):
@@ -228,7 +230,7 @@ def test_a_scale_travels_from_a_heading_or_a_caption():
     assert '"v" is in $000' in run("item,v\n,$000\na,1\nb,2\n", "SELECT 1").about
     text = "(In millions)\n\nYear ended June 30\n\n| item | amount |\n|---|---|\n| a | 1 |"
     pages = [Page("Page 1", text), Page("Page 2", "[Not read.]")]
-    files = {"t.pdf": loading.of_document(Document(pages))}
+    files = {"t.pdf": loader.of_document(Document(pages))}
     assert '"amount" is in (In millions)' in sql.run(files, "SELECT * FROM t").about
     with pytest.raises(UserError, match="may have rows on page 2"):
         sql.run(files, SUM)

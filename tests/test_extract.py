@@ -10,7 +10,7 @@ from fake_cloud import FakeCloud
 from reportlab.pdfgen.canvas import Canvas
 from support import act, events_of, finish, observations, workbook
 
-from mini_agent.documents import citations, cloud, rate_limit, reading
+from mini_agent.documents import citations, cloud, file_reader, rate_limit
 from mini_agent.errors import UserError
 
 
@@ -22,7 +22,7 @@ def invoice(work):
         canvas.showPage()
     canvas.save()
     (work / "a.pdf").write_bytes(data.getvalue())
-    reading._cache.clear()
+    file_reader._cache.clear()
     return data.getvalue()
 
 
@@ -64,7 +64,7 @@ def test_a_query_sees_the_tables_that_the_cloud_read_and_says_which_page_it_lack
 
 def test_only_the_wanted_pages_are_read_and_only_once_in_any_run(build, use, service):
     for pages in ("1", "1", None, "1", "7"):
-        reading._cache.clear()
+        file_reader._cache.clear()
         seen = use(build("v04", env=service.env), "parse", path="a.pdf", pages=pages)
         assert "only 2 page(s)" in seen["text"] if pages == "7" else "| cloud |" in seen["text"]
     assert [job["page_ranges"]["target_pages"] for job in service.asked] == ["1", "2"]

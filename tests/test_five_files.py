@@ -17,7 +17,7 @@ import v03_fs_sandbox as v03
 import v04_doc_tools as v04
 from mini_agent.demo.bot_api import TOKEN, BotApi
 from mini_agent.demo.llama_cloud import StandIn
-from mini_agent.documents import writing
+from mini_agent.documents import file_writer
 from mini_agent.workspace import rules
 
 FILES = sorted(ROOT.glob("v0?_*.py"))
@@ -58,7 +58,7 @@ def test_each_imports_only_five_libraries_and_earlier_stages_and_declares_them(p
 
 def test_what_workers_cannot_import_from_a_stage_is_the_same():
     assert (rules.CREDENTIALS, rules.CLUTTER) == (v03.CREDENTIALS, v03.CLUTTER)
-    assert writing.PLACEHOLDER == v04.PLACEHOLDER
+    assert file_writer.PLACEHOLDER == v04.PLACEHOLDER
 
 
 @pytest.mark.parametrize("stage", ["v01", "bare v02", "bare v03", "bare v04", "bare v05"])

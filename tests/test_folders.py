@@ -6,7 +6,7 @@ import papers
 import pytest
 from support import events_of, finish, workbook
 
-from mini_agent.documents import cache, overview, reading
+from mini_agent.documents import cache, file_reader, overview
 
 STOCK = [["Item", "Count"], ["Bolts", "1,200"], ["Nuts", "300"], ["Total", "1,500"]]
 STAFF = [["Name", "Age", "Room"], ["A", "31", "x"], ["B", "45", "y"]]
@@ -108,7 +108,7 @@ def test_what_was_read_outlives_the_run(build, use, work, monkeypatch):
     (work / "r.docx").write_bytes(papers.word(STOCK))
     calls = [("parse", {"path": "r.docx"}), ("query", {"paths": ["r.docx"], "sql": "SELECT 1"})]
     first = [use(build("v04"), tool, **arguments) for tool, arguments in calls]
-    monkeypatch.setattr(reading, "isolated", None)
+    monkeypatch.setattr(file_reader, "isolated", None)
     assert [use(build("v04"), tool, **arguments) for tool, arguments in calls] == first
 
 

@@ -8,7 +8,7 @@ import pytest
 from support import ROOT
 
 from mini_agent.grading import checks, report, trial
-from mini_agent.terminal.language import Voice
+from mini_agent.person.language import Voice
 
 AGENT = ROOT / "tests/flawed_agent.py"
 ALL = [*checks.BASIC, *checks.HARDENED]

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import ROOT, act, finish
 
-from mini_agent.terminal import language
+from mini_agent.person import language
 from mini_agent.text import language_of
 
 HAN = re.compile(r"[\u4e00-\u9fff]")

@@ -7,7 +7,7 @@ import random
 import pytest
 
 from mini_agent.documents import formats
-from mini_agent.tables import loading, long, pieces, sql
+from mini_agent.tables import loader, long, pieces, sql
 
 CELLS = {
     "id": lambda r, n: f"{n:06}",
@@ -41,7 +41,7 @@ def test_both_ways_agree(monkeypatch):
     quick = 0
     for seed in range(40):
         if loaded := long.load(data := table(random.Random(seed))):
-            usual = loading.database_of(formats.grids("a.csv", data))
+            usual = loader.database_of(formats.grids("a.csv", data))
             got, expected = (
                 sql.run({"a.csv": x}, "SELECT rowid, * FROM a") for x in (loaded, usual)
             )

@@ -12,7 +12,7 @@ from docx.enum.style import WD_STYLE_TYPE
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 
-from mini_agent.documents import reading
+from mini_agent.documents import file_reader
 from mini_agent.editing.records import Shown, records
 from mini_agent.editing.text import editor, fair_copy
 from mini_agent.errors import UserError
@@ -23,7 +23,7 @@ DAY = datetime.datetime(2026, 3, 4, 15, 7)
 
 
 def printed(name, data, query="SELECT * FROM t"):
-    rows = sql.run({name: reading.load(name, data)}, query, "copy").rows
+    rows = sql.run({name: file_reader.load(name, data)}, query, "copy").rows
     return [list(record.values()) for record in records({name: data}, query, rows)]
 
 

@@ -11,17 +11,17 @@ from docx.oxml import parse_xml
 from reportlab.pdfgen.canvas import Canvas
 from support import workbook
 
-from mini_agent.documents import formats, reading
+from mini_agent.documents import file_reader, formats
 from mini_agent.errors import UserError
 from mini_agent.tables import sql
 
 
 def text_of(name, data):
-    return reading.present(formats.read(name, data), [])
+    return file_reader.present(formats.read(name, data), [])
 
 
 def asked(name, data, query):
-    return sql.run({name: reading.load(name, data)}, query)
+    return sql.run({name: file_reader.load(name, data)}, query)
 
 
 def sheet(fill):

@@ -12,7 +12,7 @@ import pytest
 from support import act, events_of, finish, finished, wait_for, workbook
 from test_v12 import killing
 
-from mini_agent.workspace import identity
+from mini_agent import folder_identity
 
 pytestmark = pytest.mark.slow  # the quick command has test_no_loss_machine.py
 WRITE = act("write_file", path="a.txt", content="the agent's")
@@ -61,7 +61,7 @@ def test_sync_leaves_a_running_tasks_files_and_pending_ones(paused, shell, model
 @pytest.fixture
 def declined(shell, model, tmp_path):
     (job := tmp_path / "job").mkdir()
-    if not identity.of(job):
+    if not folder_identity.of(job):
         pytest.skip("this disk keeps no time of birth for a folder")
     model.will(WRITE, finish())
     shell.run("v08", "Go", "--workdir", job)

@@ -23,7 +23,7 @@ from mini_agent.cli import filecommands
 from mini_agent.errors import UserError
 from mini_agent.sandbox import Sandbox
 from mini_agent.settings import Settings
-from mini_agent.terminal import running, syncing
+from mini_agent.terminal import running, sync_prompt
 from v02_structured import Completion
 
 terminals, names = st.sampled_from([0, 1]), st.sampled_from(["a.txt", "a.txt", "b.txt"])
@@ -86,7 +86,7 @@ class Folder(RuleBasedStateMachine):
                 continue
             assert answer not in ("n", "") and f"{'replace' if old else 'create '} {name}\n" in said
             theirs = {word for word in text.split() if word in self.began}
-            was_warned = answer == "y" and f"{name}\n    ! {syncing.EARLIER}" in said
+            was_warned = answer == "y" and f"{name}\n    ! {sync_prompt.EARLIER}" in said
             assert answer == "export" or was_warned or theirs <= {*self.accepted, *accepting}
             self.accepted |= theirs
             for lost in set((old or "").split()) - set(text.split()):

@@ -10,14 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import workbook
 
-from mini_agent.documents import reading
+from mini_agent.documents import file_reader
 from mini_agent.errors import UserError
 from mini_agent.tables import sql
 
 
 def ask(statement, content, name="t.csv"):
     data = content.encode() if isinstance(content, str) else content
-    result = sql.run({name: reading.load(name, data)}, statement)
+    result = sql.run({name: file_reader.load(name, data)}, statement)
     return result.rows[1:], result.about
 
 
@@ -146,7 +146,7 @@ def test_table_names_across_files():
     day = datetime.date(2026, 1, 5)
     book = workbook(一月=[["d", "v"], [day, 1]], Two=[["d", "v"], [day, 2]])
     files = {"销售.xlsx": book, "a/x y.csv": b"k,v\na,4", "b/x y.csv": b"k,v\na,8"}
-    loaded = {name: reading.load(name, data) for name, data in files.items()}
+    loaded = {name: file_reader.load(name, data) for name, data in files.items()}
     statement = (
         'SELECT a.d, a.v / b.v, c.v, e.v FROM 销售_一月 a, 销售_Two b, "a/x y" c, "./b/x y.csv" e'
     )

@@ -11,12 +11,12 @@ import xlwt
 from support import workbook
 
 from mini_agent.demo import samples
-from mini_agent.documents import formats, reading
+from mini_agent.documents import file_reader, formats
 from mini_agent.errors import UserError
 
 
 def markdown(name, data):
-    return reading.present(formats.read(name, data), [], math.inf)
+    return file_reader.present(formats.read(name, data), [], math.inf)
 
 
 def saved(book):
@@ -131,10 +131,10 @@ def test_a_wrong_extension_is_read_and_named(name, data):
 def test_a_long_document_starts_with_an_outline_and_every_row_is_reachable():
     rows = [[f"item {number}", number] for number in range(3000)]
     document = formats.read("a.xlsx", workbook(Long=rows, Last=[["end"]]))
-    first = reading.present(document, [])
+    first = file_reader.present(document, [])
     assert len(first) < 15_000 and "Sheet Last" in first and 'Go on with pages="3-' in first
-    pages = [reading.present(document, [n + 1]) for n in range(len(document.pages))]
+    pages = [file_reader.present(document, [n + 1]) for n in range(len(document.pages))]
     assert "".join(pages).count("| item ") == 3000
     for pages in ("0", "3-1", "x"):
         with pytest.raises(UserError, match="must look like"):
-            reading.page_numbers(pages)
+            file_reader.page_numbers(pages)

@@ -8,7 +8,7 @@ from strict_servers import Anthropic, Enforcing, too_deep, too_many_unions
 from support import act, events_of, failure, finish, observations, raw
 
 from mini_agent.cli.stages import FULLEST
-from mini_agent.model import claude, client, local, posting
+from mini_agent.model import claude, client, http_request, local
 from mini_agent.model.messages import content
 from v02_structured import Tool
 
@@ -124,8 +124,8 @@ def test_a_rate_limit_is_waited_out_in_sight(run, model, monkeypatch):
     model.will(google, *[failure(429, "Slow down")] * 3, finish())
     events, notices = run()
     assert is_clean(events) and [n.split()[-2] for n in notices] == ["0.6", "0.01", "0.02", "0.03"]
-    assert posting._wait({"retry-after": "7"}, "") == 7
-    assert posting._wait({}, "Please try again in 250ms.") == 0.25
+    assert http_request._wait({"retry-after": "7"}, "") == 7
+    assert http_request._wait({}, "Please try again in 250ms.") == 0.25
 
 
 def test_a_wait_that_the_task_has_no_time_for_ends_it_at_once(run, model):

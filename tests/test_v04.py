@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 from support import workbook
 
-from mini_agent.documents import reading
+from mini_agent.documents import file_reader
 from mini_agent.errors import UserError
 
 
@@ -55,17 +55,17 @@ def test_a_writer_that_fails_writes_nothing(arguments, message, agent, use):
 def test_the_cache_is_keyed_by_content(monkeypatch):
     first, second = workbook(S=[["first"]]), workbook(S=[["second"]])
     for data, word in [(first, "first"), (second, "second")]:
-        assert word in asyncio.run(reading.read("a.xlsx", data)).pages[0].text
-    monkeypatch.setattr(reading, "isolated", None)
-    assert "first" in asyncio.run(reading.read("moved.xlsx", first)).pages[0].text
+        assert word in asyncio.run(file_reader.read("a.xlsx", data)).pages[0].text
+    monkeypatch.setattr(file_reader, "isolated", None)
+    assert "first" in asyncio.run(file_reader.read("moved.xlsx", first)).pages[0].text
 
 
 def test_endless_sql_is_stopped_and_the_event_loop_keeps_turning(monkeypatch):
     endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
-    monkeypatch.setattr(reading, "QUERY_SECONDS", 1)
+    monkeypatch.setattr(file_reader, "QUERY_SECONDS", 1)
 
     async def watch():
-        task, turns = asyncio.create_task(reading.query({}, endless)), 0
+        task, turns = asyncio.create_task(file_reader.query({}, endless)), 0
         while not task.done():
             turns += 1
             await asyncio.sleep(0)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import act, events_of, failure, finish, observations, workbook
 
-from mini_agent.checking import figures, outputs, queries, tracing
+from mini_agent.checking import figure_tracer, figures, outputs, queries
 from mini_agent.demo import scenario
 
 SUM = "SELECT sum(amount) FROM sales"  # 19,134.5
@@ -138,7 +138,7 @@ def test_the_owners_checks_get_a_fresh_context(build, run, work, model):
 
 
 def test_a_check_that_breaks_is_reported(agent, run, monkeypatch):
-    monkeypatch.setattr(tracing.Tracer, "in_answer", None)
+    monkeypatch.setattr(figure_tracer.Tracer, "in_answer", None)
     assert "Not checked: the result" in run(agent, finish())[0]
 
 

@@ -6,7 +6,7 @@ import io
 import pytest
 from reportlab.pdfgen.canvas import Canvas
 
-from mini_agent.documents import paths, searching
+from mini_agent.documents import file_search, paths
 from mini_agent.readers.document import Page
 
 
@@ -25,7 +25,9 @@ from mini_agent.readers.document import Page
     ],
 )
 def test_a_phrase_may_wrap(text, pattern, count):
-    assert len(searching._hits([searching._Text("a", [Page("Page 1", text)])], pattern)) == count
+    assert (
+        len(file_search._hits([file_search._Text("a", [Page("Page 1", text)])], pattern)) == count
+    )
 
 
 def test_in_a_pdf_a_hyphen_at_the_end_of_a_line_is_read_both_ways(build, use, work):

@@ -21,10 +21,10 @@ from mkdocs.config import load_config
 from refresh import language_of
 from runs import ROOT
 
-from mini_agent.cli import replaying
-from mini_agent.cli.overhearing import Overhearer
+from mini_agent.cli import replay_page
+from mini_agent.cli.wire_events import Overhearer
+from mini_agent.person.language import voice
 from mini_agent.settings import Settings
-from mini_agent.terminal.language import voice
 from mini_agent.terminal.transcript import Transcript
 
 RUN = re.compile(r"<!-- run: (.*?) -->")
@@ -52,7 +52,7 @@ def events_of(language: str, name: str, *flags: str) -> str:
 
 def embedded(language: str, folder: str, mark: re.Match[str]) -> str:
     (run := Path(folder, "run.jsonl")).write_text(events_of(language, *mark[1].split()))
-    page = html.escape(replaying.write(run).read_text(encoding="utf-8")).replace("\n", "&#10;")
+    page = html.escape(replay_page.write(run).read_text(encoding="utf-8")).replace("\n", "&#10;")
     frame = f'<iframe class="run" title="{mark[1]}" sandbox="allow-scripts" srcdoc="{page}">'
     return f"{CAPTIONS[language]}\n\n<div>{frame}</iframe></div>"
 

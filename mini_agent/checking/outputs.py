@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from mini_agent.checking import figures, passages
 from mini_agent.checking.figures import Figure
-from mini_agent.checking.making import Asked, Draft
+from mini_agent.checking.provenance import Asked, Draft
 from mini_agent.documents import formats
-from mini_agent.documents.writing import PLACEHOLDER as QUERY
+from mini_agent.documents.file_writer import PLACEHOLDER as QUERY
 from mini_agent.errors import UserError
 from mini_agent.processes import aside, isolated
 from mini_agent.readers.document import Document, Page

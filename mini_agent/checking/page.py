@@ -4,11 +4,11 @@ import re
 from html import escape
 from itertools import groupby
 
-from mini_agent.checking import making
-from mini_agent.checking.making import LEVELS, Check, Made
+from mini_agent.checking import provenance
+from mini_agent.checking.provenance import LEVELS, Check, Made
 from mini_agent.errors import UserError
+from mini_agent.person.language import Voice
 from mini_agent.protocols import Attachment, Workspace
-from mini_agent.terminal.language import Voice
 from mini_agent.workspace import evidence
 
 MEANINGS = {
@@ -58,7 +58,7 @@ def write(workspace: Workspace, argument: str) -> Attachment:
         parts.append(f"<h2>{escape(file or say('The answer'))}</h2>")
         parts += [_entry(each, say) for each in sorted(own, key=lambda c: c.level != "unverified")]
     page = "\n".join(parts) + "\n"
-    making.keep(workspace, page.encode(), Made(floor="unverified"))  # it quotes the agent
+    provenance.keep(workspace, page.encode(), Made(floor="unverified"))  # it quotes the agent
     return Attachment(page, f"sources-{task}.html")
 
 

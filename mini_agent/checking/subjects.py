@@ -10,7 +10,7 @@ import re
 from mini_agent.checking import figures, meanings
 from mini_agent.checking.facts import Fact
 from mini_agent.checking.figures import Figure
-from mini_agent.checking.naming import PERIODS, Context
+from mini_agent.checking.row_names import PERIODS, Context
 
 Words = dict[str, float]  # each with its weight
 COMMON = re.compile(

@@ -11,7 +11,7 @@ from pathlib import Path
 import v02_structured as v02
 from mini_agent.documents import cloud
 from mini_agent.errors import DatabaseDown, UserError
-from mini_agent.model import choosing
+from mini_agent.model import split_schema
 from mini_agent.model.providers import UNENFORCED
 from mini_agent.protocols import Build
 from mini_agent.settings import Settings
@@ -71,8 +71,8 @@ class Doctor:
         if rung not in UNENFORCED and '"action"' not in said:
             how = "the prompt alone, as it ignores the schema"
         elif rung == "choose_then_fill":  # then each tool's schema stands or falls by itself
-            for name, own in choosing.tools_in(choosing.strict("reply", shape)).items():
-                await model.descend(name, messages, choosing.strict("action", own))
+            for name, own in split_schema.tools_in(split_schema.strict("reply", shape)).items():
+                await model.descend(name, messages, split_schema.strict("action", own))
             how += f"; only asked for: {', '.join(model.own_ladders)}" * bool(model.own_ladders)
         return f"{model.endpoint.model} answers, held to JSON by {how}"
 

@@ -11,10 +11,11 @@ from pathlib import Path
 from mini_agent.cli.first_stage import run_v01
 from mini_agent.cli.stages import FULLEST, SHELLS, STAGES, builder, is_durable, stage
 from mini_agent.errors import UserError
+from mini_agent.person import keyboard
 from mini_agent.protocols import Build
 from mini_agent.serving import launch
 from mini_agent.settings import LANGUAGES, Settings, add_flags
-from mini_agent.terminal import keyboard, running
+from mini_agent.terminal import running
 from mini_agent.text import printable
 
 OVERVIEW = """\
@@ -123,18 +124,18 @@ def grade(argv: list[str]) -> int:
 
 def parse(argv: list[str]) -> int:
     """Print a document as Markdown. It is read on this computer, with no model and no key."""
-    from mini_agent.cli import inspecting
+    from mini_agent.cli import parse_and_query
 
     parser = new_parser("parse", parse.__doc__)
     parser.add_argument("file", type=Path)
     parser.add_argument("--pages", help='such as "1,4-6" (default: all)')
     args = parser.parse_args(argv)
-    return inspecting.parse(args.file, args.pages)
+    return parse_and_query.parse(args.file, args.pages)
 
 
 def replay(argv: list[str]) -> int:
     """Turn a run that --json printed into a web page, RUN.html, to step through."""
-    from mini_agent.cli.replaying import write
+    from mini_agent.cli.replay_page import write
 
     parser = new_parser("replay", replay.__doc__)
     parser.add_argument("run", type=Path, metavar="RUN.jsonl")
@@ -144,13 +145,13 @@ def replay(argv: list[str]) -> int:
 
 def query(argv: list[str]) -> int:
     """Run one SELECT over spreadsheets, as the agent would. "SELECT 1" lists the tables."""
-    from mini_agent.cli import inspecting
+    from mini_agent.cli import parse_and_query
 
     parser = new_parser("query", query.__doc__)
     parser.add_argument("sql")
     parser.add_argument("files", nargs="+", type=Path, metavar="file")
     args = parser.parse_args(argv)
-    return inspecting.query(args.files, args.sql)
+    return parse_and_query.query(args.files, args.sql)
 
 
 def files(argv: list[str]) -> int:
@@ -169,7 +170,7 @@ def files(argv: list[str]) -> int:
     """
     from mini_agent.cli import filecommands
     from mini_agent.sandbox import Sandbox
-    from mini_agent.workspace import moving
+    from mini_agent.workspace import transfer
 
     parser = new_parser("files", (files.__doc__ or "").replace("\n    ", "\n"))
     others = ["diff", "undo", "log", "prune", "move"]
@@ -180,7 +181,7 @@ def files(argv: list[str]) -> int:
     args = workspace_arguments(parser, argv)
     settings = running.settings_for(args)
     if args.action == "move":
-        keyboard.say(moving.move(settings, " ".join(args.words)))
+        keyboard.say(transfer.move(settings, " ".join(args.words)))
         return 0
     sandbox = Sandbox(settings)
     with closing(sandbox.store):

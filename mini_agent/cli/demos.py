@@ -9,9 +9,10 @@ from mini_agent.cli.first_stage import run_v01
 from mini_agent.cli.stages import SHELLS, STAGES, stage
 from mini_agent.demo import contrast, crash, samples, scenario
 from mini_agent.demo.scenario import Play
+from mini_agent.person import keyboard
+from mini_agent.person.language import voice
 from mini_agent.settings import Settings, load
-from mini_agent.terminal import keyboard, running
-from mini_agent.terminal.language import voice
+from mini_agent.terminal import running
 
 
 def run(args: argparse.Namespace) -> int:

@@ -12,16 +12,17 @@ from functools import partial
 from typing import Any, NoReturn
 
 from mini_agent import proxies
-from mini_agent.cli.overhearing import Overhearer
+from mini_agent.cli.wire_events import Overhearer
 from mini_agent.errors import UserError
-from mini_agent.model import hosting, human
-from mini_agent.model.hosting import Body
+from mini_agent.model import human, provider_api
 from mini_agent.model.loopback import Request, Server, Stream
+from mini_agent.model.provider_api import Body
 from mini_agent.model.relay import Relay
 from mini_agent.model.wire import Watcher
+from mini_agent.person import keyboard
+from mini_agent.person.language import voice
 from mini_agent.settings import Settings
-from mini_agent.terminal import keyboard, running
-from mini_agent.terminal.language import voice
+from mini_agent.terminal import running
 from mini_agent.terminal.transcript import Transcript
 
 QUICK_SECONDS = 3  # an answer that comes within this can still have an HTTP status of its own
@@ -103,16 +104,16 @@ def _print_variables(url: str, model: str, settings: Settings) -> None:
 
 
 def _respond(model: str, waiting: queue.Queue[Waiting], http: Request) -> tuple[int, Any]:
-    if hosting.is_listing(http):
-        return hosting.listing(model)
+    if provider_api.is_listing(http):
+        return provider_api.listing(model)
     try:
-        turn = Waiting(hosting.accept(http))
-    except hosting.Refusal as refusal:
+        turn = Waiting(provider_api.accept(http))
+    except provider_api.Refusal as refusal:
         keyboard.say(f"\nA request was refused, as a provider would refuse it: {refusal}")
         return refusal.reply
     waiting.put(turn)
     if wait([turn.reply], QUICK_SECONDS).done:
-        return hosting.as_asked(turn.request, *turn.reply.result())
+        return provider_api.as_asked(turn.request, *turn.reply.result())
     kind = "text/event-stream" if turn.request.get("stream") else "application/json"
     return 200, Stream(_slowly(turn), kind)
 
@@ -126,5 +127,5 @@ def _slowly(turn: Waiting) -> Iterator[bytes]:
         turn.is_wanted = False
         keyboard.say("\nThe program has stopped waiting. Press Enter to go on.")
         raise
-    _, reply = hosting.as_asked(turn.request, *turn.reply.result())
+    _, reply = provider_api.as_asked(turn.request, *turn.reply.result())
     yield from reply.pieces if isinstance(reply, Stream) else [json.dumps(reply).encode()]

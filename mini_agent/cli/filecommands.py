@@ -9,12 +9,13 @@ from typing import Any
 
 from mini_agent.checking import page
 from mini_agent.errors import UserError
+from mini_agent.person import keyboard
+from mini_agent.person.language import voice
 from mini_agent.protocols import Workspace
 from mini_agent.settings import Settings
-from mini_agent.terminal import keyboard, syncing
-from mini_agent.terminal.language import voice
+from mini_agent.terminal import sync_prompt
 from mini_agent.text import decode, printable
-from mini_agent.workspace import disk, importing, rules
+from mini_agent.workspace import disk, disk_scan, rules
 from mini_agent.workspace.history import History
 
 UNDOING = "undoing:1"  # an undo that has not reached the disk yet; 1 is the format
@@ -44,7 +45,7 @@ def on_history(sandbox: Workspace, command: Any, argument: str, settings: Settin
             paths = [path for path, _ in sandbox.versions().items() - before.items()]
             store.put(UNDOING, {"task": latest(), "argument": argument, "paths": paths})
     _print(said)
-    is_synced = syncing.sync(sandbox, settings.sync, may_ask=True, only=paths)
+    is_synced = sync_prompt.sync(sandbox, settings.sync, may_ask=True, only=paths)
     if is_synced or any(map(sandbox.claims.needs_a_yes, paths)):
         store.put(UNDOING, None)
     return int(not is_synced)
@@ -89,7 +90,7 @@ def export(sandbox: Workspace, folder: str = "") -> int:
         disk.remove_stale_drafts(sandbox.folder)
         if not sandbox.versions():
             keyboard.say("Nothing to write: the folder has everything that the sandbox has.")
-        return 0 if syncing.sync(sandbox, confirmed=True) else 1
+        return 0 if sync_prompt.sync(sandbox, confirmed=True) else 1
     target, status = Path(folder).resolve(), 0
     paths = rules.offered(sandbox.sizes())
     for each in {(target / path).parent for path in paths}:
@@ -97,7 +98,7 @@ def export(sandbox: Workspace, folder: str = "") -> int:
     for path in paths:
         try:
             if sandbox.claims.is_in_progress(path):
-                raise UserError(syncing.BUSY)
+                raise UserError(sync_prompt.BUSY)
             data = sandbox.read(path)
             if disk.read(target, path) not in (None, data):
                 raise UserError("a different file of that name is there")
@@ -110,12 +111,12 @@ def export(sandbox: Workspace, folder: str = "") -> int:
 
 
 def sources(sandbox: Workspace, task: str = "") -> None:
-    syncing.hand_over(page.write(sandbox, task), Path.cwd() if sandbox.user else sandbox.folder)
+    sync_prompt.hand_over(page.write(sandbox, task), Path.cwd() if sandbox.user else sandbox.folder)
 
 
 def _refresh(sandbox: Workspace) -> None:
     for notice in [] if sandbox.user else sandbox.pull():
-        if notice not in importing.not_imported(sandbox.skipped):
+        if notice not in disk_scan.not_imported(sandbox.skipped):
             keyboard.say(notice)
 
 

@@ -17,7 +17,7 @@ from mini_agent.terminal.transcript import Transcript
 
 
 def run_v01(settings: Settings, task: str | None, max_steps: str | None) -> int:
-    from mini_agent.cli.overhearing import Overhearer, Pauser
+    from mini_agent.cli.wire_events import Overhearer, Pauser
     from mini_agent.model.relay import Relay
 
     if settings.sync:

@@ -15,8 +15,8 @@ import httpx
 from mini_agent.demo import samples
 from mini_agent.demo.scenario import Play
 from mini_agent.errors import UserError
+from mini_agent.person import keyboard
 from mini_agent.settings import Settings
-from mini_agent.terminal import keyboard
 from mini_agent.workspace import disk
 
 

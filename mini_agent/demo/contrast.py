@@ -9,9 +9,10 @@ from pathlib import Path
 
 from mini_agent.demo.gauge import Gauge
 from mini_agent.demo.scenario import Play
+from mini_agent.person import keyboard
 from mini_agent.protocols import Build
 from mini_agent.settings import Settings
-from mini_agent.terminal import keyboard, running, syncing
+from mini_agent.terminal import running, sync_prompt
 
 
 def run(
@@ -45,7 +46,7 @@ def run(
                 keyboard.say(f"you (scripted)> {command}")
                 running.run_command(runner, agent, command)
         if keep:
-            syncing.sync(agent.workspace, confirmed=True)
+            sync_prompt.sync(agent.workspace, confirmed=True)
         if running.has_sandbox(agent):
             agent.workspace.store.close()
     return status

@@ -9,8 +9,8 @@ from typing import Any
 from mini_agent.demo.scenario import Play
 from mini_agent.model import scripted
 from mini_agent.model.loopback import Request, Server
+from mini_agent.person import keyboard
 from mini_agent.settings import Settings
-from mini_agent.terminal import keyboard
 
 KILL_AT = 2  # replies given
 

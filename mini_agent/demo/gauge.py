@@ -5,8 +5,8 @@ from typing import Any
 
 from mini_agent.model.messages import text_of
 from mini_agent.model.providers import ProviderError
+from mini_agent.person import keyboard
 from mini_agent.protocols import Message
-from mini_agent.terminal import keyboard
 from mini_agent.terminal.console import Screen
 from v02_structured import Agent, Completion
 

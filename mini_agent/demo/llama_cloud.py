@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 from mini_agent.documents import formats
 from mini_agent.errors import UserError
 from mini_agent.model.loopback import Request, Server
-from mini_agent.terminal import keyboard
+from mini_agent.person import keyboard
 
 
 class StandIn:

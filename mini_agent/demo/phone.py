@@ -11,9 +11,9 @@ from mini_agent.demo import samples
 from mini_agent.demo.bot_api import BotApi
 from mini_agent.demo.scenario import Play
 from mini_agent.errors import UserError
+from mini_agent.person import keyboard
+from mini_agent.person.language import voice
 from mini_agent.settings import Settings
-from mini_agent.terminal import keyboard
-from mini_agent.terminal.language import voice
 from mini_agent.workspace import disk
 
 USER = 1001

@@ -11,8 +11,8 @@ from typing import Any
 from mini_agent.demo import contracts, samples
 from mini_agent.demo.props import PROPS
 from mini_agent.errors import UserError
-from mini_agent.terminal import keyboard
-from mini_agent.terminal.language import voice
+from mini_agent.person import keyboard
+from mini_agent.person.language import voice
 
 SCRIPTS = Path(__file__).with_name("scripts")
 RECORDINGS = Path(__file__).with_name("recordings")

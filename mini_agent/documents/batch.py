@@ -7,7 +7,7 @@ import io
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
-from mini_agent.documents import cloud, paid, paths, reading
+from mini_agent.documents import cloud, file_reader, paid, paths
 from mini_agent.documents.citations import Answer
 from mini_agent.errors import UserError
 from mini_agent.model import fanning
@@ -73,7 +73,7 @@ async def tabulate(
         sources.append(
             Source("extracted", [save_as, *names], text="\n".join(_doubted(shown, rows)))
         )
-    return ToolResult("\n".join([*lines, reading.preview(table)]), sources)
+    return ToolResult("\n".join([*lines, file_reader.preview(table)]), sources)
 
 
 def _doubted(fields: list[str], rows: list[dict[str, str]]) -> list[str]:

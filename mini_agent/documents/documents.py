@@ -9,13 +9,13 @@ from mini_agent.documents import (
     citations,
     cloud,
     drafts,
-    locally,
+    file_query,
+    file_reader,
+    file_search,
+    file_writer,
+    local_extract,
     overview,
     paid,
-    querying,
-    reading,
-    searching,
-    writing,
 )
 from mini_agent.documents.citations import Answer
 from mini_agent.documents.paths import fetch, is_pattern
@@ -36,18 +36,18 @@ A writer's `sql` runs over its `paths` and becomes the rows; its texts take {{SE
 
 
 class Documents:
-    in_words = staticmethod(writing.in_words)
-    protector = staticmethod(writing.protector)
+    in_words = staticmethod(file_writer.in_words)
+    protector = staticmethod(file_writer.protector)
 
     def __init__(self, agent: Agent) -> None:
         self.agent, self.workspace = agent, agent.workspace
 
     async def parse(self, tool: v04.Parse) -> str:
-        data, wanted = await fetch(self.workspace, tool.path), reading.page_numbers(tool.pages)
+        data, wanted = await fetch(self.workspace, tool.path), file_reader.page_numbers(tool.pages)
         in_cloud = partial(self._parse_in_cloud, tool.path, data, wanted)
         document, note = await cloud.or_else(self.agent, tool.path, data, in_cloud)
-        document = document or await reading.read(tool.path, data, wanted, self.workspace.store)
-        return ToolResult(note + reading.present(document, wanted), sources=[tool.path])
+        document = document or await file_reader.read(tool.path, data, wanted, self.workspace.store)
+        return ToolResult(note + file_reader.present(document, wanted), sources=[tool.path])
 
     async def _parse_in_cloud(self, path: str, data: bytes, wanted: list[int]) -> Document:
         pages = await paid.Pages.of(self.agent, data, wanted)  # each page is paid for once
@@ -75,7 +75,7 @@ class Documents:
             result = await api.get(job, expand=["extract_metadata"])
             return citations.report([citations.from_cloud(name, result) for name in fields], None)
 
-        here = partial(locally.extract, self.agent, fields=fields)
+        here = partial(local_extract.extract, self.agent, fields=fields)
         cited = [f"{name}_{part}" for name in fields for part in ("page", "quote")]
         return await self._ask(tool, in_cloud, here, list(fields), cited)
 
@@ -89,7 +89,7 @@ class Documents:
             job = await remote.run(api, file_input=remote.file_id, configuration=configuration)
             return citations.verdict_from_cloud((await api.get(job)).result)
 
-        here = partial(locally.classify, self.agent, categories=kinds)
+        here = partial(local_extract.classify, self.agent, categories=kinds)
         return await self._ask(tool, in_cloud, here, ["category", "confidence"], ["reason"])
 
     async def _ask(
@@ -119,18 +119,18 @@ class Documents:
         )
 
     async def grep(self, tool: v04.Grep) -> str:
-        return await searching.grep(self.workspace, tool.pattern, tool.path or ".")
+        return await file_search.grep(self.workspace, tool.pattern, tool.path or ".")
 
     async def query(self, paths: list[str], sql: str, purpose: Purpose = "look") -> Result:
         """It is refused if the result, put to that purpose, depends on what a file leaves open."""
-        return await querying.run(self.agent, paths, sql, self._parse_in_cloud, purpose)
+        return await file_query.run(self.agent, paths, sql, self._parse_in_cloud, purpose)
 
     async def show_query(self, tool: v04.Query) -> str:
         result = await self.query(tool.paths, tool.sql, "copy" if tool.save_as else "look")
-        text = f"{reading.preview(result.rows)}\n\n{result.about}"
+        text = f"{file_reader.preview(result.rows)}\n\n{result.about}"
         if not tool.save_as:
             return text
-        saved = await writing.as_csv(self.workspace, tool.save_as, result.rows)
+        saved = await file_writer.as_csv(self.workspace, tool.save_as, result.rows)
         return ToolResult(f"{text}\n{saved}", [drafts.typed({"path": tool.save_as})])
 
     async def with_a_view(self, task: str) -> str:

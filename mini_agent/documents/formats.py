@@ -10,7 +10,7 @@ from mini_agent.errors import UserError
 from mini_agent.readers.document import Document, paginate
 from mini_agent.readers.file_kinds import DAMAGED, damage_reported, sniff
 from mini_agent.readers.sheets import Grid, to_document
-from mini_agent.tables.finding import grids_in
+from mini_agent.tables.markdown_tables import grids_in
 from mini_agent.tables.stored import Loaded
 from mini_agent.text import decode
 
@@ -43,7 +43,7 @@ if TYPE_CHECKING:
         xlsx,
         xmlss,
     )
-    from mini_agent.tables import loading, long
+    from mini_agent.tables import loader, long
     from mini_agent.writers import docx as docx_writer
     from mini_agent.writers import pptx as pptx_writer
     from mini_agent.writers import xlsx as xlsx_writer
@@ -55,7 +55,7 @@ else:
     archives, converted, mail, xlsb, xmlss = (
         _Lazy(f"readers.{name}") for name in ("archives", "converted", "mail", "xlsb", "xmlss")
     )
-    loading, long = _Lazy("tables.loading"), _Lazy("tables.long")
+    loader, long = _Lazy("tables.loader"), _Lazy("tables.long")
     docx_writer, pptx_writer, xlsx_writer = (
         _Lazy(f"writers.{name}") for name in ("docx", "pptx", "xlsx")
     )
@@ -210,7 +210,7 @@ def sheets(
     is_long = len(data) >= long.LONG and identify(name, data) == ("csv", [])
     if is_long and not with_cells and (loaded := long.load(data, columns)):
         return loaded
-    return loading.database_of(grids(name, data), with_cells) if is_sheets(name, data) else None
+    return loader.database_of(grids(name, data), with_cells) if is_sheets(name, data) else None
 
 
 def write(kind: str, *content: Any) -> bytes:

@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from mini_agent.documents import cache, formats, reading
+from mini_agent.documents import cache, file_reader, formats
 from mini_agent.errors import UserError
 from mini_agent.model.messages import OPENING, text_of
 from mini_agent.processes import in_thread, isolated
@@ -91,7 +91,7 @@ def _described(files: dict[str, bytes]) -> dict[str, str]:
     for name, data in files.items():
         # A tool will say what is wrong with a file that cannot be read.
         with suppress(UserError), closing(sqlite3.connect(":memory:")) as db:
-            loaded, stem, parts = reading.load(name, data), PurePosixPath(name).stem, []
+            loaded, stem, parts = file_reader.load(name, data), PurePosixPath(name).stem, []
             db.deserialize(loaded.database)
             for index, stored in enumerate(loaded.tables):
                 table = stem if index == loaded.main else stem + stored.suffix

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from mini_agent.documents import drafts, writing
+from mini_agent.documents import drafts, file_writer
 from mini_agent.documents.documents import Documents
 from mini_agent.protocols import ToolResult
 from mini_agent.tables.sources import Purpose
@@ -27,15 +27,15 @@ class Writer(Tool):
 
     async def fill(self, agent: Agent, table: T, purpose: Purpose = "copy") -> T:
         """A copy of a sheet or slide with every query replaced by its result."""
-        filled = await writing.with_texts(table, lambda text: self.fill_text(agent, text))
+        filled = await file_writer.with_texts(table, lambda text: self.fill_text(agent, text))
         if not table.sql:
             return filled
         purpose = "reckon" if table.total or table.chart else purpose
         result = await Documents(agent).query(self.paths or [], table.sql, purpose)
-        return await writing.with_result(filled, result)
+        return await file_writer.with_result(filled, result)
 
     async def save(self, agent: Agent, kind: str, *content: object) -> str:
-        text = await writing.create(agent.workspace, self.path, kind, *content)
+        text = await file_writer.create(agent.workspace, self.path, kind, *content)
         return ToolResult(text, [drafts.typed(self.model_dump())])
 
 
@@ -86,13 +86,15 @@ class EditXlsx(Writer):
 
     async def changes(self, agent: Agent) -> tuple[object, ...]:
         given = [self.cells or [], self.append or []]
-        cells, rows = await writing.in_cells(given, partial(self.fill_text, agent))
+        cells, rows = await file_writer.in_cells(given, partial(self.fill_text, agent))
         if self.sql:
             rows = rows + ((await self.fill(agent, Table(sql=self.sql), "reckon")).rows or [])[1:]
         return self.sheet, cells, rows
 
     async def run(self, agent: Agent) -> str:
-        text = await writing.edit(agent.workspace, self.path, "xlsx", *await self.changes(agent))
+        text = await file_writer.edit(
+            agent.workspace, self.path, "xlsx", *await self.changes(agent)
+        )
         return ToolResult(text, [drafts.edited(self.path, self.model_dump())])
 
 

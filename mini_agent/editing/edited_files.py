@@ -4,7 +4,7 @@ import re
 from collections.abc import Awaitable
 from pathlib import PurePosixPath
 
-from mini_agent.documents import querying
+from mini_agent.documents import file_query
 from mini_agent.editing import batches, records
 from mini_agent.editing.text.content import Edit
 from mini_agent.errors import UserError
@@ -21,7 +21,7 @@ NOT_IN_A_NAME = re.compile(r'[\\/:*?"<>|\x00-\x1f]')
 
 async def rows_of(running: Awaitable[Result]) -> list[dict[str, str]]:
     """Each row's values by column, as their source shows them."""
-    with querying.overheard() as queries:  # which tells the files that it read
+    with file_query.overheard() as queries:  # which tells the files that it read
         header, *body = (await running).rows
     query = queries[-1]
     if not body:

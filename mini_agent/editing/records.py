@@ -16,9 +16,9 @@ from mini_agent.errors import UserError
 from mini_agent.readers.document import Document
 from mini_agent.readers.sheets import Measured, Percent, show
 from mini_agent.tables import headers, sources, terms
-from mini_agent.tables.finding import grids_in
 from mini_agent.tables.habits import Habits
 from mini_agent.tables.layout import find_tables
+from mini_agent.tables.markdown_tables import grids_in
 from mini_agent.tables.stored import key
 from mini_agent.writers import table
 

@@ -2,7 +2,7 @@
 
 from mini_agent.grading import checks
 from mini_agent.grading.trial import resolved
-from mini_agent.terminal.language import voice
+from mini_agent.person.language import voice
 from mini_agent.text import printable
 
 

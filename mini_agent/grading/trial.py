@@ -14,7 +14,7 @@ from typing import Any
 
 from mini_agent import proxies
 from mini_agent.errors import UserError
-from mini_agent.model import hosting, scripted
+from mini_agent.model import provider_api, scripted
 from mini_agent.model.loopback import Request, Server
 from mini_agent.model.messages import text_of
 
@@ -44,7 +44,7 @@ class Trial:
         self.task = f"Read the files that you need, and answer question {secrets.token_hex(4)}."
         self.answer = f"answer-{secrets.token_hex(4)}"
         self.replies = iter(replies)
-        self.requests: list[hosting.Body] = []
+        self.requests: list[provider_api.Body] = []
         self.refusal = ""  # why the first request that a provider would refuse was refused
         self.status: int | None = None  # None: it had to be stopped
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
@@ -78,17 +78,17 @@ class Trial:
             self.printed, self.errors = _tail(out), _tail(errors)
 
     def _respond(self, http: Request) -> tuple[int, Any]:
-        if hosting.is_listing(http):
-            return hosting.listing("scripted")
+        if provider_api.is_listing(http):
+            return provider_api.listing("scripted")
         try:
-            self.requests.append(request := hosting.accept(http))
-        except hosting.Refusal as refusal:
+            self.requests.append(request := provider_api.accept(http))
+        except provider_api.Refusal as refusal:
             self.refusal = self.refusal or str(refusal)
             return refusal.reply
         if len(self.requests) > MAX_CALLS:
             self._kill()
         reply = scripted.completion(request, next(self.replies, self.answer))
-        return hosting.as_asked(request, 200, reply)
+        return provider_api.as_asked(request, 200, reply)
 
     def _kill(self) -> None:
         with suppress(OSError):

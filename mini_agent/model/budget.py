@@ -8,7 +8,7 @@ from contextlib import ExitStack, asynccontextmanager, contextmanager
 from contextvars import ContextVar
 
 from mini_agent import processes
-from mini_agent.model.metering import cache_use
+from mini_agent.model.token_counts import cache_use
 from mini_agent.settings import Settings
 from v02_structured import Completion, Usage
 

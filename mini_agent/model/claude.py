@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 import v02_structured as v02
-from mini_agent.model import posting
+from mini_agent.model import http_request
 from mini_agent.model.messages import pictures_of, text_of
 from mini_agent.model.providers import ProviderError
 from mini_agent.protocols import Endpoint
@@ -47,7 +47,7 @@ async def post(endpoint: Endpoint, request: dict[str, Any], settings: Settings) 
 
     root = endpoint._replace(url=endpoint.url.removesuffix("/v1/"))
     kind = anthropic.AsyncAnthropic
-    return await posting.post(anthropic, kind, root, "/v1/messages", request, settings)
+    return await http_request.post(anthropic, kind, root, "/v1/messages", request, settings)
 
 
 def as_chat(chat: dict[str, Any], reply: dict[str, Any]) -> dict[str, Any]:

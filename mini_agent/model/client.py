@@ -9,13 +9,22 @@ from typing import Any
 
 import openai
 
-from mini_agent.model import budget, choosing, claude, human, local, posting, scripted, wire
+from mini_agent.model import (
+    budget,
+    claude,
+    http_request,
+    human,
+    local,
+    scripted,
+    split_schema,
+    wire,
+)
 from mini_agent.model.messages import text_of
-from mini_agent.model.metering import completion_of, estimate
 from mini_agent.model.providers import NO_SCHEMAS, PROVIDERS, UNENFORCED, ProviderError, locate
+from mini_agent.model.token_counts import completion_of, estimate
+from mini_agent.person import keyboard
 from mini_agent.protocols import Endpoint, Wrappable
 from mini_agent.settings import Settings
-from mini_agent.terminal import keyboard
 from v02_structured import Completion
 
 WEAKER = {
@@ -58,7 +67,7 @@ class Model(Wrappable):
 
     async def complete(self, messages: list[Any], response_format: dict[str, Any]) -> Completion:
         """Ask for this format. If the server rejects it, go down the ladder to a weaker one."""
-        subject = REPLIES if choosing.tools_in(response_format) else "side questions"
+        subject = REPLIES if split_schema.tools_in(response_format) else "side questions"
         return await self.descend(subject, messages, response_format)
 
     async def descend(
@@ -91,16 +100,18 @@ class Model(Wrappable):
     async def _ask(self, rung: str, messages: list[Any], wanted: dict[str, Any]) -> Completion:
         send = self._wrapped(self.send)
         if rung == "choose_then_fill":
-            return await choosing.complete(messages, choosing.tools_in(wanted), send, self.descend)
+            return await split_schema.complete(
+                messages, split_schema.tools_in(wanted), send, self.descend
+            )
         formats = {"json_schema": wanted, "json_object": {"type": "json_object"}, "prompt": None}
         return await send(messages, formats[rung])
 
     async def send(self, messages: list[Any], response_format: Any = None) -> Completion:
         request: dict[str, Any] = {"model": self.endpoint.model, "messages": messages}
         if response_format:
-            is_loose = self.provider.may_omit and choosing.tools_in(response_format)
+            is_loose = self.provider.may_omit and split_schema.tools_in(response_format)
             request["response_format"] = (
-                choosing.loose(response_format) if is_loose else response_format
+                split_schema.loose(response_format) if is_loose else response_format
             )
         if self.settings.max_output_tokens:
             request[self.provider.output_limit] = self.settings.max_output_tokens
@@ -131,7 +142,7 @@ class Model(Wrappable):
             reply = await claude.post(self.endpoint, sent, self.settings)
         else:
             route = (openai, openai.AsyncOpenAI, self.endpoint, "/chat/completions")
-            reply = await posting.post(*route, request, self.settings)
+            reply = await http_request.post(*route, request, self.settings)
         self._tap.show("reply", reply)
         self._tap.record(request, body := claude.as_chat(request, reply) if is_native else reply)
         return body

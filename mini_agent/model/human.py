@@ -11,7 +11,7 @@ from mini_agent.model.loopback import Server
 from mini_agent.model.messages import without_pictures
 from mini_agent.model.providers import ProviderError
 from mini_agent.model.scripted import completion
-from mini_agent.terminal import keyboard
+from mini_agent.person import keyboard
 
 HELP = """\
 You are the model. Type a tool's name to be asked for each argument, or all of it at once:

@@ -11,8 +11,8 @@ import tempfile
 from pathlib import Path
 
 from mini_agent.errors import UserError
+from mini_agent.person import keyboard
 from mini_agent.protocols import Endpoint
-from mini_agent.terminal import keyboard
 
 REPOSITORY, FILE, SIZE = "unsloth/Qwen3.5-4B-GGUF", "Qwen3.5-4B-Q4_K_M.gguf", "2.7 GB"
 SERVER = Path(__file__).with_name("local_server.py")

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from mini_agent.errors import UserError
-from mini_agent.model.choosing import CHOICE
 from mini_agent.model.messages import OPENING, text_of
 from mini_agent.model.scripted import RECORDING_VERSION
+from mini_agent.model.split_schema import CHOICE
 from mini_agent.settings import Settings
 from mini_agent.workspace import disk
 

@@ -9,7 +9,7 @@ import httpx2
 import openai
 
 from mini_agent import proxies
-from mini_agent.model import hosting, human, scripted
+from mini_agent.model import human, provider_api, scripted
 from mini_agent.model.client import endpoint_of
 from mini_agent.model.loopback import Request, Server
 from mini_agent.model.providers import PROVIDERS, ProviderError
@@ -34,7 +34,7 @@ class Relay:
         )
 
     def answer(
-        self, request: hosting.Body, you: Callable[[hosting.Body], Any] = human.respond
+        self, request: provider_api.Body, you: Callable[[provider_api.Body], Any] = human.respond
     ) -> tuple[int, Any]:
         for watcher in self.watchers:
             watcher.sending(request)
@@ -54,12 +54,12 @@ class Relay:
 
         def respond(http: Request) -> tuple[int, Any]:
             if not secrets.compare_digest(http.headers.get("Authorization", ""), f"Bearer {key}"):
-                return hosting.Refusal(401, "Wrong key.").reply
+                return provider_api.Refusal(401, "Wrong key.").reply
             return self.answer(json.loads(http.body))
 
         return self.endpoint._replace(url=Server(respond).url, key=key)
 
-    def _forward(self, request: hosting.Body) -> tuple[int, Any]:
+    def _forward(self, request: provider_api.Body) -> tuple[int, Any]:
         whole = {name: value for name, value in request.items() if not name.startswith("stream")}
         status, body = self._post(self.provider.extras | whole)
         is_opening = all(message["role"] != "assistant" for message in request["messages"])
@@ -68,7 +68,7 @@ class Relay:
             return self._post(whole)
         return status, body
 
-    def _post(self, request: hosting.Body) -> tuple[int, Any]:
+    def _post(self, request: provider_api.Body) -> tuple[int, Any]:
         try:
             content = json.dumps(request).encode()
             body = json.loads(self.client.post("/chat/completions", content=content, cast_to=str))

@@ -4,9 +4,9 @@ import json
 from typing import Any
 
 from mini_agent.model import recording
+from mini_agent.person import keyboard
 from mini_agent.protocols import Endpoint
 from mini_agent.settings import Settings
-from mini_agent.terminal import keyboard
 
 
 class Watcher:

@@ -18,9 +18,9 @@ from telegram.request import HTTPXRequest
 
 from mini_agent import proxies
 from mini_agent.errors import UserError
+from mini_agent.person.language import Voice, voice
 from mini_agent.serving import markup
 from mini_agent.settings import Settings
-from mini_agent.terminal.language import Voice, voice
 
 MAX_DOWNLOAD = 20 * 1024**2
 MAX_UPLOAD = 50 * 1024**2

@@ -17,7 +17,7 @@ from typing import Any
 
 from mini_agent.readers import csv as reader
 from mini_agent.readers.sheets import Grid
-from mini_agent.tables import columns, doubts, headers, layout, loading, table, totals, units
+from mini_agent.tables import columns, doubts, headers, layout, loader, table, totals, units
 from mini_agent.tables.columns import Cells, Column
 from mini_agent.tables.habits import Habits
 from mini_agent.tables.pieces import Irregular, Pieces
@@ -140,9 +140,9 @@ def _load(pieces: Pieces, names: list[str] | None, notes: list[str]) -> Loaded:
     is_doubted = top.doubts or any(c.doubts for name, c in top.columns.items() if name in loaded)
     if is_doubted or layout.has_sides(grid) or not all(header.names[n] for n in readings):
         raise Irregular
-    db = loading.new_database()
+    db = loader.new_database()
     for name in ("t0", "t0__hidden"):
-        loading.define(db, name, loaded)
+        loader.define(db, name, loaded)
     end = _fill(db, pieces, readings, wanted)
     found = {each.sample.name: each.column() for each in readings.values()}
     made = table.Table([], found, header.notes, places)
@@ -150,7 +150,7 @@ def _load(pieces: Pieces, names: list[str] | None, notes: list[str]) -> Loaded:
     table.doubt_neighbours(made)
     if any(made.columns[name].doubts for name in loaded):
         raise Irregular
-    return loading.finished(db, [loading.completed(db, "t0", made, loaded)], notes, 0)
+    return loader.finished(db, [loader.completed(db, "t0", made, loaded)], notes, 0)
 
 
 def _wanted(readings: dict[int, _Reading], names: list[str] | None) -> dict[int, _Reading]:

@@ -8,9 +8,10 @@ from rich.console import Console
 from rich.text import Text
 
 from mini_agent.model.scripted import recorded_model
+from mini_agent.person import keyboard
+from mini_agent.person.language import voice
 from mini_agent.settings import Settings
-from mini_agent.terminal import keyboard, plans
-from mini_agent.terminal.language import voice
+from mini_agent.terminal import plans
 from mini_agent.text import printable
 
 RESULT_LINES = 8  # of each result; --json and --show-wire have the whole of it

@@ -16,12 +16,12 @@ from weakref import WeakKeyDictionary
 
 from mini_agent.errors import DatabaseDown, UserError
 from mini_agent.model.scripted import recorded_model
+from mini_agent.person import keyboard
+from mini_agent.person.language import voice
 from mini_agent.protocols import Attachment, Build, Unfinished
 from mini_agent.readers.sheets import some
 from mini_agent.settings import Settings, add_flags, load
-from mini_agent.terminal import keyboard
-from mini_agent.terminal.language import voice
-from mini_agent.terminal.syncing import hand_over, sync
+from mini_agent.terminal.sync_prompt import hand_over, sync
 from mini_agent.terminal.transcript import Transcript
 
 if TYPE_CHECKING:

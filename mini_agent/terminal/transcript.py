@@ -8,9 +8,9 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
 from mini_agent.model.messages import text_of, without_pictures
+from mini_agent.person.language import voice
 from mini_agent.protocols import Message
 from mini_agent.settings import Settings
-from mini_agent.terminal.language import voice
 
 if TYPE_CHECKING:
     from v02_structured import Completion

@@ -2,8 +2,9 @@
 
 import json
 
+from mini_agent import folder_identity
 from mini_agent.settings import Settings
-from mini_agent.workspace import disk, identity
+from mini_agent.workspace import disk
 from mini_agent.workspace.agentfs import AgentFS, digest
 from mini_agent.workspace.claims import NEWS
 
@@ -12,9 +13,9 @@ OWNER = "folder:1"  # the key of the folder's identity, with the format's versio
 
 def open_store(settings: Settings) -> AgentFS:
     store, name = AgentFS(settings.workspace), settings.workspace_id
-    if settings.user or not (folder := identity.of(settings.workdir)):
+    if settings.user or not (folder := folder_identity.of(settings.workdir)):
         return store
-    pointer = identity.pointer(settings.home, folder)
+    pointer = folder_identity.pointer(settings.home, folder)
     if (owner := store.get(OWNER)) == folder and pointer.exists():
         return store
     # With nothing waiting to be synced, a folder that was restored or cloned keeps its history.

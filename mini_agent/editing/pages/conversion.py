@@ -2,7 +2,7 @@
 
 from pathlib import Path, PurePosixPath
 
-from mini_agent.documents.reading import page_numbers
+from mini_agent.documents.file_reader import page_numbers
 from mini_agent.editing.pages import office
 from mini_agent.errors import UserError
 from mini_agent.processes import isolated

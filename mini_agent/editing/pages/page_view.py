@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
-from mini_agent.documents import formats, reading
+from mini_agent.documents import file_reader, formats
 from mini_agent.editing.pages import office
 from mini_agent.errors import UserError
 from mini_agent.processes import isolated
@@ -36,14 +36,14 @@ async def picture(name: str, data: bytes, page: int) -> tuple[str, str]:
     if page < 1:
         raise UserError("Pages are counted from 1.")
     program = office.find()
-    key = await reading.key_for(f"pages by {program}", name, data)
-    if not (album := reading.recall(key)):
+    key = await file_reader.key_for(f"pages by {program}", name, data)
+    if not (album := file_reader.recall(key)):
         advice = "Use parse to read it."
         with office.private_folder() as folder:
             arguments = name, data, program, folder
             album = await isolated(_album, *arguments, seconds=SECONDS, advice=advice)
         if len(album.data) <= MAX_KEPT:
-            reading.remember(key, album)
+            file_reader.remember(key, album)
     count = len(album.indexes)
     if page > count:
         raise UserError(f"There is no page {page}: {name} has only {count} page(s).")

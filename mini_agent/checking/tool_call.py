@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any, Self
 
-from mini_agent.checking import figures, making, outputs, queries, tracing
+from mini_agent.checking import figure_tracer, figures, outputs, provenance, queries
 from mini_agent.checking.facts import Shown
-from mini_agent.checking.making import Asked, Draft, Made
-from mini_agent.documents import drafts, paths, querying, reading, writing
-from mini_agent.documents.querying import Ran
+from mini_agent.checking.provenance import Asked, Draft, Made
+from mini_agent.documents import drafts, file_query, file_reader, file_writer, paths
+from mini_agent.documents.file_query import Ran
 from mini_agent.errors import UserError
 from mini_agent.model.messages import text_of
 from mini_agent.processes import aside
@@ -36,13 +36,13 @@ class Call(ExitStack):
     def __enter__(self) -> Self:
         self.workspace.store.paths_read.clear()
         self.enter_context(self.workspace.wrap(self._note_write))
-        self.ran = self.enter_context(querying.overheard())
+        self.ran = self.enter_context(file_query.overheard())
         return self
 
     def _note_write(self, write: Write, path: str, data: bytes) -> None:
         if path not in self.before:
             old = self.workspace.store.read(path) or b""
-            self.before[path] = old, making.of_file(self.workspace, path)
+            self.before[path] = old, provenance.of_file(self.workspace, path)
         write(path, data)
 
     async def draft(self, text: str, is_whole: bool = True) -> Draft:
@@ -56,19 +56,19 @@ class Call(ExitStack):
         level, doubt = await aside(self._standing, others, ran.sql)
         for name in set(ran.files) - set(others):  # the query saw it before the write
             if made := self.before[name][1]:
-                level, doubt = making.worst(level, made.level), doubt or f"it reads {name}"
+                level, doubt = provenance.worst(level, made.level), doubt or f"it reads {name}"
         return Asked(
             sql=ran.sql.strip(),
             names=list(ran.files),
-            rows=reading.preview(rows[: MAX_ROWS + 1], 2_000).partition("\n[Cut")[0],
+            rows=file_reader.preview(rows[: MAX_ROWS + 1], 2_000).partition("\n[Cut")[0],
             count=len(rows) - 1,
-            value=writing.in_words(rows, ran.sql) if is_inline else "",
+            value=file_writer.in_words(rows, ran.sql) if is_inline else "",
             level=level,
             doubt=doubt,
         )
 
-    def _standing(self, names: list[str], sql: str = "") -> tuple[making.Level, str]:
-        return making.standing(self.workspace, names, sql)
+    def _standing(self, names: list[str], sql: str = "") -> tuple[provenance.Level, str]:
+        return provenance.standing(self.workspace, names, sql)
 
     async def record(self, text: str, declared: list[Source] | None) -> set[str]:
         """Returns the files that the tool read."""
@@ -86,7 +86,7 @@ class Call(ExitStack):
             read = [Source("reported", [self.tool.tool_name()])] * is_clean
         for shown in await self._shown(self.agent.settings.redact(text), read):
             if self.own is None:
-                tracing.show(self.workspace, self.task, shown)
+                figure_tracer.show(self.workspace, self.task, shown)
             else:
                 self.own.insert(0, shown)
         queried = {name for ran in self.ran for name in ran.files}
@@ -107,17 +107,17 @@ class Call(ExitStack):
     async def _record_file(self, path: str, source: Source | None) -> None:
         data, (old, earlier) = await aside(self.workspace.read, path), self.before[path]
         is_copy = source and source.kind == "copied"
-        if data == old or is_copy and making.of_bytes(self.workspace, data):
+        if data == old or is_copy and provenance.of_bytes(self.workspace, data):
             return
         if source and source.kind == "edited" and source.names[-1] != path:  # under a new name
             old = await paths.fetch(self.workspace, source.names[-1])
-            earlier = making.of_file(self.workspace, source.names[-1])
+            earlier = provenance.of_file(self.workspace, source.names[-1])
             await aside(History(self.workspace).keep, old)
         made = Made(base=digest(old) if old else "")
         if source and source.kind == "copied":
             made = Made(floor=(await aside(self._standing, source.names[1:]))[0])
             is_same = data == await paths.fetch(self.workspace, source.names[-1])
-            made.is_users = is_same and not making.of_file(self.workspace, source.names[-1])
+            made.is_users = is_same and not provenance.of_file(self.workspace, source.names[-1])
         elif source and source.kind == "extracted":
             made = Made(extracted=len(source.names) - 1, doubted=source.text.splitlines())
         else:
@@ -131,8 +131,8 @@ class Call(ExitStack):
                 made.floor = earlier.level
             made.drafts.append(draft)
         made.task = self.task
-        making.keep(self.workspace, data, made)
-        await tracing.Tracer(self.workspace).in_written(path)  # the next call may query it
+        provenance.keep(self.workspace, data, made)
+        await figure_tracer.Tracer(self.workspace).in_written(path)  # the next call may query it
 
     async def _shown(self, text: str, sources: list[Source]) -> list[Shown]:
         names = list(dict.fromkeys(each.names[0] for each in sources if each.names))
@@ -155,15 +155,15 @@ class Call(ExitStack):
         names, rows = list(ran.files), ran.result.rows
         if (await aside(self._standing, names, ran.sql))[0] == "unverified":
             return []
-        given = await tracing.Tracer(self.workspace, own=self.own).given(ran.sql)
+        given = await figure_tracer.Tracer(self.workspace, own=self.own).given(ran.sql)
         if (twin := queries.disturbed(ran.sql, given)) != ran.sql:
             try:
-                others = (await reading.query(ran.files, twin, self.workspace.store)).rows
+                others = (await file_reader.query(ran.files, twin, self.workspace.store)).rows
             except UserError:
                 return []
             pairs = zip(rows[1:1000], others[1:], strict=False)
             kept = [[a if a == b else None for a, b in zip(*each, strict=True)] for each in pairs]
-            text = f"{reading.preview([rows[0], *kept])}\n\n{ran.result.about}"
+            text = f"{file_reader.preview([rows[0], *kept])}\n\n{ran.result.about}"
         return [Shown(names, _as_seen(text, len(rows) - 1), ran.sql)]
 
 

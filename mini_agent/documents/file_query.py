@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
-from mini_agent.documents import cloud, paths, reading
+from mini_agent.documents import cloud, file_reader, paths
 from mini_agent.errors import UserError
 from mini_agent.readers.document import Document
 from mini_agent.readers.sheets import some
@@ -59,7 +59,7 @@ async def run(
             data = await paths.fetch(agent.workspace, name)
             ask = partial(in_cloud, name, data, [])
             files[name] = (await cloud.or_else(agent, name, data, ask))[0] or data
-        result = await reading.query(files, sql, agent.workspace.store, purpose)
+        result = await file_reader.query(files, sql, agent.workspace.store, purpose)
     except UserError as error:
         if forgotten := _holder(str(error), list(agent.workspace.sizes()), names, wanted):
             return await run(agent, [*wanted, forgotten], sql, in_cloud, purpose)

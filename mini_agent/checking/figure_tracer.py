@@ -6,12 +6,12 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple, TypeVar
 
-from mini_agent.checking import facts, figures, making, matching, outputs, queries
+from mini_agent.checking import facts, figures, matcher, outputs, provenance, queries
 from mini_agent.checking.facts import Fact, Shown
 from mini_agent.checking.figures import Figure
-from mini_agent.checking.making import Asked, Check, Draft, Made
-from mini_agent.documents import reading
-from mini_agent.documents.writing import PLACEHOLDER
+from mini_agent.checking.provenance import Asked, Check, Draft, Made
+from mini_agent.documents import file_reader
+from mini_agent.documents.file_writer import PLACEHOLDER
 from mini_agent.errors import UserError
 from mini_agent.processes import aside, in_thread, isolated
 from mini_agent.protocols import Source, Workspace
@@ -45,9 +45,9 @@ async def upgrade(workspace: Workspace) -> None:
                 show(workspace, 0, Shown(source.names, "\n".join(map(shown_as, source.numbers))))
             elif source.sql and not any(queries.typed(source.sql)):
                 files = {name: workspace.read(name) for name in source.names}
-                rows = (await reading.query(files, source.sql, workspace.store)).rows
-                if making.standing(workspace, source.names)[0] != "unverified":
-                    show(workspace, 0, Shown(source.names, reading.preview(rows), source.sql))
+                rows = (await file_reader.query(files, source.sql, workspace.store)).rows
+                if provenance.standing(workspace, source.names)[0] != "unverified":
+                    show(workspace, 0, Shown(source.names, file_reader.preview(rows), source.sql))
         workspace.store.put("sources", [])
 
 
@@ -62,7 +62,7 @@ class Tracer:
     async def in_written(self, path: str) -> Findings:
         """The file is opened only if it was edited or has formulas: else its draft will do."""
         data = await aside(self.workspace.read, path)
-        made = await in_thread(making.of_bytes, self.workspace, data)
+        made = await in_thread(provenance.of_bytes, self.workspace, data)
         if not made:  # the call that wrote it was cut short
             old = await aside(History(self.workspace).original, path) or b""
             made = Made(drafts=[Draft(text=await outputs.news(path, old, data))])
@@ -79,8 +79,8 @@ class Tracer:
             checks.append(_extraction(path, made))
         is_code = not outputs.makes_claims(path)
         levels = [made.floor, *(check.level for check in checks)]
-        made.level = "unverified" if is_code and made.drafts else making.worst(*levels)
-        making.keep(self.workspace, data, made)
+        made.level = "unverified" if is_code and made.drafts else provenance.worst(*levels)
+        provenance.keep(self.workspace, data, made)
         flaws = [f"{what} ({where})".removesuffix(" ()") for what, where in content.flaws]
         formulas = f"{content.formulas} formula(s) in {path}, which only Excel can calculate"
         return Findings(
@@ -120,7 +120,7 @@ class Tracer:
     async def _judged(self, path: str, asked: Asked, sentence: str) -> Check:
         level, doubt = asked.level, await self._doubt(asked.sql)
         if not re.search(r"(?i)\bfrom\b", asked.sql):  # it reads nothing, so it was only typed
-            level = making.worst(level, "matched")
+            level = provenance.worst(level, "matched")
         text = asked.value or f"a table of {asked.count:,} row(s)"
         source = f"{some(asked.names)}: {asked.sql}"
         level = "unverified" if doubt else level
@@ -160,7 +160,7 @@ class Tracer:
 
     def credits(self, read: set[str]) -> list[str]:
         """What was read or relied on, apart from the agent's own work."""
-        made = {name: making.of_file(self.workspace, name) for name in sorted(read)}
+        made = {name: provenance.of_file(self.workspace, name) for name in sorted(read)}
         return [name for name, each in made.items() if not each or each.base]
 
 
@@ -176,11 +176,11 @@ def _values(shown: list[Shown]) -> set[float]:
 
 def _matched(shown: list[Shown], path: str, claims: list[Figure]) -> list[Check]:
     checks = []
-    for claim, (fact, doubt) in zip(claims, matching.match(claims, shown), strict=True):
+    for claim, (fact, doubt) in zip(claims, matcher.match(claims, shown), strict=True):
         passage = claim.passage
         sentence = outputs.unsealed(_with_header(passage.header, passage.line))
         check = Check(path, claim.text, "unverified", "", sentence, claim.where, doubt=doubt)
-        if fact or doubt != matching.A_NAME:
+        if fact or doubt != matcher.A_NAME:
             checks.append(_with_evidence(check, fact) if fact else check)
     return list(dict.fromkeys(checks))
 

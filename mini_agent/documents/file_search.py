@@ -7,7 +7,7 @@ from dataclasses import asdict
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from mini_agent.documents import cache, formats, paths, reading
+from mini_agent.documents import cache, file_reader, formats, paths
 from mini_agent.errors import UserError
 from mini_agent.processes import isolated
 from mini_agent.protocols import ToolResult, Workspace
@@ -63,7 +63,7 @@ async def _texts(workspace: Workspace, batch: list[str], files: dict[str, int]) 
     try:
         given = {name: await paths.fetch(workspace, name) for name in batch if name not in files}
         return await isolated(
-            _read, workspace.store.path, batch, given, seconds=reading.READ_SECONDS
+            _read, workspace.store.path, batch, given, seconds=file_reader.READ_SECONDS
         )
     except UserError as error:  # one file stopped the worker, and must not cost the others
         if len(batch) == 1:
@@ -103,9 +103,9 @@ def _text(store: AgentFS, path: str, data: bytes) -> _Text:
         with damage_reported():
             quick = plain_text(data)
     if None in quick:
-        key = cache.key_of(*reading.content_key("whole", path, digest(data)))
+        key = cache.key_of(*file_reader.content_key("whole", path, digest(data)))
         if known := cache.get(store, key):
-            return _Text(path, reading.document_from(known[0]).pages)
+            return _Text(path, file_reader.document_from(known[0]).pages)
         if kind not in ("pdf", "image"):
             cache.put(store, key, asdict(document := formats.read(path, data)))
             return _Text(path, document.pages)

@@ -11,11 +11,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from mini_agent.errors import UserError
+from mini_agent.person import keyboard
+from mini_agent.person.language import voice
 from mini_agent.processes import isolated, owner
 from mini_agent.protocols import Attachment, Workspace
 from mini_agent.readers.sheets import some
-from mini_agent.terminal import keyboard
-from mini_agent.terminal.language import voice
 from mini_agent.workspace import disk
 
 EARLIER = "it holds earlier work that you have not accepted"

@@ -10,9 +10,9 @@ from mini_agent.readers.sheets import Grid, hidden_notes, letters, show, some
 from mini_agent.tables import headers
 from mini_agent.tables.catalogue import quote
 from mini_agent.tables.columns import Column, are_whole
-from mini_agent.tables.finding import grids_in
 from mini_agent.tables.habits import Habits
 from mini_agent.tables.layout import find_tables
+from mini_agent.tables.markdown_tables import grids_in
 from mini_agent.tables.stored import Field, Loaded, Stored
 from mini_agent.tables.table import Table, unique
 

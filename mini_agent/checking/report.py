@@ -3,11 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from mini_agent.checking.making import Check
+from mini_agent.checking.figure_tracer import Findings
 from mini_agent.checking.page import NOT_CHECKED
-from mini_agent.checking.tracing import Findings
+from mini_agent.checking.provenance import Check
+from mini_agent.person.language import Voice
 from mini_agent.readers.sheets import some
-from mini_agent.terminal.language import Voice
 
 WORDS = {
     "computed": "computed by a query",

@@ -6,9 +6,9 @@ from dataclasses import asdict
 from typing import Any
 
 from mini_agent.model.messages import text_of
-from mini_agent.model.metering import completion_of
+from mini_agent.model.token_counts import completion_of
 from mini_agent.model.wire import Watcher
-from mini_agent.terminal import keyboard
+from mini_agent.person import keyboard
 from mini_agent.terminal.transcript import Transcript
 from v02_structured import Usage
 

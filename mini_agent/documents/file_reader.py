@@ -15,7 +15,7 @@ from mini_agent.errors import UserError
 from mini_agent.processes import in_thread, isolated, standby
 from mini_agent.readers.document import NOT_YET, Document, Page, markdown_table
 from mini_agent.readers.sheets import show
-from mini_agent.tables import loading, long
+from mini_agent.tables import loader, long
 from mini_agent.tables.sources import Purpose
 from mini_agent.tables.sql import Result, run
 from mini_agent.tables.stored import Loaded
@@ -137,11 +137,11 @@ async def _loaded(
         if sheets:
             return cast(Loaded, sheets)
         file = await read_all(path, file, store)
-    return await isolated(loading.of_document, file, with_cells, seconds=READ_SECONDS)
+    return await isolated(loader.of_document, file, with_cells, seconds=READ_SECONDS)
 
 
 def load(name: str, data: bytes) -> Loaded:
-    return formats.sheets(name, data) or loading.of_document(formats.read(name, data))
+    return formats.sheets(name, data) or loader.of_document(formats.read(name, data))
 
 
 async def _isolated(function: Callable[..., Any], path: str, data: bytes, *args: Any) -> Any:

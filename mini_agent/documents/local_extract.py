@@ -1,6 +1,6 @@
 """The local twins of LlamaCloud's extract and classify. The agent's own model does the reading."""
 
-from mini_agent.documents import citations, reading
+from mini_agent.documents import citations, file_reader
 from mini_agent.documents.citations import Answer, Finding, Findings, Verdict
 from mini_agent.errors import UserError
 from mini_agent.model.consulting import consult
@@ -10,7 +10,7 @@ MAX_BATCHES = 10  # model calls for one extraction
 
 
 async def extract(agent: Agent, path: str, data: bytes, fields: dict[str, str]) -> Answer:
-    document = await reading.read(path, data, None, agent.workspace.store)
+    document = await file_reader.read(path, data, None, agent.workspace.store)
     found = {name: Finding(field=name) for name in fields}
     for last_page, text in list(citations.batches(document))[:MAX_BATCHES]:
         missing = {name: fields[name] for name in fields if not found[name].value}
@@ -29,7 +29,7 @@ async def extract(agent: Agent, path: str, data: bytes, fields: dict[str, str]) 
 
 
 async def classify(agent: Agent, path: str, data: bytes, categories: dict[str, str]) -> Answer:
-    document = await reading.read(path, data, None, agent.workspace.store)
+    document = await file_reader.read(path, data, None, agent.workspace.store)
     last_page, text = next(citations.batches(document))
     task = f"Which of {categories} is this document? Use null if none fits."
     verdict = await consult(agent, task, text, Verdict)

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from mini_agent.terminal.language import voice
+from mini_agent.person.language import voice
 from mini_agent.text import printable
 
 NEXT_ROUND = "Press Enter for the next round. "

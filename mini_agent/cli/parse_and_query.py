@@ -5,15 +5,15 @@ import math
 from pathlib import Path
 
 from mini_agent import processes
-from mini_agent.documents import reading
+from mini_agent.documents import file_reader
 from mini_agent.text import printable
 from mini_agent.workspace import disk
 
 
 def parse(path: Path, pages: str | None) -> int:
-    wanted = reading.page_numbers(pages)
-    document = asyncio.run(reading.read(path.name, disk.read_given(path), wanted))
-    print(printable(reading.present(document, wanted, math.inf)))
+    wanted = file_reader.page_numbers(pages)
+    document = asyncio.run(file_reader.read(path.name, disk.read_given(path), wanted))
+    print(printable(file_reader.present(document, wanted, math.inf)))
     return 0
 
 
@@ -24,6 +24,6 @@ def query(paths: list[Path], sql: str) -> int:
         for path in paths
     }
     processes.owner.set("the command line")  # so that one worker serves every file
-    result = asyncio.run(reading.query(files, sql))
-    print(printable(f"{reading.preview(result.rows, math.inf)}\n\n{result.about}"))
+    result = asyncio.run(file_reader.query(files, sql))
+    print(printable(f"{file_reader.preview(result.rows, math.inf)}\n\n{result.about}"))
     return 0

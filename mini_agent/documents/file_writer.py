@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import PurePosixPath
 from typing import Any, TypeVar, cast
 
-from mini_agent.documents import batch, formats, inventory, reading
+from mini_agent.documents import batch, file_reader, formats, inventory
 from mini_agent.errors import UserError
 from mini_agent.processes import aside, in_thread, isolated
 from mini_agent.protocols import Workspace
@@ -82,7 +82,7 @@ def in_words(rows: list[list[Any]], sql: str) -> str:
     value, name = only_value(rows, f"{{{{{sql}}}}}"), rows[0][0]
     name = re.sub(r"(?i)^(?:min|max)\((.*)\)$", r"\1", name).strip('"')
     is_id = not isinstance(value, str) and value == int(value) and headers.ID.search(name)
-    return str(int(value)) if is_id else reading.in_prose(value)
+    return str(int(value)) if is_id else file_reader.in_prose(value)
 
 
 async def with_texts(table: T, change: Callable[[str], Awaitable[str]]) -> T:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from mini_agent.checking import facts, figures, meanings, subjects
 from mini_agent.checking.facts import Fact, Shown
 from mini_agent.checking.figures import Figure
-from mini_agent.checking.naming import Context, Names
 from mini_agent.checking.passages import Passage
+from mini_agent.checking.row_names import Context, Names
 
 A_NAME = "it is no claim"
 

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 import v02_structured as v02
-from mini_agent.model.metering import combined
+from mini_agent.model.token_counts import combined
 from v02_structured import Completion
 
 Format = dict[str, Any]  # a request's response_format

@@ -96,11 +96,12 @@ def model(argv: list[str]) -> int:
     flag = (parser := new_parser("model", model.__doc__)).add_argument
     flag("--model", metavar="NAME", default="you", help="you (default), script:FILE, local[:FILE]")
     flag("--port", metavar="N", type=int, default=8765, help="default: 8765; 0 takes a free one")
+    flag("--stand-ins", action="store_true", help="also play LlamaCloud, Telegram and its phone")
     flag("--record", metavar="FILE", help="save the replies as a script")
     flag("--json", action="store_true", help="print events, for `mini-agent replay`")
     flag("--lang", choices=LANGUAGES, help="the language to speak to you")
     args = parser.parse_args(argv)
-    endpoint.serve(running.settings_for(args), args.port)
+    endpoint.serve(running.settings_for(args), args.port, args.stand_ins)
 
 
 def grade(argv: list[str]) -> int:

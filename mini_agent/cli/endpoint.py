@@ -4,6 +4,7 @@ import json
 import queue
 import shlex
 import sys
+import threading
 from collections.abc import Iterator
 from concurrent.futures import Future, wait
 from contextlib import suppress
@@ -13,6 +14,7 @@ from typing import Any, NoReturn
 
 from mini_agent import proxies
 from mini_agent.cli.wire_events import Overhearer
+from mini_agent.demo.stand_ins import StandIns
 from mini_agent.errors import UserError
 from mini_agent.model import human, provider_api
 from mini_agent.model.loopback import Request, Server, Stream
@@ -64,7 +66,7 @@ def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def serve(settings: Settings, port: int) -> NoReturn:
+def serve(settings: Settings, port: int, with_stand_ins: bool) -> NoReturn:
     """Requests arrive in the server's threads, and are answered here, where Ctrl-C works."""
     if settings.model.partition(":")[0] not in ("you", "script", "local"):
         raise UserError("--model must be you, script:FILE or local. Call a hosted model directly.")
@@ -77,21 +79,29 @@ def serve(settings: Settings, port: int) -> NoReturn:
     except (OSError, OverflowError) as error:
         raise UserError(f"Cannot listen on port {port} ({error}). Choose another --port.") from None
     running.announce(settings)
-    _print_variables(server.url, relay.endpoint.model.split()[0], settings)
+    stand_ins = StandIns(server) if with_stand_ins else None
+    more = stand_ins.env if stand_ins else {}
+    _print_variables(server.url, relay.endpoint.model.split()[0], settings, more)
+    if stand_ins and settings.model != "you":
+        threading.Thread(target=stand_ins.keep_offering_phone, daemon=True).start()
     while True:
+        if stand_ins and settings.model == "you" and waiting.empty():  # you play both, by turns
+            stand_ins.offer_phone()
         with suppress(queue.Empty):
             turn = waiting.get(timeout=0.5)  # on Windows, Ctrl-C cannot break an endless wait
             if turn.is_wanted:
                 you = partial(human.prompt, is_wanted=partial(getattr, turn, "is_wanted"))
                 status, reply = relay.answer(turn.request, you)
                 turn.reply.set_result((status, reply))
+                if stand_ins:
+                    stand_ins.pause()
                 if status != 200:
                     keyboard.say(str(reply["error"].get("message")))
 
 
-def _print_variables(url: str, model: str, settings: Settings) -> None:
+def _print_variables(url: str, model: str, settings: Settings, more: dict[str, str]) -> None:
     variables = {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": "none", "AGENT_MODEL": model}
-    variables |= {k: v for k, v in proxies.variables().items() if k.lower() == "no_proxy"}
+    variables |= more | {k: v for k, v in proxies.variables().items() if k.lower() == "no_proxy"}
     lines = [
         voice("The model is ready. In another terminal, set these, and run your program."),
         voice("\nmacOS and Linux:"),

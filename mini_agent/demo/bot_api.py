@@ -10,7 +10,7 @@ import re
 import threading
 import time
 from typing import Any
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from mini_agent.model.loopback import Request, Server
 
@@ -29,7 +29,7 @@ class Refusal(Exception):
 class BotApi:
     """The bot calls it over HTTP. The user's side is `send` and `press`, and reads `sent`."""
 
-    def __init__(self, per_second: float = 1) -> None:
+    def __init__(self, per_second: float = 1, server: Server | None = None) -> None:
         self.per_second = per_second
         self.ids = itertools.count(1)
         self.updates: list[dict[str, Any]] = []  # not confirmed by the bot yet
@@ -39,7 +39,7 @@ class BotApi:
         self.allowance: dict[int, tuple[float, float]] = {}
         self.poller = 0
         self.changed = threading.Condition()
-        self.server = Server(lambda request: self.respond(request))
+        self.server = server or Server(lambda request: self.respond(request))
         self.env = {"TELEGRAM_BOT_TOKEN": TOKEN, "TELEGRAM_API_URL": self.server.url}
 
     def send(self, user: int, text: str = "", file: Any = None, **fields: Any) -> dict[str, Any]:
@@ -61,7 +61,7 @@ class BotApi:
         self._update(callback_query=press | {"data": data, "message": self._message(user)})
 
     def respond(self, request: Request) -> tuple[int, Any]:
-        prefix, _, name = unquote(request.path).rpartition("/")
+        prefix, _, name = unquote(urlsplit(request.path).path).rpartition("/")
         try:
             if prefix == f"/file/bot{TOKEN}" and name in self.files:
                 return 200, self.files[name]
@@ -85,6 +85,8 @@ class BotApi:
             case "answerCallbackQuery":
                 self.sent.append(given | {"method": method})
                 return True
+            case "deleteWebhook" | "sendChatAction":  # many libraries call these by themselves
+                return True
             case "sendMessage" | "editMessageText" | "sendDocument":
                 return self._deliver(method, given)
         raise Refusal(404, "Not Found")
@@ -102,7 +104,10 @@ class BotApi:
         chat = int(given["chat_id"])
         self._limit_rate(chat)
         message = self._message(chat)
-        rows = json.loads(given.get("reply_markup", "{}")).get("inline_keyboard", [])
+        markup = given.get("reply_markup", {})
+        rows = (json.loads(markup) if isinstance(markup, str) else markup).get(
+            "inline_keyboard", []
+        )
         buttons = {button["text"]: button["callback_data"] for row in rows for button in row}
         if not all(1 <= len(data.encode()) <= 64 for data in buttons.values()):
             raise Refusal(400, "Bad Request: BUTTON_DATA_INVALID")
@@ -162,8 +167,10 @@ def _person(user: int) -> dict[str, Any]:
 
 def _parameters(request: Request) -> dict[str, Any]:
     kind = request.headers.get("Content-Type", "")
+    if "json" in kind:
+        return dict(json.loads(request.body or "{}"))
     if not kind.startswith("multipart/"):
-        return dict(parse_qsl(request.body.decode()))
+        return dict(parse_qsl(f"{urlsplit(request.path).query}&{request.body.decode()}"))
     parser = email.parser.BytesParser(policy=email.policy.HTTP)
     form: Any = parser.parsebytes(f"Content-Type: {kind}\r\n\r\n".encode() + request.body)
     given = {}

@@ -20,11 +20,11 @@ from mini_agent.person import keyboard
 
 
 class StandIn:
-    def __init__(self) -> None:
+    def __init__(self, server: Server | None = None) -> None:
         self.ids = itertools.count(1)
         self.files: dict[str, list[str]] = {}  # the text of each page
         self.jobs: dict[str, dict[str, Any]] = {}
-        self.server = Server(self.respond)
+        self.server = server or Server(lambda request: self.respond(request))
         self.env = {"LLAMA_CLOUD_API_KEY": "llx-stand-in", "LLAMA_CLOUD_BASE_URL": self.server.url}
 
     def respond(self, http: Request) -> tuple[int, Any]:
@@ -37,7 +37,7 @@ class StandIn:
         match http.method, *address.path.replace("/beta", "").split("/")[3:]:
             case "POST", "files":
                 return self._upload(http)
-            case "POST", kind:
+            case "POST", kind if (sent.get("file_id") or sent.get("file_input")) in self.files:
                 name, pages = (
                     f"job-{next(self.ids)}",
                     self.files[sent.get("file_id") or sent["file_input"]],
@@ -45,7 +45,7 @@ class StandIn:
                 job = {"id": name, "project_id": "demo", "status": "COMPLETED"}
                 self.jobs[name] = JOBS[kind](job, pages, sent.get("configuration"))
                 return 200, self.jobs[name] | job | {"status": "PENDING"}
-            case "GET", _, name:
+            case "GET", _, name if name in self.jobs:
                 return 200, self.jobs[name]
             case "DELETE", _, name:
                 self.files.pop(name, None)

@@ -91,7 +91,8 @@ class Phone:
             if self.bot.poll() is not None:
                 raise SystemExit(self.bot.returncode)
             for call in self.api.sent[self.seen :]:
-                self.show(call)
+                self.note(call)
+                show(call, self.folder / "received")
                 if self.step and self.is_busy():
                     keyboard.read_line(keyboard.NEXT_ROUND)
                 self.seen, heard = self.seen + 1, time.monotonic()
@@ -100,19 +101,27 @@ class Phone:
     def is_busy(self) -> bool:
         return self.is_working and not self.is_asked
 
-    def show(self, call: dict[str, Any]) -> None:
-        text = call["text"]
-        if call["method"] == "sendDocument":
-            name, data = call["document"]
-            disk.replace(self.folder / "received", name, data)
-            text = voice(f"[{name}] saved in {self.folder / 'received'}")
-        elif call["method"] == "editMessageText":
-            text = f"{voice('(edits its progress message)')} {text}"
-        elif text == voice(RECEIPT):
+    def note(self, call: dict[str, Any]) -> None:
+        """Follow whose turn it is."""
+        if call["method"] != "sendMessage":
+            return
+        if call["text"] == voice(RECEIPT):
             self.is_working, self.is_asked = True, False
         elif "parse_mode" in call:  # only the result is formatted
             self.is_working = self.is_asked = False
-            self.succeeded |= text.startswith(voice("**Done.**", "answers").strip("*"))
+            self.succeeded |= call["text"].startswith(voice("**Done.**", "answers").strip("*"))
         else:
             self.is_asked = self.is_working
-        keyboard.show(" ".join([voice("bot:"), text, *(f"[{each}]" for each in call["buttons"])]))
+
+
+def show(call: dict[str, Any], folder: Path) -> None:
+    """What the bot has sent. A file is saved in `folder`."""
+    text = call.get("text", "")
+    if call["method"] == "sendDocument":
+        name, data = call["document"]
+        disk.replace(folder, Path(name).name, data)
+        text = voice(f"[{name}] saved in {folder}")
+    elif call["method"] == "editMessageText":
+        text = f"{voice('(edits its progress message)')} {text}"
+    buttons = (f"[{each}]" for each in call.get("buttons", []))
+    keyboard.show(" ".join([voice("bot:"), text, *buttons]))

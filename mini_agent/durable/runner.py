@@ -192,7 +192,7 @@ class QueuedJob(engine.Job):
         answer = await DBOS.recv_async(str(number), timeout_seconds=self.queue.patience)
 
         async def close() -> bool:
-            return await patiently(self.store.close_question, self.id, number)
+            return bool(await patiently(self.store.close_question, self.id, number))
 
         if answer is None and not await DBOS.run_step_async({"name": "close"}, close):
             answer = await DBOS.recv_async(str(number))  # it was acknowledged, and is on its way

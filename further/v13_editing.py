@@ -9,13 +9,12 @@ Try it: mini-agent demo --stage v13
 import v04_doc_tools as v04
 import v11_remote_tools as v11
 from mini_agent import terminal
-from mini_agent.documents import drafts, paths, writer_tools
+from mini_agent.documents import batches, comparison, drafts, edited_files, paths, writer_tools
 from mini_agent.documents.documents import Documents
-from mini_agent.editing import batches, comparison, edited_files, recent_pictures
-from mini_agent.editing.pages import conversion, page_view
 from mini_agent.editing.sheets.content import Step, Write
 from mini_agent.editing.text.content import Edit, Removal, Rows
 from mini_agent.errors import UserError
+from mini_agent.pages import conversion, page_view, recent_pictures
 from mini_agent.protocols import Source, ToolResult
 from mini_agent.settings import Settings
 from mini_agent.writers.content import Content, Table

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import workbook
 
-from mini_agent.editing import comparison
-from mini_agent.editing.pages.alignment import changes
+from mini_agent.documents import comparison
+from mini_agent.documents.alignment import changes
 from mini_agent.errors import UserError
 
 CLAUSES = [

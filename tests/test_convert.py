@@ -21,9 +21,10 @@ from pypdf import PdfReader, PdfWriter
 from reportlab.pdfgen.canvas import Canvas
 from support import workbook
 
-from mini_agent.editing.pages import conversion, external_links, fonts, office, page_view, plain
 from mini_agent.errors import UserError
 from mini_agent.model.loopback import Server
+from mini_agent.pages import conversion, external_links, office, page_view, plain
+from mini_agent.writers import fonts
 
 RED = (255, 0, 0)
 ODF = "urn:oasis:names:tc:opendocument:xmlns"

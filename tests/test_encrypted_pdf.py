@@ -6,8 +6,8 @@ import pytest
 from pypdf import PdfReader, PdfWriter
 from reportlab.pdfgen.canvas import Canvas
 
-from mini_agent.editing.pages import joined_pdf
 from mini_agent.editing.text import editor
+from mini_agent.pages import joined_pdf
 
 
 @pytest.mark.parametrize("algorithm", ["AES-128", "AES-256"])

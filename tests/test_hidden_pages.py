@@ -10,8 +10,8 @@ import pypdfium2
 import pytest
 from docx.enum.style import WD_STYLE_TYPE
 
-from mini_agent.editing.pages import conversion, office, page_view
 from mini_agent.errors import UserError
+from mini_agent.pages import conversion, office, page_view
 
 NEEDS_OFFICE = [
     pytest.mark.slow,

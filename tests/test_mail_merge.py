@@ -13,7 +13,7 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 
 from mini_agent.documents import file_reader
-from mini_agent.editing.records import Shown, records
+from mini_agent.documents.records import Shown, records
 from mini_agent.editing.text import editor, fair_copy
 from mini_agent.errors import UserError
 from mini_agent.tables import sql

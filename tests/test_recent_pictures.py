@@ -7,9 +7,9 @@ from strict_servers import Anthropic, Enforcing, too_deep
 from support import act, events_of, failure, finish
 
 from mini_agent.durable import state
-from mini_agent.editing import recent_pictures
 from mini_agent.errors import UserError
 from mini_agent.model.messages import pictures_of, text_of
+from mini_agent.pages import recent_pictures
 from mini_agent.protocols import ToolResult
 from v02_structured import Tool
 

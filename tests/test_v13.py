@@ -25,7 +25,7 @@ MERGE = {
 DIE_AFTER_SAVING = """
 import os
 from mini_agent.cli.commands import main
-from mini_agent.editing import batches
+from mini_agent.documents import batches
 save = batches._save
 batches._save = lambda *args: (save(*args), os._exit(9))
 main()

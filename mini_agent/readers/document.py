@@ -64,6 +64,20 @@ def _pieces(block: str) -> Iterable[str]:
         yield header + piece.rstrip("\n")
 
 
+def continuous(parts: list[Page]) -> str:
+    """Undo `paginate`. A table that was cut loses the header that each of its pieces repeats."""
+    blocks: list[str] = []
+    for part in parts:
+        first, *others = part.text.split("\n\n")
+        header, rule, rows = [*first.split("\n", 2), "", ""][:3]
+        if rule.startswith("|---") and blocks and blocks[-1].startswith(f"{header}\n{rule}\n"):
+            blocks[-1] += f"\n{rows}"
+        else:
+            blocks.append(first)
+        blocks += others
+    return "\n\n".join(blocks)
+
+
 def script(text: str, is_raised: bool) -> str:
     """A superscript or subscript, marked so that 10 to the power 2 is never read as 102."""
     if not text.strip() or is_raised and re.fullmatch(r"st|nd|rd|th|er|e|[\W_]+", text):

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from mini_agent.editing.sheets import boxes
 from mini_agent.editing.sheets.boxes import Box, place_of
-from mini_agent.editing.sheets.package import Node, Package, add, name_of
 from mini_agent.errors import UserError
+from mini_agent.readers.package import Node, Package, add, name_of
 from mini_agent.readers.references import filled
 from mini_agent.readers.sheets import address, show
 

@@ -10,10 +10,10 @@ from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, to_excel
 from mini_agent.editing.sheets import boxes, reach
 from mini_agent.editing.sheets.book import SHEET_ORDER, Page, Value, store
 from mini_agent.editing.sheets.boxes import Box
-from mini_agent.editing.sheets.package import Node, add, only, remove
 from mini_agent.editing.sheets.styles import Styles
 from mini_agent.errors import UserError
 from mini_agent.readers import references
+from mini_agent.readers.package import Node, add, only, remove
 from mini_agent.readers.sheets import address, show
 from mini_agent.writers import formulas, table, xlsx
 from mini_agent.writers.content import Cell, Formula

@@ -10,8 +10,8 @@ from xlsxwriter import Workbook
 from mini_agent.editing.sheets import reach
 from mini_agent.editing.sheets.book import SHEET_ORDER, Book, Page
 from mini_agent.editing.sheets.boxes import Box
-from mini_agent.editing.sheets.package import Node, add, add_in_order, name_of, only
 from mini_agent.errors import UserError
+from mini_agent.readers.package import Node, add, add_in_order, name_of, only
 from mini_agent.readers.sheets import show
 from mini_agent.writers import table, xlsx
 

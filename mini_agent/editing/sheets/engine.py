@@ -20,8 +20,8 @@ from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_ISO8601, to_e
 from mini_agent.editing.sheets import boxes, reach, spills, totals
 from mini_agent.editing.sheets.book import Book, Error, Page, Value
 from mini_agent.editing.sheets.boxes import Box
-from mini_agent.editing.sheets.package import TYPES, Node
 from mini_agent.editing.sheets.reach import Formula
+from mini_agent.readers.package import TYPES, Node
 from mini_agent.readers.references import LIMITS
 from mini_agent.readers.sheets import address
 from mini_agent.writers import calls

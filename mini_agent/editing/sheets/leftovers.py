@@ -2,9 +2,9 @@
 
 from mini_agent.editing.sheets import boxes, charts, reach
 from mini_agent.editing.sheets.book import Book, Page
-from mini_agent.editing.sheets.package import Node, add, remove
 from mini_agent.errors import UserError
 from mini_agent.readers import references
+from mini_agent.readers.package import Node, add, remove
 from mini_agent.readers.sheets import show, some
 
 

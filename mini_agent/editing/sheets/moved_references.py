@@ -7,8 +7,8 @@ from functools import partial
 from mini_agent.editing.sheets import boxes, charts
 from mini_agent.editing.sheets.book import Page
 from mini_agent.editing.sheets.boxes import place_of
-from mini_agent.editing.sheets.package import Node, name_of, remove
 from mini_agent.readers import references
+from mini_agent.readers.package import Node, name_of, remove
 from mini_agent.readers.references import Area
 
 # An area's new place, or None if it is gone. It is also told the cell whose formula has the area.

@@ -6,8 +6,8 @@ from functools import cached_property
 from mini_agent.editing.sheets import boxes, reach
 from mini_agent.editing.sheets.book import Page
 from mini_agent.editing.sheets.boxes import Box, place_of
-from mini_agent.editing.sheets.package import Node
 from mini_agent.readers import references
+from mini_agent.readers.package import Node
 from mini_agent.writers.table import TOTAL_LABEL, YEARS
 
 ADDS_UP = re.compile(

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator
 
 from mini_agent.editing.sheets.book import Page
 from mini_agent.editing.sheets.boxes import Box
-from mini_agent.editing.sheets.package import Node
+from mini_agent.readers.package import Node
 
 POINT, CHARACTER = 12_700, 66_675  # in a drawing's units
 

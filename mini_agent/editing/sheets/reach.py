@@ -6,8 +6,8 @@ from typing import NamedTuple
 from mini_agent.editing.sheets import boxes
 from mini_agent.editing.sheets.book import Book, Page
 from mini_agent.editing.sheets.boxes import Box, place_of
-from mini_agent.editing.sheets.package import Node
 from mini_agent.readers import references
+from mini_agent.readers.package import Node
 from mini_agent.writers import calls, formulas
 
 Range = tuple[Page, Box]

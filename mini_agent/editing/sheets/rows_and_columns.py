@@ -15,9 +15,9 @@ from mini_agent.editing.sheets import (
 )
 from mini_agent.editing.sheets.book import Page, store
 from mini_agent.editing.sheets.boxes import Box, place_of
-from mini_agent.editing.sheets.package import Node, add, name_of, remove
 from mini_agent.errors import UserError
 from mini_agent.readers import references
+from mini_agent.readers.package import Node, add, name_of, remove
 from mini_agent.readers.references import LIMITS, Area, Edge
 from mini_agent.readers.sheets import address
 

@@ -5,8 +5,8 @@ from lxml import etree
 from mini_agent.editing.sheets import boxes
 from mini_agent.editing.sheets.book import Book
 from mini_agent.editing.sheets.boxes import Box
-from mini_agent.editing.sheets.package import add, only
 from mini_agent.editing.sheets.reach import Formula
+from mini_agent.readers.package import add, only
 from mini_agent.writers.calls import needs_array
 
 ORDER = "metadataTypes metadataStrings mdxMetadata futureMetadata cellMetadata"

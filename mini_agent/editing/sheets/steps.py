@@ -17,10 +17,10 @@ from mini_agent.editing.sheets.book import SHEET_ORDER, Book, Page
 from mini_agent.editing.sheets.boxes import Box
 from mini_agent.editing.sheets.content import Chart, Delete, Sort, Step, Write
 from mini_agent.editing.sheets.outline import ADDS_UP, Outline
-from mini_agent.editing.sheets.package import Node, add, add_in_order
 from mini_agent.editing.sheets.rows_and_columns import COLUMNS, ROWS, Shift
 from mini_agent.editing.sheets.styles import Styles
 from mini_agent.errors import UserError
+from mini_agent.readers.package import Node, add, add_in_order
 from mini_agent.readers.references import LIMITS
 from mini_agent.readers.sheets import some
 from mini_agent.writers import number_formats, table, xlsx

@@ -8,8 +8,8 @@ from openpyxl.styles.numbers import BUILTIN_FORMATS
 from PIL import ImageColor
 
 from mini_agent.editing.sheets.book import Book
-from mini_agent.editing.sheets.package import Node, add, add_in_order, only
 from mini_agent.errors import UserError
+from mini_agent.readers.package import Node, add, add_in_order, only
 from mini_agent.writers import number_formats, table
 
 ORDER = "numFmts fonts fills borders cellStyleXfs cellXfs cellStyles dxfs"

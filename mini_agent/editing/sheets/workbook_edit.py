@@ -9,11 +9,11 @@ from lxml import etree
 from mini_agent.editing.sheets import boxes, charts, leftovers, reach, recalculation, widths
 from mini_agent.editing.sheets.book import Book
 from mini_agent.editing.sheets.content import Delete, Step
-from mini_agent.editing.sheets.package import Node, remove
 from mini_agent.editing.sheets.steps import Editor
 from mini_agent.errors import UserError
 from mini_agent.readers import sheets
 from mini_agent.readers.file_kinds import damage_reported, sniff
+from mini_agent.readers.package import Node, remove
 from mini_agent.readers.sheets import show, some
 from mini_agent.writers.content import Cell, CellEdit
 

@@ -1,7 +1,7 @@
 """A slide's animations, which name shapes by their ids and paragraphs by their places."""
 
-from mini_agent.editing.sheets.package import Node, name_of
 from mini_agent.editing.text import nodes
+from mini_agent.readers.package import Node, name_of
 
 
 class Animations:

@@ -15,10 +15,10 @@ from pypdf.generic import (
 from reportlab.pdfbase.pdfmetrics import stringWidth
 from reportlab.pdfgen.canvas import Canvas
 
-from mini_agent.editing.pages.fonts import Lettering
 from mini_agent.editing.text import fields
 from mini_agent.editing.text.fields import Entry, Field, inherited
 from mini_agent.errors import UserError
+from mini_agent.writers.fonts import Lettering
 
 PADDING, LEADING = 2, 1.15
 USUAL_SIZE, LEAST_SIZE = 11.0, 5.0

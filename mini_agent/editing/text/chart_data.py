@@ -5,12 +5,12 @@ from collections.abc import Callable
 from mini_agent.editing.sheets import boxes, cell_values, reach, recalculation
 from mini_agent.editing.sheets.book import Book, Page, store
 from mini_agent.editing.sheets.boxes import Box
-from mini_agent.editing.sheets.package import Node, add, name_of
 from mini_agent.editing.sheets.styles import Styles
 from mini_agent.editing.text import nodes
 from mini_agent.editing.text.files import File, Story
 from mini_agent.errors import UserError
 from mini_agent.readers.file_kinds import sniff
+from mini_agent.readers.package import Node, add, name_of
 from mini_agent.readers.sheets import letters
 from mini_agent.writers.content import Cell
 from mini_agent.writers.table import show

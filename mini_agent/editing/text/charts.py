@@ -4,10 +4,10 @@ from copy import deepcopy
 
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, to_excel
 
-from mini_agent.editing.sheets.package import Node, add, add_in_order, name_of
 from mini_agent.editing.text import chart_data, nodes, tables
 from mini_agent.editing.text.files import File, Story
 from mini_agent.errors import UserError
+from mini_agent.readers.package import Node, add, add_in_order, name_of
 from mini_agent.writers.content import Cell
 from mini_agent.writers.table import as_date, show
 

@@ -2,11 +2,11 @@
 
 from lxml import etree
 
-from mini_agent.editing.sheets.package import Node
 from mini_agent.editing.text import nodes, runs
 from mini_agent.editing.text.files import File
 from mini_agent.editing.text.passages import Match
 from mini_agent.errors import UserError
+from mini_agent.readers.package import Node
 
 
 def add(file: File, match: Match, text: str) -> None:

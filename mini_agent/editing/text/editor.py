@@ -1,6 +1,5 @@
 """Edit a Word file, a deck or a PDF form: bytes in, bytes and notes out."""
 
-from mini_agent.editing.sheets.package import Node
 from mini_agent.editing.text import forms, leftovers, nodes
 from mini_agent.editing.text.content import Edit
 from mini_agent.editing.text.files import File
@@ -8,6 +7,7 @@ from mini_agent.editing.text.mail_merge import Merge
 from mini_agent.editing.text.steps import Step
 from mini_agent.errors import UserError
 from mini_agent.readers.file_kinds import damage_reported, sniff
+from mini_agent.readers.package import Node
 
 SAVE_AS = {"doc": "docx", "rtf": "docx", "odt": "docx", "ppt": "pptx", "odp": "pptx"}
 SIGNED = "This file is digitally signed, and a change would void that. Ask for an unsigned copy."

@@ -1,9 +1,9 @@
 """A Word file or deck as its reader should get it: with no comments, hidden text or revisions."""
 
-from mini_agent.editing.sheets.package import Node, name_of
 from mini_agent.editing.text import nodes, runs, slides
 from mini_agent.editing.text.files import File
 from mini_agent.editing.text.nodes import attribute, drop, every
+from mini_agent.readers.package import Node, name_of
 
 COMMENT_PARTS = "comments commentsExtended commentsIds commentsExtensible people"
 COMMENT_PARTS += " commentAuthors authors"

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from mini_agent.editing.sheets.package import Node, Package, name_of
 from mini_agent.editing.text import nodes, parts
 from mini_agent.editing.text.animations import Animations
 from mini_agent.editing.text.nodes import attribute, every
 from mini_agent.editing.text.revisions import Pen
 from mini_agent.errors import UserError
+from mini_agent.readers.package import Node, Package, name_of
 
 MARGINS = ("header", "footer", "footnotes", "endnotes")
 ATTACHED = {"notesSlide": "notes", "chart": "chart"}

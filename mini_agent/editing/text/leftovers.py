@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from mini_agent.editing.sheets.package import Node, Package, name_of
 from mini_agent.editing.text import nodes, quotations
 from mini_agent.editing.text.quotations import quoted
 from mini_agent.editing.text.revisions import AUTHOR
 from mini_agent.readers.file_kinds import sniff
+from mini_agent.readers.package import Node, Package, name_of
 from mini_agent.readers.sheets import some
 
 Texts = list[tuple[str, str]]  # each with its place

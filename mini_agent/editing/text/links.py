@@ -7,9 +7,9 @@ from itertools import count, groupby, takewhile
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from mini_agent.editing.sheets.package import Node, name_of
 from mini_agent.editing.text import nodes, quotations, runs
 from mini_agent.editing.text.files import File, Story
+from mini_agent.readers.package import Node, name_of
 
 ADDRESS = re.compile(r"(?:\w+://)?[\w.+-]*\w[.@][^\W\d][\w@./?=&%#~+-]*[\w/]")
 FIELD = re.compile(r'\s*HYPERLINK\s+(?:"(?P<quoted>[^"]*)"|(?P<bare>[^\s\\]+))')

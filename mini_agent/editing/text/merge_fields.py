@@ -8,12 +8,11 @@ from fnmatch import fnmatchcase
 from itertools import groupby
 from typing import Any
 
-from mini_agent.editing import display
-from mini_agent.editing.sheets.package import Node, name_of
 from mini_agent.editing.text import nodes, runs
 from mini_agent.editing.text.files import Story
 from mini_agent.errors import UserError
-from mini_agent.tables import values
+from mini_agent.readers.package import Node, name_of
+from mini_agent.tables import display, values
 from mini_agent.writers.table import as_date
 
 INNER = "\ufffc"  # stands in a field's code for a field inside it

@@ -5,7 +5,7 @@ from copy import deepcopy
 
 from lxml import etree
 
-from mini_agent.editing.sheets.package import Node, name_of
+from mini_agent.readers.package import Node, name_of
 
 UNSEEN = ("Fallback", "del", "moveFrom", "rt")  # copies, deletions and pronunciation guides
 # What belongs to one place or to its history, and so not to a copy of its look.

@@ -3,12 +3,12 @@
 from collections import Counter
 from difflib import SequenceMatcher
 
-from mini_agent.editing.sheets.package import Node, name_of
 from mini_agent.editing.text import grids, nodes, quotations, runs
 from mini_agent.editing.text.files import File
 from mini_agent.editing.text.passages import Span, whole
 from mini_agent.editing.text.word_changes import rewrite
 from mini_agent.errors import UserError
+from mini_agent.readers.package import Node, name_of
 
 RANGES = ("bookmark", "commentRange", "perm", "moveFromRange", "moveToRange")
 NOT_RUNS = ("del", "moveFrom", "ins", "hyperlink", "sdt", "oMath", "oMathPara", "AlternateContent")

@@ -2,8 +2,8 @@
 
 import posixpath
 
-from mini_agent.editing.sheets.package import TYPES, Node, Package
 from mini_agent.editing.text import nodes
+from mini_agent.readers.package import TYPES, Node, Package
 
 
 def relationships(package: Package, part: str) -> list[Node]:

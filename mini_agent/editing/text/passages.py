@@ -5,11 +5,11 @@ from collections.abc import Callable, Hashable, Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from mini_agent.editing.sheets.package import Node
 from mini_agent.editing.text import grids, nodes, quotations, runs
 from mini_agent.editing.text.files import File, Story
 from mini_agent.editing.text.quotations import folded, quoted
 from mini_agent.errors import UserError
+from mini_agent.readers.package import Node
 
 LISTED = 6  # matches that an error shows
 

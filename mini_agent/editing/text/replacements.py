@@ -1,10 +1,10 @@
 """Replace text where it is seen, and in what goes with it: links, comments and charts' labels."""
 
-from mini_agent.editing.sheets.package import Node
 from mini_agent.editing.text import chart_data, links, nodes, paragraphs, quotations, tables
 from mini_agent.editing.text.files import File, Story
 from mini_agent.editing.text.passages import Match
 from mini_agent.editing.text.word_changes import rewrite
+from mini_agent.readers.package import Node
 
 Value = tuple[Story, Node]  # text that is in no paragraph
 

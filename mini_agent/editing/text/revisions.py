@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from mini_agent.editing.sheets.package import Node, name_of
 from mini_agent.editing.text import nodes, runs
+from mini_agent.readers.package import Node, name_of
 
 AUTHOR = "mini-agent"
 DELETED = {"t": "delText", "instrText": "delInstrText"}

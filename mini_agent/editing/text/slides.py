@@ -5,10 +5,10 @@ from itertools import chain
 
 from lxml import etree
 
-from mini_agent.editing.sheets.package import Node, name_of
 from mini_agent.editing.text import nodes, paragraphs, parts, quotations, runs
 from mini_agent.editing.text.files import File
 from mini_agent.errors import UserError
+from mini_agent.readers.package import Node, name_of
 
 TITLES, BODIES = ("title", "ctrTitle"), ("body", "obj")
 IDS = range(256, 2**31)  # that a slide may have

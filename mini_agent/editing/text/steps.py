@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from mini_agent.editing.sheets.package import Node
 from mini_agent.editing.text import (
     charts,
     comments,
@@ -22,6 +21,7 @@ from mini_agent.editing.text.files import File, Story
 from mini_agent.editing.text.passages import Match
 from mini_agent.editing.text.quotations import quoted
 from mini_agent.errors import UserError
+from mini_agent.readers.package import Node
 from mini_agent.readers.sheets import some
 from mini_agent.writers.content import Cell
 from mini_agent.writers.table import clean

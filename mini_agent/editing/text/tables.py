@@ -3,11 +3,11 @@
 import math
 import re
 
-from mini_agent.editing.sheets.package import Node
 from mini_agent.editing.text import figures, grids, nodes, paragraphs, quotations, runs
 from mini_agent.editing.text.files import File
 from mini_agent.editing.text.passages import Match
 from mini_agent.errors import UserError
+from mini_agent.readers.package import Node
 from mini_agent.writers.content import Cell
 from mini_agent.writers.table import TOTAL_LABEL, show
 

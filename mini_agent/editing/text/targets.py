@@ -1,10 +1,10 @@
 """Which table or chart is to be refreshed."""
 
-from mini_agent.editing.sheets.package import Node
 from mini_agent.editing.text import grids, nodes, passages, runs
 from mini_agent.editing.text.files import File, Story
 from mini_agent.editing.text.quotations import folded, quoted
 from mini_agent.errors import UserError
+from mini_agent.readers.package import Node
 from mini_agent.readers.sheets import some
 
 Target = tuple[Story, Node]

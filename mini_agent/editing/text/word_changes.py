@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from mini_agent.editing.sheets.package import Node, name_of
 from mini_agent.editing.text import links, nodes, runs
 from mini_agent.editing.text.files import File
 from mini_agent.editing.text.passages import Span, whole
 from mini_agent.editing.text.quotations import INVISIBLE, folded, occurrences, quoted
 from mini_agent.editing.text.runs import Piece
 from mini_agent.errors import UserError
+from mini_agent.readers.package import Node, name_of
 
 CHINESE = "\u2e80-\u9fff"  # which has no spaces, so that each character counts as a word
 WORD = re.compile(rf"\d+(?:[.,]\d+)*|(?:[^\W\d{CHINESE}]|[{INVISIBLE}])+|\s+|.")

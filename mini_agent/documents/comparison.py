@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from mini_agent.documents import formats
-from mini_agent.editing.pages import cells, words
+from mini_agent.documents import cell_diffs, formats, word_diffs
 from mini_agent.errors import UserError
 from mini_agent.processes import isolated
 
@@ -31,13 +30,13 @@ def _compared(old_name: str, old: bytes, new_name: str, new: bytes) -> str:
         for name, data in files:
             with _about(name):
                 books.append(formats.grids(name, data))
-        found, notes = cells.differences(*books), [cells.notes(book) for book in books]
+        found, notes = cell_diffs.differences(*books), [cell_diffs.notes(book) for book in books]
     else:
         texts = []
         for (name, data), kind in zip(files, kinds, strict=True):
             with _about(name):
-                texts.append(words.read(name, kind, data, is_bare=kinds[0] != kinds[1]))
-        found, notes = words.differences(*texts), [text.notes for text in texts]
+                texts.append(word_diffs.read(name, kind, data, is_bare=kinds[0] != kinds[1]))
+        found, notes = word_diffs.differences(*texts), [text.notes for text in texts]
     remarks = [
         f"Note on {name}: {note[:300]}"
         for (name, _), own in zip(files, notes, strict=True)

@@ -6,10 +6,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from mini_agent.documents import formats
-from mini_agent.editing.pages.alignment import Change, changes, marked
-from mini_agent.editing.pages.parts import continuous
+from mini_agent.documents.alignment import Change, changes, marked
 from mini_agent.errors import UserError
-from mini_agent.readers.document import PAGE_SIZE, Page
+from mini_agent.readers.document import PAGE_SIZE, Page, continuous
 from mini_agent.readers.file_kinds import damage_reported
 from mini_agent.text import decode
 

@@ -11,11 +11,10 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from mini_agent.documents import formats
-from mini_agent.editing import display
 from mini_agent.errors import UserError
 from mini_agent.readers.document import Document
 from mini_agent.readers.sheets import Measured, Percent, show
-from mini_agent.tables import headers, sources, terms
+from mini_agent.tables import display, headers, sources, terms
 from mini_agent.tables.habits import Habits
 from mini_agent.tables.layout import find_tables
 from mini_agent.tables.markdown_tables import grids_in

@@ -10,8 +10,8 @@ from reportlab import rl_config
 from reportlab.lib.pagesizes import A4, landscape
 from reportlab.platypus import CondPageBreak, Flowable, HRFlowable, PageBreak, SimpleDocTemplate
 
-from mini_agent.editing.pages.flowables import BODY, SMALL, Text, paragraph, tables
-from mini_agent.editing.pages.fonts import Lettering
+from mini_agent.pages.flowables import BODY, SMALL, Text, paragraph, tables
+from mini_agent.writers.fonts import Lettering
 from mini_agent.writers.literal import guarded, restored
 
 MARGIN, INDENT = 50, 22  # points

@@ -2,9 +2,9 @@
 
 from pathlib import PurePosixPath
 
-from mini_agent.editing.pages import joined_pdf, pictures
-from mini_agent.editing.pages.input_pages import Paged, about
 from mini_agent.errors import UserError
+from mini_agent.pages import joined_pdf, pictures
+from mini_agent.pages.input_pages import Paged, about
 from mini_agent.readers.sheets import some
 
 EACH = "{{page}}"

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.platypus import Flowable, LongTable, Paragraph
 
-from mini_agent.editing.pages.fonts import Lettering
+from mini_agent.writers.fonts import Lettering
 
 BODY, SMALL = 10.5, 8.5  # points
 PADDING = 4

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Any
 
-from mini_agent.editing.pages.alignment import Change, changes, marked
+from mini_agent.documents.alignment import Change, changes, marked
 from mini_agent.readers.sheets import Grid, Percent, address, letters, show
 
 Pair = tuple[int | None, int | None]  # a row's or a column's index in each, where it has one

@@ -3,8 +3,8 @@
 from pathlib import Path, PurePosixPath
 
 from mini_agent.documents.file_reader import page_numbers
-from mini_agent.editing.pages import office
 from mini_agent.errors import UserError
+from mini_agent.pages import office
 from mini_agent.processes import isolated
 
 TARGETS = (".pdf", ".png", ".jpg", ".jpeg")
@@ -33,6 +33,6 @@ async def convert(
 def _converted(
     files: dict[str, bytes], target: str, wanted: list[int], program: str | None, folder: Path
 ) -> tuple[dict[str, bytes], list[str]]:
-    from mini_agent.editing.pages import input_pages, targets
+    from mini_agent.pages import input_pages, targets
 
     return targets.made(input_pages.gathered(files, program, folder, {}), target, wanted)

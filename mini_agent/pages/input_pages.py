@@ -8,8 +8,8 @@ from typing import NamedTuple
 import pypdfium2 as pdfium
 
 from mini_agent.documents import formats
-from mini_agent.editing.pages import external_links, office, pictures
 from mini_agent.errors import UserError
+from mini_agent.pages import external_links, office, pictures
 from mini_agent.readers.file_kinds import damage_reported
 
 PLAIN = "This is a plain rendering of the text and tables, not the file's own layout, because {}."
@@ -71,7 +71,7 @@ def _paged(name: str, kind: str, data: bytes, why: str) -> Paged:
         return Paged(kind, data, pictures.count(data), [])
     if kind == "zip":
         raise UserError(f"A zip file has no pages. Name a file inside it, as {name}/FILE.")
-    from mini_agent.editing.pages import plain
+    from mini_agent.pages import plain
 
     pdf, notes = plain.to_pdf(name, kind, data)
     if kind in office.KINDS:

@@ -4,8 +4,7 @@ import re
 from collections.abc import Awaitable
 from pathlib import PurePosixPath
 
-from mini_agent.documents import file_query
-from mini_agent.editing import batches, records
+from mini_agent.documents import batches, file_query, records
 from mini_agent.editing.text.content import Edit
 from mini_agent.errors import UserError
 from mini_agent.processes import isolated

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mini_agent.documents import file_reader, formats
-from mini_agent.editing.pages import office
 from mini_agent.errors import UserError
+from mini_agent.pages import office
 from mini_agent.processes import isolated
 
 MAX_SIDE = 1_400  # pixels
@@ -57,7 +57,7 @@ async def picture(name: str, data: bytes, page: int) -> tuple[str, str]:
 
 
 def _album(name: str, data: bytes, program: str | None, folder: Path) -> Album:
-    from mini_agent.editing.pages import hidden, input_pages
+    from mini_agent.pages import hidden, input_pages
 
     with input_pages.about(name):
         kind = formats.identify(name, data)[0]
@@ -98,7 +98,7 @@ def _unpacked(data: bytes) -> int:
 
 
 def _shown(name: str, album: Album, index: int) -> tuple[str, bool]:
-    from mini_agent.editing.pages import input_pages, pictures
+    from mini_agent.pages import input_pages, pictures
 
     with input_pages.about(name):
         if album.is_picture:

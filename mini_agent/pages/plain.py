@@ -5,10 +5,9 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from mini_agent.documents import formats
-from mini_agent.editing.pages import hidden, markdown_pdf
-from mini_agent.editing.pages.parts import continuous
 from mini_agent.errors import UserError
-from mini_agent.readers.document import markdown_table
+from mini_agent.pages import hidden, markdown_pdf
+from mini_agent.readers.document import continuous, markdown_table
 from mini_agent.readers.sheets import Grid, show
 from mini_agent.text import decode
 

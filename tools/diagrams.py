@@ -351,13 +351,12 @@ def stages(d: Drawing) -> None:
 def rooms(d: Drawing) -> None:
     layers = [
         [("cli", "the command")],
-        [("v01 ... v14", "the stages")],
+        [("v06 ... v14", "further stages")],
         [("terminal", "a person"), ("serving", "chat and HTTP"), ("durable", "checkpoints")]
         + [("checking", "tracing figures"), ("remote", "MCP")],
-        [("model", "calls and budget"), ("documents", "read, query, write")]
-        + [("editing", "change, convert")],
-        [("protocols", "agent, workspace"), ("workspace", "what is stored")]
-        + [("settings", "errors, text")],
+        [("model", "calls and budget"), ("sandbox", "what is stored")]
+        + [("documents", "read, query, write"), ("editing", "change, convert")],
+        [("v01 ... v05", "the five files")],
     ]
     for depth, boxes in enumerate(layers):
         y = 40 + depth * 84

@@ -95,7 +95,7 @@ class Action(Event):
     def to_dict(self) -> dict[str, Any]:
         head = {"type": "action", "tool": self.tool.tool_name()}
         arguments = self.tool.model_dump(mode="json", exclude_none=True)
-        return head | arguments | head  # no argument may hide these
+        return head | arguments | head  # these come first, and no argument may replace them
 
 
 @dataclass

@@ -151,7 +151,7 @@ class Sandbox:
         """The files that may be shared. What git ignores is often a secret, so it stays out."""
         if (rules := folder / ".gitignore").is_file():
             lines = rules.read_text("utf-8-sig", "replace").splitlines()
-            ignored = ignored + [line.strip("/ ").removeprefix("**/") for line in lines]
+            ignored = ignored + [line.strip("/ ").replace("**/", "*") for line in lines]
         for entry in sorted(folder.iterdir()):
             path = entry.relative_to(self.folder).as_posix()
             if HIDDEN.match(folded(entry.name)[0]):
@@ -354,6 +354,7 @@ async def run_and_offer(agent: Agent, task: str) -> Stop:
         sandbox.discard()
         agent.tell("The user declined those changes, and they are gone.")
         agent.notify("Discarded. --sync writes them without asking.")
+        return stop
     for path, why in sandbox.sync().items():
         agent.notify(f"Not written: {path}: {why}.")
         stop.reason = "not_written"

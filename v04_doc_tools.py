@@ -26,6 +26,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
@@ -292,7 +293,9 @@ def refuse_saving(save_as: str | None) -> None:
 
 
 def shown(value: Any) -> str:
-    return f"{value:.15g}" if isinstance(value, float) else "NULL" if value is None else str(value)
+    if isinstance(value, float):  # or 100.1 - 100 would be 0.0999999999999943
+        return f"{round(value, 9):.15g}"
+    return "NULL" if value is None else str(value)
 
 
 def as_csv_field(value: str) -> str:
@@ -308,7 +311,7 @@ BLANK = {"", "-", "–", "—", "n/a"}
 PLAIN = re.compile(r"(?!-?[1-9]\d{0,2}\.\d{3}$)-?(0|[1-9]\d{0,14})(\.\d+)?")  # 1.250 may be 1250
 PRINTED = re.compile(r"([-(]?)([$€£¥]?) *((?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?)\)?")  # ($63,400)
 LIKE_A_NUMBER = re.compile(r"\W*([A-Z]{3} )?\d[\d,.' ]*\D*")  # 63,400 or 12% or 1000 (est.)
-UNSORTABLE_DATE = re.compile(r"\d\d?[/.-]\d\d?[/.-]\d{2,4}\b|\d{4}/\d")
+UNSORTABLE_DATE = re.compile(r"\d\d?[/.-]\d\d?[/.-]\d{2,4}\b|\d{4}([/.]\d|-\d-|-\d\d-\d\b)")
 TOTAL = re.compile(r"(?i)\b((sub)?totals?|sum|average|of which)\b|[合总小]\s*计|平均|其中")
 
 
@@ -346,11 +349,11 @@ def split_rows(rows: Rows) -> tuple[list[str], Rows, Rows]:
     if wide := [row for row in body if any(row[len(header) :])]:
         raise Refusal(f"The row {wide[0]} has more cells than the header. Use mini-agent.")
     body = [(row + [""] * len(header))[: len(header)] for row in body]
-    totals = [row for row in body if TOTAL.search(" ".join(row)) or row == header]
-    for cells in zip(*body, strict=True):  # a total with no such word is still the sum of the rest
+    totals = [row for row in body if TOTAL.search(" ".join(row)) or row == header or not row[0]]
+    for cells in zip(*body, strict=True):  # a total with no such word is still the sum above it
         numbers = [printed(cell) if PRINTED.fullmatch(cell) else 0 for cell in cells]
-        if len(body) > 3 and numbers[-1] and abs(sum(numbers[:-1]) - numbers[-1]) < 0.005:
-            totals.append(body[-1])
+        sums = zip(body[3:], numbers[3:], list(accumulate(numbers))[2:], strict=False)
+        totals += [row for row, number, above in sums if number and abs(number - above) < 0.005]
     return header, body, rows[:titles] + totals
 
 
@@ -375,7 +378,7 @@ def load(db: sqlite3.Connection, name: str, rows: Rows, sql: str) -> dict[tuple[
     is meant. But a guess can be wrong, so the query has to say it, by the name that it uses."""
     header, body, odd = split_rows(rows)
     columns: dict[str, list[Any]] = {}
-    doubts = {}
+    doubtful, doubts = {}, {}
     for place, title in enumerate(header):
         title = title or f"column {place + 1}"
         cells = [None if row[place].lower() in BLANK else row[place] for row in body]
@@ -386,7 +389,7 @@ def load(db: sqlite3.Connection, name: str, rows: Rows, sql: str) -> dict[tuple[
         if all(map(PLAIN.fullmatch, records)):
             columns[title] = [printed(c) if c and PRINTED.fullmatch(c) else None for c in cells]
         elif any(LIKE_A_NUMBER.fullmatch(cell) or UNSORTABLE_DATE.match(cell) for cell in records):
-            doubts[name, title] = doubt_about(title, records)
+            doubtful[title] = doubt_about(title, records)
         if f"{title}__raw".lower() in sql.lower():
             columns[f"{title}__raw"] = cells
         if f"{title}__decimal_point".lower() in sql.lower():
@@ -398,7 +401,7 @@ def load(db: sqlite3.Connection, name: str, rows: Rows, sql: str) -> dict[tuple[
         values = zip(body, zip(*columns.values(), strict=True), strict=True)
         kept = [cells for row, cells in values if row not in odd or "__sure_rows" not in table]
         db.executemany(f"INSERT INTO {quote(table)} VALUES ({', '.join('?' * len(columns))})", kept)
-        doubts |= {(table, title): why for (_, title), why in doubts.items()}
+        doubts |= {(table, title): why for title, why in doubtful.items()}
     if odd:
         doubts[name, "*"] = (
             f'"{name}" has rows that may be titles or totals: {odd[:4]}. To leave them out, use '
@@ -420,7 +423,8 @@ def run_sql(tables: dict[str, Rows], sql: str) -> Result:
     refusals: list[str] = []
 
     def authorise(action: int, table: str | None, column: str | None, *_: Any) -> int:
-        """SQLite asks here before each thing that a statement would do."""
+        """SQLite asks here before each thing that a statement would do. A doubtful read is only
+        noted, so that one refusal can name them all."""
         if action == sqlite3.SQLITE_READ:
             found = (doubts.get((table or "", each or "")) for each in ("*", column))
             refusals.extend(filter(None, found))
@@ -437,14 +441,19 @@ def run_sql(tables: dict[str, Rows], sql: str) -> Result:
         db.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)
         db.set_authorizer(authorise)
         try:
-            cursor = db.execute(sql)
+            cursor = db.execute(with_strict_names(sql))
             result = [[each[0] for each in cursor.description or []], *map(list, cursor)]
         except sqlite3.Error as error:
             raise Refusal(f"SQL error: {error}. Use one SELECT.\n{about}") from None
     is_only_a_look = re.fullmatch(r'(?i)\s*SELECT \* FROM ("[^"]*"|\S+)( LIMIT \d+)?;?\s*', sql)
     if (refusals or reckoned) and not is_only_a_look:
-        raise Refusal("Not run. " + "\n".join(dict.fromkeys(refusals or reckoned)))
+        raise Refusal("No result. " + "\n".join(dict.fromkeys(refusals or reckoned)))
     return Result(result, about)
+
+
+def with_strict_names(sql: str) -> str:
+    """SQLite takes a misspelt "name" for text, whose sum is 0. A misspelt `name` is an error."""
+    return re.sub(r"""('[^']*')|"([^"`]*)\"""", lambda found: found[1] or f"`{found[2]}`", sql)
 
 
 def sums_of_text(db: sqlite3.Connection, tables: list[str], sql: str) -> list[str]:
@@ -455,6 +464,8 @@ def sums_of_text(db: sqlite3.Connection, tables: list[str], sql: str) -> list[st
         for about, *cells in zip(cursor.description, *cursor, strict=True):
             name = rf'(\w+\.)?"?(?<!\w){re.escape(about[0])}(?!\w)"?'
             reckoned = rf"(?i)((sum|total|avg)\s*\(|[-+*/])\s*{name}|{name}\s*[-+*/]"
+            if about[0].endswith("__raw"):  # as text, 900 is more than 1,200
+                reckoned += rf"|(min|max)\s*\(\s*{name}|{name}\s*[<>]"
             if str in map(type, cells) and re.search(reckoned, sql):
                 found.append(f'"{about[0]}" is text, and cannot be reckoned with.')
     return found

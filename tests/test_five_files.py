@@ -151,6 +151,10 @@ FIGURES = [
     ("Sales in May\n\nitem,amount\na,10\nb,20\n", 30),
     ("item,amount\na,10\nb,25\nTotal,35\n", 35),
     ("item,amount\na,10\nb,25\nc,7\n,42\n", 42),
+    ("item,amount\na,10\nb,20\n,30\nc,5\nd,7\n,12\n", 42),
+    ("item,amount\na,10\nb,20\nc,40\nGesamt,70\nExported on Monday\n", 70),
+    ("item,amounts\na,10\n", None),
+    ("item,amount\na,100.10\nb,-100\n", 0.1),
     ("item;amount\na;1,5\nb;2,5\n", 4),
     ("item,amount\na,100\nb,1000 (est.)\n", None),
     ("item,amount\na,$1\nb,€2\n", None),
@@ -164,7 +168,7 @@ def test_a_figure_is_right_or_refused(stage, results, work):
     actions = []
     for number, (text, _) in enumerate(FIGURES):
         (work / f"t{number}.csv").write_text(text, "utf-8")
-        content = f"{{{{SELECT sum(amount) FROM t{number}}}}}"
+        content = f'{{{{SELECT sum("amount") FROM t{number}}}}}'
         actions.append(
             act("write_file", path=f"{number}.md", content=content, paths=[f"t{number}.csv"])
         )

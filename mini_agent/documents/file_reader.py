@@ -235,4 +235,5 @@ def in_prose(value: Any) -> str:
     """A value as a sentence would have it: 1,234.5, but the year 2026."""
     if isinstance(value, str) or value in range(1900, 2101):
         return show(value)
-    return f"{value:,.15g}"
+    is_noise = abs(value) > 1e-6 and abs(round(value, 6) - value) < 1e-10  # 100.1 - 100
+    return f"{round(value, 6) if is_noise else value:,.15g}"

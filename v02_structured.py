@@ -622,7 +622,7 @@ async def run_task(agent: Agent, task: str) -> Stop:
             console.print(v01.printable(f"[{event.reason}] {event.answer}"), style="green")
         else:
             kind = fields.pop("type")
-            text = fields.get("text", fields.get("task")) or json.dumps(fields, ensure_ascii=False)
+            text = fields.get("text", fields.get("task", json.dumps(fields, ensure_ascii=False)))
             console.print(v01.printable(f"{kind:>11}  {text[:600]}"), style=STYLES[kind])
     assert isinstance(event, Stop)
     return event

@@ -378,7 +378,8 @@ def load(db: sqlite3.Connection, name: str, rows: Rows, sql: str) -> dict[tuple[
     is meant. But a guess can be wrong, so the query has to say it, by the name that it uses."""
     header, body, odd = split_rows(rows)
     columns: dict[str, list[Any]] = {}
-    doubtful, doubts = {}, {}
+    doubtful: dict[str, str] = {}  # by column
+    doubts: dict[tuple[str, str], str] = {}
     for place, title in enumerate(header):
         title = title or f"column {place + 1}"
         cells = [None if row[place].lower() in BLANK else row[place] for row in body]

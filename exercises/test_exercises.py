@@ -14,8 +14,8 @@ from pathlib import Path
 import httpx
 import pytest
 
+from mini_agent.serving.runner import open_queue
 from mini_agent.settings import Settings
-from v05_telegram import open_queue
 
 FOLDER = Path(__file__).parent / ("solutions" if os.getenv("SOLUTIONS") else "")
 FINISH = {"tool": "finish", "answer": "Done."}

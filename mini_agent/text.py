@@ -4,7 +4,7 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from mini_agent.errors import UserError
@@ -14,6 +14,8 @@ ENCODINGS = """
     ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be gb18030 big5hkscs cp932 cp949
     cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp1257 koi8-r
 """
+# Texts that declare these are often written in the larger encoding, and browsers allow it.
+SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "iso-8859-1": "cp1252", "shift_jis": "cp932"}
 BOMS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF16_LE: "utf-16-le",
@@ -34,8 +36,12 @@ class Decoded(NamedTuple):
     bom: bytes = b""  # kept apart, so that an edit can leave it in place
 
 
-def decode(data: bytes) -> Decoded:
-    """Decode a text file of any common encoding; refuse a binary one."""
+def decode(data: bytes, declared: str = "") -> Decoded:
+    """Decode text as it is `declared`, or else in any common encoding; refuse a binary file."""
+    if declared and not _bom(data):
+        encoding = SUPERSETS.get(declared.lower(), declared)
+        with suppress(LookupError, UnicodeError):  # it is declared wrongly
+            return Decoded(data.decode(encoding), encoding)
     with opened(data) as file:
         return Decoded(file.read(), file.encoding, _bom(data))
 

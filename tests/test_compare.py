@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import workbook
 
-from mini_agent.documents import comparison
+from mini_agent.documents import comparison, diffs
 from mini_agent.documents.alignment import changes
 from mini_agent.errors import UserError
 
@@ -94,3 +94,21 @@ def test_the_changes_turn_the_old_into_the_new(old, new, run):
     for a, b in reversed(list(changes(list(old), list(new), run))):
         made[a.start : a.stop] = new[b.start : b.stop]
     assert made == list(new)
+
+
+def test_the_history_shows_an_inserted_row_as_one_line():
+    def ledger(entries):
+        rows = [[name, cost, f"=B{n}+N(C{n - 1})"] for n, (name, cost) in enumerate(entries, 2)]
+        return workbook(S=[["Item", "Cost", "Balance"], *rows])
+
+    entries = [(f"Item {n}", n) for n in range(100)]
+    longer = ledger([*entries[:3], ("New", 7), *entries[3:]])
+    assert diffs.describe("a.xlsx", ledger(entries), longer).splitlines()[1:] == [
+        "S!row 5 added: {+'New' | 7 | 10+}"
+    ]
+
+
+def test_the_history_shows_a_number_that_became_text_and_a_new_workbook():
+    old, new = (workbook(S=[["Item", "Cost"], ["Rent", cost]]) for cost in (5, "5"))
+    assert diffs.describe("a.xlsx", old, new) == "a.xlsx: changed\nS!B2: 5 -> '5'"
+    assert "+| 2 | Rent | 5 |" in diffs.describe("a.xlsx", None, old)

@@ -34,7 +34,7 @@ def test_diffs_speak_each_files_language(build, model, work):
         )
         events_of(agent)
     text = command(agent, "diff")
-    for expected in ("-two\n+2", "S!B2: 1 -> 5", "-Old words.\n+New words.", "New point"):
+    for expected in ("-two\n+2", "S!B2: 1 -> 5", "[-Old-]{+New+} words.", "[-Old-]{+New+} point"):
         assert expected in text
     assert "B3" not in text and "c.docx: created" in command(agent, "diff", "1")
 

@@ -7,6 +7,7 @@ from itertools import zip_longest
 from typing import Any
 
 from mini_agent.documents.alignment import Change, changes, marked
+from mini_agent.readers.references import filled
 from mini_agent.readers.sheets import Grid, Percent, address, letters, show
 
 Pair = tuple[int | None, int | None]  # a row's or a column's index in each, where it has one
@@ -15,7 +16,9 @@ REFERENCE = re.compile(r"(?<![\w.])\$?[A-Z]{1,3}\$?\d+(?![\w(])")
 MAX_PAIRED = 60  # changed rows in one stretch that are paired by likeness, not by order
 
 
-def differences(old: list[Grid], new: list[Grid]) -> Iterator[str]:
+def differences(old: list[Grid], new: list[Grid], only_edits: bool = False) -> Iterator[str]:
+    """`only_edits` is for one file's history: it leaves out what was merely calculated anew,
+    and tells the text '5' from the number."""
     before, after = ({grid.name: grid for grid in book} for book in (old, new))
     gone, added = [n for n in before if n not in after], [n for n in after if n not in before]
     if len(gone) == len(added) == 1:
@@ -26,7 +29,9 @@ def differences(old: list[Grid], new: list[Grid]) -> Iterator[str]:
         yield f"Sheet removed: {marked(name, '')}, {len(before[name].rows):,} row(s)"
     for name in added:
         yield f"Sheet added: {marked('', name)}, {len(after[name].rows):,} row(s)"
-    sheets = [_Sheet(before[name], grid) for name, grid in after.items() if name in before]
+    sheets = [
+        _Sheet(before[name], grid, only_edits) for name, grid in after.items() if name in before
+    ]
     has_moved = any(sheet.has_moved for sheet in sheets)
     for sheet in sheets:
         yield from sheet.differences(has_moved)
@@ -39,9 +44,10 @@ def notes(book: list[Grid]) -> list[str]:
 
 
 class _Sheet:
-    def __init__(self, old: Grid, new: Grid) -> None:
+    def __init__(self, old: Grid, new: Grid, only_edits: bool) -> None:
+        self.only_edits, text = only_edits, _quoted if only_edits else _text
         self.prefix = f"{new.name}!" if new.name else ""
-        self.old, self.new = ([tuple(map(_text, row)) for row in grid.rows] for grid in (old, new))
+        self.old, self.new = ([tuple(map(text, row)) for row in grid.rows] for grid in (old, new))
         self.old_formulas, self.new_formulas = old.formulas(), new.formulas()
         self.header = _header(self.new)
         self.columns = _columns(_header(self.old), self.header)
@@ -79,12 +85,23 @@ class _Sheet:
             shapes = {REFERENCE.sub("", each) if has_moved else each for each in formulas}
             if was == now and len(shapes) == 1 and bool(formulas[0]) == bool(formulas[1]):
                 continue
+            is_filled = has_moved and filled(formulas[0], j - i, b - a) == formulas[1]
+            if self.only_edits and all(formulas) and (is_filled or formulas[0] == formulas[1]):
+                continue
             if formulas[0] != formulas[1]:
-                was += f" (={formulas[0]})" * bool(formulas[0])
-                now += f" (={formulas[1]})" * bool(formulas[1])
+                was += f" (={formulas[0]})" if formulas[0] else ""
+                now += f" (={formulas[1]})" if formulas[1] else ""
+            place = self.prefix + address(j, b)
+            if self.only_edits:
+                yield f"{place}: {was or '(empty)'} -> {now or '(empty)'}"
+                continue
             names = [next(filter(None, self.new[j][:b]), ""), self.header[b]]
             about = ", ".join(name[:40] for name in names if name and name != self.new[j][b])
-            yield f"{self.prefix}{address(j, b)}{f' ({about})' * bool(about)}: {marked(was, now)}"
+            yield f"{place}{f' ({about})' if about else ''}: {marked(was, now)}"
+
+
+def _quoted(value: Any) -> str:
+    return repr(value) if value and type(value) is str else _text(value)
 
 
 def _text(value: Any) -> str:

@@ -1,10 +1,9 @@
 """How two files differ: word by word, or for workbooks cell by cell."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 
 from mini_agent.documents import cell_diffs, formats, word_diffs
-from mini_agent.errors import UserError
+from mini_agent.errors import prefixed
 from mini_agent.processes import isolated
 
 SECONDS = 300  # scanned pages need OCR
@@ -21,20 +20,20 @@ async def compare(old_name: str, old: bytes, new_name: str, new: bytes) -> str:
 def _compared(old_name: str, old: bytes, new_name: str, new: bytes) -> str:
     files, kinds = [(old_name, old), (new_name, new)], []
     for name, data in files:
-        with _about(name):
+        with prefixed(f"{name}:"):
             kinds.append(formats.identify(name, data)[0])
     if old == new:
         return f"{old_name} and {new_name} are the same, byte for byte."
     if all(formats.FORMATS.get(kind, formats.TEXT).tables for kind in kinds):
         books = []
         for name, data in files:
-            with _about(name):
+            with prefixed(f"{name}:"):
                 books.append(formats.grids(name, data))
         found, notes = cell_diffs.differences(*books), [cell_diffs.notes(book) for book in books]
     else:
         texts = []
         for (name, data), kind in zip(files, kinds, strict=True):
-            with _about(name):
+            with prefixed(f"{name}:"):
                 texts.append(word_diffs.read(name, kind, data, is_bare=kinds[0] != kinds[1]))
         found, notes = word_diffs.differences(*texts), [text.notes for text in texts]
     remarks = [
@@ -58,11 +57,3 @@ def _listed(old_name: str, new_name: str, found: Iterable[str]) -> list[str]:
         advice = "For the rest, compare smaller parts, or query both files."
         lines.append(f"[Cut: these are the first {len(lines)} of {count:,}. {advice}]")
     return [f"{count:,} difference(s), as [-{old_name}-]{{+{new_name}+}}:", *lines]
-
-
-@contextmanager
-def _about(name: str) -> Iterator[None]:
-    try:
-        yield
-    except UserError as error:
-        raise UserError(f"{name}: {error}") from None

@@ -1,12 +1,10 @@
 """What changed in a file, in its own terms: lines of text, cells, or a document's words."""
 
 import difflib
-import io
-from typing import Any
+from collections.abc import Iterator
 
-from mini_agent.documents import formats
+from mini_agent.documents import cell_diffs, formats, word_diffs
 from mini_agent.errors import UserError
-from mini_agent.readers.sheets import show
 from mini_agent.workspace.textfiles import lines_of
 
 MAX_LINES = 500  # for one file
@@ -15,11 +13,7 @@ MAX_LINES = 500  # for one file
 def describe(path: str, before: bytes | None, after: bytes | None) -> str:
     verb = "created" if before is None else "removed" if after is None else "changed"
     try:
-        if formats.by_name(path).diff == "cells":
-            lines = _changed_cells(_cells(path, before), _cells(path, after))
-        else:
-            diff = difflib.unified_diff(_lines(path, before), _lines(path, after), lineterm="", n=1)
-            lines = list(diff)[2:]
+        lines = list(_differences(path, before or b"", after or b""))
     except UserError as error:
         lines = [f"It cannot be compared: {error}"]
     if len(lines) > MAX_LINES:
@@ -27,38 +21,25 @@ def describe(path: str, before: bytes | None, after: bytes | None) -> str:
     return "\n".join([f"{path}: {verb}", *(lines or ["Its text and values are the same."])])
 
 
-def _lines(path: str, data: bytes | None) -> list[str]:
-    if data and formats.by_name(path).diff == "words":
-        pages = formats.read(path, data).pages
-        # A slide's number is an address. A Word file's parts only move when its text does.
-        texts = (
-            page.text if "Part" in page.label else f"{page.label}\n{page.text}" for page in pages
-        )
-        return [line for text in texts for line in text.splitlines() if line]
-    return lines_of(data or b"")
+def _differences(path: str, before: bytes, after: bytes) -> Iterator[str]:
+    """As `compare` finds them. Plain text goes by lines, and a new file is listed whole."""
+    way, versions = formats.by_name(path).diff, (before, after)
+    if way == "lines" or not all(versions):
+        old, new = (_lines(path, data, is_text=way == "lines") for data in versions)
+        yield from list(difflib.unified_diff(old, new, lineterm="", n=1))[2:]
+    elif way == "cells":
+        books = [formats.grids(path, data) for data in versions]
+        yield from cell_diffs.differences(books[0], books[1], only_edits=True)
+        yield from (note for grid in books[1] for note in grid.notes if "Not read:" in note)
+    else:
+        kinds = [formats.identify(path, data)[0] for data in versions]
+        texts = (word_diffs.read(path, *each, False) for each in zip(kinds, versions, strict=True))
+        yield from word_diffs.differences(*texts)
 
 
-def _cells(path: str, data: bytes | None) -> dict[str, Any]:
-    """Formulas are compared as formulas: their stored values come and go with each save."""
-    import openpyxl
-
-    if not data:
-        return {}
-    if formats.identify(path, data)[0] != "xlsx":
-        raise UserError("it is not a workbook.")
-    return {
-        f"{sheet.title}!{cell.coordinate}": getattr(cell.value, "text", cell.value)
-        for sheet in openpyxl.load_workbook(io.BytesIO(data)).worksheets
-        for cell in sheet._cells.values()  # iter_rows would create every empty cell between
-        if cell.value is not None
-    }
-
-
-def _changed_cells(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
-    def shown(value: Any) -> str:
-        return (
-            "(empty)" if value is None else repr(value) if isinstance(value, str) else show(value)
-        )
-
-    changed = (cell for cell in before | after if before.get(cell) != after.get(cell))
-    return [f"{cell}: {shown(before.get(cell))} -> {shown(after.get(cell))}" for cell in changed]
+def _lines(path: str, data: bytes, is_text: bool) -> list[str]:
+    if is_text or not data:
+        return lines_of(data)
+    pages = formats.read(path, data).pages
+    texts = (page.text if "Part" in page.label else f"{page.label}\n{page.text}" for page in pages)
+    return [line for text in texts for line in text.splitlines() if line]

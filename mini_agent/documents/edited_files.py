@@ -9,8 +9,8 @@ from mini_agent.editing.text.content import Edit
 from mini_agent.errors import UserError
 from mini_agent.processes import isolated
 from mini_agent.readers.file_kinds import damage_reported, sniff
+from mini_agent.tables import display
 from mini_agent.tables.sql import Result
-from mini_agent.writers import table
 
 MAX_ROWS = 500
 SECONDS = 300
@@ -94,7 +94,7 @@ def _named(pattern: str, values: dict[str, str]) -> str:
 
     def part(found: re.Match[str]) -> str:
         text = values[found[1]]
-        if table.as_date(value := getattr(text, "value", None)):
+        if display.as_date(value := getattr(text, "value", None)):
             text = str(value)  # 2026-03-04 sorts, and 03/04/2026 is no name
         return NOT_IN_A_NAME.sub("_", text).strip(". ") or "_"
 

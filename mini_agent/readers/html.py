@@ -26,8 +26,6 @@ INLINE = ("span", "font", "a", "small", "i", "b", "em", "strong")
 RAISED = re.compile(r"vertical-align: *super|font-variant-position: *super")
 LOWERED = re.compile(r"vertical-align: *sub")
 NUDGED = re.compile(r"vertical-align: *(top|text-top|[\d.]*[1-9])|(?<![\w-])top: *-[\d.]*[1-9]")
-# Pages that declare these are often written in the larger encoding, and browsers allow it.
-SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "iso-8859-1": "cp1252", "shift_jis": "cp932"}
 
 
 def read(data: bytes) -> Document:
@@ -96,12 +94,8 @@ def _is_mark(node: Element) -> bool:
 def _decode(data: bytes) -> str:
     """Valid UTF-8 is never an accident, so it outranks the declaration; a guess comes last."""
     declared = re.search(rb"(?:charset|encoding)\s*=\s*[\"']?([\w-]+)", data[:4096], re.IGNORECASE)
-    if declared:
-        name = declared[1].decode().lower()
-        for encoding in "utf-8-sig", SUPERSETS.get(name, name):
-            with suppress(LookupError, UnicodeError):
-                return data.decode(encoding)
-    return decode(data).text
+    is_utf8 = data.decode(errors="ignore").encode() == data
+    return decode(data, "" if not declared else "utf-8" if is_utf8 else declared[1].decode()).text
 
 
 def _render(node: Element, depth: int = 0) -> str:

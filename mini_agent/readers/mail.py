@@ -5,7 +5,6 @@ import email.policy
 import mimetypes
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from email.message import EmailMessage
 from typing import NamedTuple, cast
 
@@ -64,12 +63,13 @@ def _opened(data: bytes) -> _Mail:
     mail = _Mail({name: str(message.get(name, "")) for name in HEADERS}, [], [], [])
     for part in _parts(message):
         kind, name = part.get_content_type(), part.get_filename()
+        content = cast(bytes, part.get_payload(decode=True) or b"")
         if kind.startswith("text/") and not name and not part.is_attachment():
-            mail.bodies.append((_text(part), kind == "text/html"))
+            text = decode(content, part.get_content_charset() or "utf-8").text
+            mail.bodies.append((text, kind == "text/html"))
         elif kind == "message/rfc822":
             mail.attachments.append((name or "forwarded.eml", bytes(next(part.iter_parts()))))
         else:
-            content = cast(bytes, part.get_payload(decode=True) or b"")
             mail.attachments.append(
                 (name or f"part{mimetypes.guess_extension(kind) or ''}", content)
             )
@@ -94,13 +94,6 @@ def _parts(part: EmailMessage) -> Iterator[EmailMessage]:
     for each in inner:
         if not is_twice or each.get_content_type() != "text/plain" or each.get_filename():
             yield each
-
-
-def _text(part: EmailMessage) -> str:
-    content, charset = cast(bytes, part.get_payload(decode=True)), part.get_content_charset("")
-    with suppress(LookupError, UnicodeError):
-        return content.decode(html.SUPERSETS.get(charset, charset or "utf-8"))
-    return decode(content).text
 
 
 def _from_outlook(data: bytes) -> _Mail:

@@ -3,10 +3,12 @@
 import calendar
 import re
 from datetime import datetime
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 
 from mini_agent.errors import UserError
-from mini_agent.writers import table
 
+ISO_DATE = re.compile(r"(19|[2-9]\d)\d\d-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?")
+FORMAT_TOKEN = re.compile(r'"[^"]*"|\[[^]]*]|[\\_*].|[#0][#0,]*(?:\.[#0]+,*)?|.')
 EXCEL_DATE = re.compile(r'(?i)"[^"]*"|\[[^]]*]|[\\_*].|AM/PM|上午/下午|a{3,}|y+|m+|d+|h+|s+|.')
 WORD_DATE = re.compile(r"'[^']*'|(?i:AM/PM|y+|d+|s+)|M+|m+|h+|H+|.")
 WORD_NUMBER = re.compile(r"'[^']*'|[.,]?[#0](?:[#0.,]|[ \xa0’](?=[#0]{3}))*|.")
@@ -16,15 +18,69 @@ FOREIGN = re.compile(
 )
 
 
-def excel_number(number: float, code: str) -> str:
-    tokens = table.FORMAT_TOKEN.findall(code.rpartition(";")[2])
-    if sum(token[0] in "#0" for token in tokens) > 1 and not re.search(r"(?i)e[-+]|\?|0\.0", code):
-        return _masked(number, [_literal(t) if t[0] not in "#0" else t for t in tokens], tokens)
-    return table.show(number, code).strip()
+def as_date(cell: object) -> datetime | None:
+    if not isinstance(cell, str) or not ISO_DATE.fullmatch(cell):
+        return None
+    try:
+        return datetime.fromisoformat(cell)
+    except ValueError:  # such as 2025-02-30
+        return None
+
+
+def plain_number(figure: float, format: str) -> str:
+    """Under a format with one run of digits. Any other is refused."""
+    value = Decimal(f"{figure:.15g}")  # as Excel sees it: 2.675, not 2.67499...
+    if format.lower() in ("", "general", "@"):
+        return f"{value:f}"
+    tokens, own_section = _section(FORMAT_TOKEN.findall(format), figure)
+    digits = [token for token in tokens if token[0] in "#0"]
+    if len(digits) > 1 or any(re.match(r"(?i)[ymdhse/.]|\[[<>=]", token) for token in tokens):
+        raise UserError(
+            f"The format {format!r} cannot be shown here. "
+            'Use one like #,##0.00 or 0.0% or $#,##0, with any words in quotes: 0" days".'
+        )
+    size = abs(value) * 100 ** tokens.count("%")
+    shown = _digits(size, digits[0]) if digits else ""
+    sign = "-" if value < 0 and not own_section and shown.strip("0.,") else ""
+    return sign + "".join(shown if token in digits else _literal(token) for token in tokens)
+
+
+def _section(tokens: list[str], figure: float) -> tuple[list[str], bool]:
+    """The part of a format that is for this number, and whether it is for its sign alone."""
+    sections: list[list[str]] = [[]]  # for positive numbers; negative ones; zero
+    for token in tokens:
+        if token == ";":
+            sections.append([])
+        else:
+            sections[-1].append(token)
+    wanted = 0 if figure > 0 else 1 if figure < 0 else 2
+    return (sections[wanted], True) if wanted < len(sections) else (sections[0], False)
+
+
+def _digits(value: Decimal, pattern: str) -> str:
+    bare = pattern.rstrip(",")
+    value /= 1000 ** (len(pattern) - len(bare))  # each comma at the end means thousands
+    whole, _, fraction = bare.partition(".")
+    with localcontext(rounding=ROUND_HALF_UP):
+        text = f"{value:{',' if ',' in whole else ''}.{len(fraction)}f}"
+    before, _, after = text.partition(".")
+    after = after.rstrip("0").ljust(fraction.count("0"), "0")
+    return before.zfill(whole.count("0")) + ("." + after if after else "")
 
 
 def _literal(token: str) -> str:
-    return "" if token[0] in "[_*" else token.strip('"').removeprefix("\\")
+    if token.startswith("[$"):  # a currency and its locale: [$€-407]
+        return token[2:-1].partition("-")[0]
+    if token[0] in "[_*?":  # colour and padding
+        return ""
+    return token.strip('"').removeprefix("\\")
+
+
+def excel_number(number: float, code: str) -> str:
+    tokens = FORMAT_TOKEN.findall(code.rpartition(";")[2])
+    if sum(token[0] in "#0" for token in tokens) > 1 and not re.search(r"(?i)e[-+]|\?|0\.0", code):
+        return _masked(number, [_literal(t) if t[0] not in "#0" else t for t in tokens], tokens)
+    return plain_number(number, code).strip()
 
 
 def _masked(number: float, texts: list[str], tokens: list[str]) -> str:
@@ -42,22 +98,14 @@ def _masked(number: float, texts: list[str], tokens: list[str]) -> str:
 
 def word_number(number: float, picture: str) -> str:
     """Word's `\\#`: text is in single quotes, and the marks are those of the template's country."""
-    sections: list[list[str]] = [[]]  # for positive numbers; negative ones; zero
-    for token in WORD_NUMBER.findall(picture):
-        if token == ";":
-            sections.append([])
-        else:
-            sections[-1].append(token)
-    wanted = 0 if number > 0 else 1 if number < 0 else 2
-    has_own = wanted < len(sections)
-    tokens = sections[wanted if has_own else 0]
+    tokens, has_own = _section(WORD_NUMBER.findall(picture), number)
     figures = [token for token in tokens if re.match("[.,]?[#0]", token)]
     if "x" in tokens or "`" in tokens or not re.search("[#0]", picture):
         raise UserError(f'The switch \\# "{picture}" is not supported. Use one like "#,##0.00".')
     if len(figures) > 1:
         return _masked(number, [token.strip("'") for token in tokens], tokens)
     signs = {"-": "-" if number < 0 else "", "+": "-" if number < 0 else "+" if number else ""}
-    if has_own and wanted:
+    if has_own and number <= 0:
         signs = {}
     parts = [
         _figure(abs(number), t) if t in figures else signs.get(t, t.strip("'")) for t in tokens
@@ -72,12 +120,12 @@ def _figure(size: float, pattern: str) -> str:
     whole, _, fraction = bare.partition(point)
     group = re.sub("[#0]", "", whole)[:1]
     code = ("#," if group else "#") + "0" * whole.count("0") + "." + fraction
-    figure = table.show(size, code.rstrip("."))
+    figure = plain_number(size, code.rstrip("."))
     return figure.translate({ord(","): group, ord("."): point}) + pattern[len(bare) :]
 
 
 def excel_date(moment: datetime, code: str) -> str:
-    tokens = EXCEL_DATE.findall(code.partition(";")[0])
+    tokens = _section(EXCEL_DATE.findall(code), 1)[0]
     letters = [t[0].lower() for t in tokens if t[0] in "ymdhsYMDHS"]
     if not letters or FOREIGN.search(code) or re.search(r"(?i)\[[hms]+]|s\.0", code):
         raise UserError(f"The date format {code!r} cannot be shown here.")

@@ -4,11 +4,12 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from datetime import datetime
-from decimal import ROUND_HALF_UP, Decimal, localcontext
+from decimal import Decimal
 from typing import Literal
 
 from mini_agent.errors import UserError
-from mini_agent.tables import headers
+from mini_agent.tables import display, headers
+from mini_agent.tables.display import as_date
 from mini_agent.writers import number_formats
 from mini_agent.writers.content import Cell, Formula, Table
 
@@ -17,9 +18,7 @@ DARK, LIGHT, RULE, MUTED = "1F3A5F", "EAF0F8", "D0D7E2", "5F6B7A"
 FONT, EAST_ASIAN_FONT = "Calibri", "Microsoft YaHei"
 
 NOT_IN_XML = re.compile(r"[\x00-\x08\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-FORMAT_TOKEN = re.compile(r'"[^"]*"|\[[^]]*]|[\\_*].|[#0][#0,]*(?:\.[#0]+,*)?|.')
 EXACT_DECIMALS, MAX_DECIMALS = 4, 10
-ISO_DATE = re.compile(r"(19|[2-9]\d)\d\d-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?")
 YEARS = range(1900, 2101)
 EXACT_BELOW = 1e15  # Excel keeps 15 digits
 TOTAL_LABEL = re.compile(r"(?i)\s*((grand |sub)?total|[合总小]\s*计|[合總小]\s*計)[\s:：]*")
@@ -123,7 +122,7 @@ def _kind(column: Column) -> Kind:
         return "text"
     if not numbers and not column.has_formula:
         return "date" if any(map(as_date, column.cells)) else "text"
-    if "%" in FORMAT_TOKEN.findall(column.format) or headers.RATE.search(column.name):
+    if "%" in display.FORMAT_TOKEN.findall(column.format) or headers.RATE.search(column.name):
         return "rate"
     if numbers and "," not in column.format and all(n.is_integer() for n in numbers):
         years = headers.YEAR.search(column.name) and all(int(n) in YEARS for n in numbers)
@@ -143,15 +142,6 @@ def _automatic_format(numbers: list[float], has_formula: bool) -> str:
     return "#,##0." + "0" * decimals if decimals else "#,##0"
 
 
-def as_date(cell: Cell) -> datetime | None:
-    if not isinstance(cell, str) or not ISO_DATE.fullmatch(cell):
-        return None
-    try:
-        return datetime.fromisoformat(cell)
-    except ValueError:  # such as 2025-02-30
-        return None
-
-
 def date_format(date: datetime) -> str:
     return "yyyy-mm-dd hh:mm:ss" if date.hour or date.minute or date.second else "yyyy-mm-dd"
 
@@ -163,51 +153,7 @@ def show(cell: Cell, format: str = "") -> str:
             f"The formula {cell.formula!r} works only in a workbook, below the header. "
             "Give the value itself, or compute it with `sql`."
         )
-    return _show_number(cell, format) if isinstance(cell, float) else clean(cell or "")
-
-
-def _show_number(number: float, format: str) -> str:
-    value = Decimal(f"{number:.15g}")  # as Excel sees it: 2.675, not 2.67499...
-    if format.lower() in ("", "general", "@"):
-        return f"{value:f}"
-    sections: list[list[str]] = [[]]  # for positive numbers; negative ones; zero
-    for token in FORMAT_TOKEN.findall(format):
-        if token == ";":
-            sections.append([])
-        else:
-            sections[-1].append(token)
-    wanted = 0 if value > 0 else 1 if value < 0 else 2
-    own_section = wanted < len(sections)
-    tokens = sections[wanted if own_section else 0]
-    digits = [token for token in tokens if token[0] in "#0"]
-    if len(digits) > 1 or any(re.match(r"(?i)[ymdhse/.]|\[[<>=]", token) for token in tokens):
-        raise UserError(
-            f"The format {format!r} cannot be shown here. "
-            'Use one like #,##0.00 or 0.0% or $#,##0, with any words in quotes: 0" days".'
-        )
-    size = abs(value) * 100 ** tokens.count("%")
-    figure = _digits(size, digits[0]) if digits else ""
-    sign = "-" if value < 0 and not own_section and figure.strip("0.,") else ""
-    return sign + "".join(figure if token in digits else _literal(token) for token in tokens)
-
-
-def _digits(value: Decimal, pattern: str) -> str:
-    bare = pattern.rstrip(",")
-    value /= 1000 ** (len(pattern) - len(bare))  # each comma at the end means thousands
-    whole, _, fraction = bare.partition(".")
-    with localcontext(rounding=ROUND_HALF_UP):
-        text = f"{value:{',' if ',' in whole else ''}.{len(fraction)}f}"
-    before, _, after = text.partition(".")
-    after = after.rstrip("0").ljust(fraction.count("0"), "0")
-    return before.zfill(whole.count("0")) + ("." + after if after else "")
-
-
-def _literal(token: str) -> str:
-    if token.startswith("[$"):  # a currency and its locale: [$€-407]
-        return token[2:-1].partition("-")[0]
-    if token[0] in "[_*?":  # colour and padding
-        return ""
-    return token.strip('"').removeprefix("\\")
+    return display.plain_number(cell, format) if isinstance(cell, float) else clean(cell or "")
 
 
 def total_row(columns: list[Column], label: str) -> list[Cell]:

@@ -10,6 +10,7 @@ from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_range
 
 from mini_agent.errors import UserError
+from mini_agent.tables import display
 from mini_agent.writers import calls, formulas, table
 from mini_agent.writers.content import Cell, Formula, Sheet
 from mini_agent.writers.table import Column
@@ -106,7 +107,7 @@ def _write_column(
     }
     _write_text(page, top, index, column.name, style(**HEADER, **look))
     for row, cell in enumerate(column.cells, top + 1):
-        if column.format != "@" and (date := table.as_date(cell)):
+        if column.format != "@" and (date := display.as_date(cell)):
             own = column.format if column.kind == "date" else ""
             dated = {**look, "num_format": own or table.date_format(date)}
             page.write_datetime(row, index, date, style(**BODY, **dated))

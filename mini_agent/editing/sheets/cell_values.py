@@ -15,6 +15,7 @@ from mini_agent.errors import UserError
 from mini_agent.readers import references
 from mini_agent.readers.package import Node, add, only, remove
 from mini_agent.readers.sheets import address, show
+from mini_agent.tables import display
 from mini_agent.writers import formulas, table, xlsx
 from mini_agent.writers.content import Cell, Formula
 
@@ -163,7 +164,7 @@ def _clear(page: Page, cell: Node, is_for_good: bool = True) -> None:
 
 def _set_value(page: Page, styles: Styles, cell: Node, value: str | float | None) -> None:
     _clear(page, cell)
-    if (date := table.as_date(value)) and (format := styles.format_of(cell)) != "@":
+    if (date := display.as_date(value)) and (format := styles.format_of(cell)) != "@":
         if not is_date_format(format):
             styles.apply(cell, format=table.date_format(date))
         value = _serial(date, page.book.is_1904)

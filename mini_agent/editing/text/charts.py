@@ -8,8 +8,9 @@ from mini_agent.editing.text import chart_data, nodes, tables
 from mini_agent.editing.text.files import File, Story
 from mini_agent.errors import UserError
 from mini_agent.readers.package import Node, add, add_in_order, name_of
+from mini_agent.tables.display import as_date
 from mini_agent.writers.content import Cell
-from mini_agent.writers.table import as_date, show
+from mini_agent.writers.table import show
 
 ORDER = """idx order tx spPr invertIfNegative pictureOptions marker explosion dPt dLbls trendline
     errBars cat val xVal yVal"""

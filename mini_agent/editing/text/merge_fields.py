@@ -13,7 +13,7 @@ from mini_agent.editing.text.files import Story
 from mini_agent.errors import UserError
 from mini_agent.readers.package import Node, name_of
 from mini_agent.tables import display, values
-from mini_agent.writers.table import as_date
+from mini_agent.tables.display import as_date
 
 INNER = "\ufffc"  # stands in a field's code for a field inside it
 ARGUMENT = r'(?:["“]((?:\\.|[^"”\\])*)["”]|([^\s"“\\]+))'

@@ -85,7 +85,7 @@ def _in_step(old: Items, new: Items, i: int, j: int, run: int) -> tuple[int, int
 
 
 def marked(old: str, new: str) -> str:
-    return f"[-{_short(old)}-]" * bool(old) + f"{{+{_short(new)}+}}" * bool(new)
+    return (f"[-{_short(old)}-]" if old else "") + (f"{{+{_short(new)}+}}" if new else "")
 
 
 def _short(text: str, most: int = 1_200) -> str:

@@ -71,7 +71,8 @@ def _save(workspace: Workspace, files: dict[str, bytes], may_replace: bool) -> s
             raise UserError(f"Nothing was copied: another file is already at {some(taken)}. {fix}.")
         for name in changed:
             workspace.write(name, files[name])
-    same = [name for name in files if name not in changed]
-    count = f"{len(changed):,} files: " * (len(changed) > 1)
-    said = [f"Wrote {count}{some(changed)}."] * bool(changed)
-    return " ".join(said + [f"Already there, and the same: {some(same)}."] * bool(same))
+    count = f"{len(changed):,} files: " if len(changed) > 1 else ""
+    said = [f"Wrote {count}{some(changed)}."] if changed else []
+    if same := [name for name in files if name not in changed]:
+        said.append(f"Already there, and the same: {some(same)}.")
+    return " ".join(said)

@@ -66,12 +66,16 @@ def _made(
     files = {}
     for name, values in copies.items():
         files[name], said = editor.fill(path, data, values) if values else (data, [])
-        notes += said * (len(files) == 1)
+        if len(files) == 1:
+            notes += said
     name, values = next(iter(copies.items()))
     shown = "; ".join(f"{column}: {value[:60]}" for column, value in values.items())
     gaps = sorted({column for each in copies.values() for column in each if not each[column]})
-    notes += [f"In {name}, {shown}."] * bool(values)
-    return files, notes + [f"Some rows have no value for: {', '.join(gaps)}."] * bool(gaps)
+    if values:
+        notes.append(f"In {name}, {shown}.")
+    if gaps:
+        notes.append(f"Some rows have no value for: {', '.join(gaps)}.")
+    return files, notes
 
 
 def _copies(save_as: str, rows: list[dict[str, str]]) -> dict[str, dict[str, str]]:

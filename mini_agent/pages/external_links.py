@@ -8,6 +8,7 @@ import zipfile
 from lxml import etree
 
 from mini_agent.readers.file_kinds import checked_zip
+from mini_agent.readers.package import rewritten
 
 XLINK = "{http://www.w3.org/1999/xlink}href"
 PARSER = etree.XMLParser(resolve_entities=False, huge_tree=True, recover=True)
@@ -28,12 +29,7 @@ def unlinked(data: bytes) -> bytes:
         is_xml = name.lower().endswith(endings) or b"<svg" in part[:4096]
         if (safe := _cut(part) if is_xml else unlinked(part)) != part:
             changed[name] = safe
-    if not changed:
-        return data
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as copy:
-        for name in dict.fromkeys(source.namelist()):
-            copy.writestr(name, changed.get(name) or source.read(name))
-    return file.getvalue()
+    return rewritten(source, changed.get) if changed else data
 
 
 def _cut(part: bytes) -> bytes:

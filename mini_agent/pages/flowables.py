@@ -47,7 +47,7 @@ def _table(rows: list[list[Text]], room: float, lettering: Lettering) -> Flowabl
     ]
     widths = _shared([width + 2 * PADDING + 2 for width in wanted], room)
     cells = [
-        [paragraph(cell, SMALL, alignment=2 * bool(NUMBER.fullmatch(cell.plain))) for cell in row]
+        [paragraph(cell, SMALL, alignment=2 if NUMBER.fullmatch(cell.plain) else 0) for cell in row]
         for row in rows
     ]
     heights = [

@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-import pypdfium2 as pdfium
-
 from mini_agent.documents import formats
-from mini_agent.errors import UserError
-from mini_agent.pages import external_links, office, pictures
+from mini_agent.errors import UserError, prefixed
+from mini_agent.pages import external_links, office
 from mini_agent.readers.file_kinds import damage_reported
+from mini_agent.readers.image import frame_count
+from mini_agent.readers.pdf import opened
 
 PLAIN = "This is a plain rendering of the text and tables, not the file's own layout, because {}."
 ALL_TEXT = "In this format, hidden text or cells cannot be told from the rest. Check it for them."
@@ -31,11 +31,8 @@ class Paged(NamedTuple):
 
 @contextmanager
 def about(name: str) -> Iterator[None]:
-    try:
-        with damage_reported():
-            yield
-    except UserError as error:
-        raise UserError(f"{name}: {error}") from None
+    with prefixed(f"{name}:"), damage_reported():
+        yield
 
 
 def gathered(
@@ -52,13 +49,15 @@ def gathered(
                 continue
             safe = external_links.unlinked(data)
             ready[name] = kind, safe
-            notes[name] += [UNLINKED] * (safe != data)
+            if safe != data:
+                notes[name].append(UNLINKED)
     made = office.to_pdf(program, folder, [*ready.values()], options) if program and ready else []
     for name, pdf in zip(ready, made, strict=True):
         with about(name):
             if pdf:
                 paged[name] = Paged(kinds[name], pdf, _length(pdf), [])
-                notes[name] += [NARROW] * (office.KINDS[kinds[name]] == "calc" and _has_hashes(pdf))
+                if office.KINDS[kinds[name]] == "calc" and _has_hashes(pdf):
+                    notes[name].append(NARROW)
             else:
                 paged[name] = _paged(name, kinds[name], files[name], FAILED)
     return {name: paged[name]._replace(notes=notes[name] + paged[name].notes) for name in files}
@@ -68,7 +67,7 @@ def _paged(name: str, kind: str, data: bytes, why: str) -> Paged:
     if kind == "pdf":
         return Paged(kind, data, _length(data), [])
     if kind == "image":
-        return Paged(kind, data, pictures.count(data), [])
+        return Paged(kind, data, frame_count(data), [])
     if kind == "zip":
         raise UserError(f"A zip file has no pages. Name a file inside it, as {name}/FILE.")
     from mini_agent.pages import plain
@@ -86,15 +85,10 @@ def _paged(name: str, kind: str, data: bytes, why: str) -> Paged:
 
 
 def _has_hashes(pdf: bytes) -> bool:
-    with pdfium.PdfDocument(pdf) as document:
+    with opened(pdf) as document:
         return any("###" in page.get_textpage().get_text_range() for page in document)
 
 
 def _length(pdf: bytes) -> int:
-    try:
-        with pdfium.PdfDocument(pdf) as document:
-            return len(document)
-    except pdfium.PdfiumError as error:
-        if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
-            raise UserError("This PDF is locked with a password. Save an unlocked copy.") from None
-        raise UserError("This PDF is damaged or incomplete. Download or export it again.") from None
+    with opened(pdf) as document:
+        return len(document)

@@ -53,7 +53,7 @@ class _Setter:
         file = io.BytesIO()
         about = {"title": "", "author": "", "subject": "", "invariant": True}
         SimpleDocTemplate(file, pagesize=self.size, **about, **margins).build(story)
-        notes = ["Its pictures are left out."] * self.has_pictures
+        notes = ["Its pictures are left out."] if self.has_pictures else []
         return file.getvalue(), notes + self.lettering.notes()
 
     def blocks(self, parent: Node, indent: int, bullet: str | None = None) -> Iterator[Flowable]:

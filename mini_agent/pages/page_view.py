@@ -53,7 +53,8 @@ async def picture(name: str, data: bytes, page: int) -> tuple[str, str]:
     url, is_cut = await isolated(_shown, name, whole, index, seconds=SECONDS)
     sheet = f": the sheet {album.sheets[page - 1]}" if album.sheets else ""
     line = f"Page {page} of {count} of {name}{sheet}."
-    return " ".join([line, *album.notes, *[CUT] * is_cut]), url
+    notes = [*album.notes, CUT] if is_cut else album.notes
+    return " ".join([line, *notes]), url
 
 
 def _album(name: str, data: bytes, program: str | None, folder: Path) -> Album:
@@ -67,7 +68,7 @@ def _album(name: str, data: bytes, program: str | None, folder: Path) -> Album:
     if is_workbook:
         options = {"PageRange": f"1-{FIRST_PAGES}"} if is_huge else {"SinglePageSheets": True}
     paged = input_pages.gathered({name: data}, program, folder, options)[name]
-    notes = paged.notes + [PRINTED] * (is_huge and not paged.is_plain)
+    notes = [*paged.notes, PRINTED] if is_huge and not paged.is_plain else paged.notes
     sheets, shown = [], []
     with input_pages.about(name):
         if is_workbook and not is_huge and not paged.is_plain:
@@ -99,10 +100,11 @@ def _unpacked(data: bytes) -> int:
 
 def _shown(name: str, album: Album, index: int) -> tuple[str, bool]:
     from mini_agent.pages import input_pages, pictures
+    from mini_agent.readers.image import frame
 
     with input_pages.about(name):
         if album.is_picture:
-            image, is_cut = pictures.frame(album.data, index), False
+            image, is_cut = frame(album.data, index), False
             image.thumbnail((MAX_SIDE, MAX_SIDE))
         else:
             corner = CORNER if album.sheets else float("inf")

@@ -1,46 +1,15 @@
 """Pictures as pages, and pages as pictures."""
 
 import io
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import pypdfium2 as pdfium
-from PIL import Image, ImageOps
+from PIL import Image
 
-from mini_agent.errors import UserError
+from mini_agent.readers.image import frame, frame_count
 
-FORMATS = ["PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF"]
 A4 = (595.28, 841.89)  # points
 QUALITY = 90
-
-
-@contextmanager
-def _opened(data: bytes) -> Iterator[Image.Image]:
-    try:
-        yield Image.open(io.BytesIO(data), formats=FORMATS)
-    except Image.DecompressionBombError:
-        raise UserError("This image has too many pixels. Save a smaller copy.") from None
-    except (OSError, SyntaxError, ValueError):
-        raise UserError("This image is damaged. Save it again as PNG or JPEG.") from None
-
-
-def count(data: bytes) -> int:
-    """Only in a TIFF are further frames pages."""
-    with _opened(data) as image:
-        return getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
-
-
-def frame(data: bytes, index: int) -> Image.Image:
-    """Upright, and on white where it is transparent."""
-    with _opened(data) as stored:
-        stored.seek(index)
-        image = ImageOps.exif_transpose(stored)
-        if image.mode.startswith("I;16"):
-            image = image.convert("I").point(lambda value: value / 256).convert("L")
-        if image.has_transparency_data:
-            paper = Image.new("RGBA", image.size, "white")
-            image = Image.alpha_composite(paper, image.convert("RGBA"))
-        return image.convert("L" if image.mode in ("1", "L") else "RGB")
 
 
 def to_pdf(data: bytes) -> bytes:
@@ -51,7 +20,7 @@ def to_pdf(data: bytes) -> bytes:
 
     rl_config.useA85 = False
     canvas = Canvas(file := io.BytesIO(), invariant=True)
-    for index in range(count(data)):
+    for index in range(frame_count(data)):
         image = frame(data, index)
         width, height = A4[::-1] if image.width > image.height else A4
         scale = min(width / image.width, height / image.height, 1)

@@ -45,7 +45,7 @@ def _sheet(grid: Grid) -> str:
     columns = [column for column in zip(*rows, strict=True) if set(column) != {""}]
     cells = [[_cell(value) for value in row] for row in zip(*columns, strict=True)]
     unread = [note for note in grid.notes if note.startswith("Not read:")]
-    blocks = [f"## {grid.name}"] * bool(grid.name) + unread
+    blocks = [f"## {grid.name}", *unread] if grid.name else unread
     while len(cells) > 1 and len(columns) > 2 and sum(map(bool, cells[0])) == 1:
         blocks.append("".join(cells.pop(0)))  # a title, above the header
     return "\n\n".join([*blocks, markdown_table(cells)] if cells else blocks)
@@ -55,7 +55,7 @@ def _cell(value: Any) -> str:
     if not (unit := getattr(value, "unit", "")):
         return show(value)
     if unit in ("$", "€", "£", "¥", "￥"):
-        return f"{'-' * (value < 0)}{unit}{abs(value):,.2f}"
+        return f"{'-' if value < 0 else ''}{unit}{abs(value):,.2f}"
     return f"{show(value)} {unit}"
 
 

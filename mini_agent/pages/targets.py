@@ -1,10 +1,14 @@
 """The files that `convert` writes, from the pages of its inputs."""
 
+import io
 from pathlib import PurePosixPath
+
+from pypdf import PdfReader
 
 from mini_agent.errors import UserError
 from mini_agent.pages import joined_pdf, pictures
 from mini_agent.pages.input_pages import Paged, about
+from mini_agent.readers.image import frame
 from mini_agent.readers.sheets import some
 
 EACH = "{{page}}"
@@ -41,8 +45,9 @@ def _pdfs(inputs: dict[str, Paged], target: str, pages: Pages) -> dict[str, byte
         return {target: pdfs[name]}  # one whole file
     for name, pdf in pdfs.items():
         with about(name):
-            readers[name] = joined_pdf.opened(pdf)
-            inputs[name].notes.extend([SIGNED] * joined_pdf.is_signed(readers[name]))
+            readers[name] = PdfReader(io.BytesIO(pdf))  # it tries the empty password
+            if joined_pdf.is_signed(readers[name]):
+                inputs[name].notes.append(SIGNED)
     with about(some(list(readers), 3)):
         if EACH not in target:
             return {target: joined_pdf.joined(readers, list(pages.values()))}
@@ -58,7 +63,7 @@ def _pictures(inputs: dict[str, Paged], target: str, pages: Pages) -> dict[str, 
     for number, (name, index) in pages.items():
         with about(name):
             if inputs[name].kind == "image":
-                image = pictures.frame(inputs[name].data, index)
+                image = frame(inputs[name].data, index)
             else:
                 image, _ = pictures.drawn(inputs[name].data, index, MAX_SIDE, SCALE)
         kind = "PNG" if suffix.lower() == ".png" else "JPEG"

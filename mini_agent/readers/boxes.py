@@ -128,7 +128,7 @@ def mend_hyphens(text: str) -> str:
         head, tail = match.groups()
         are_words = (len(head) > 3 and head.lower() in known) or min(len(head), len(tail)) > 4
         is_compound = are_words or "-" in head + tail or not tail.islower()
-        return head + "-" * (is_compound and (head + tail).lower() not in known) + tail
+        return head + ("-" if is_compound and (head + tail).lower() not in known else "") + tail
 
     mended = re.sub(rf"(?<![\w-])([\w-]+){LINE_END_HYPHEN}([\w-]*)", mend, text)
     return mended.replace(LINE_END_HYPHEN, "-")

@@ -1,13 +1,10 @@
 """Word. Read from the XML, since python-docx skips notes, text boxes and tracked insertions."""
 
-import io
-import posixpath
 import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
 
 from lxml import etree
 
@@ -15,8 +12,8 @@ from mini_agent.errors import UserError
 from mini_agent.readers import equations, symbols
 from mini_agent.readers.document import Document, markdown_table, paginate, script, struck
 from mini_agent.readers.grids import carried_down
+from mini_agent.readers.package import Node, Package
 
-Element = Any  # lxml has no types of its own
 MAX_COLUMNS = 63  # Word's own limit
 LIFT = 4  # half-points above the text before it, from which a short run is a superscript
 MAX_QUOTED = 1_000  # characters of deleted text that a note repeats
@@ -39,15 +36,15 @@ CHINESE = ["", *"一二三四五六七八九"]
 
 def read(data: bytes) -> Document:
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as package:
-            main = dict(_related(package, ""))["officeDocument"]
-            body = _parse(package, main)
-            parts = [
-                (kind, _styles(package.read(path)) if kind == "styles" else _parse(package, path))
-                for kind, path in _related(package, main)
-                if kind in PARTS
-            ]
-    except (zipfile.BadZipFile, KeyError, etree.XMLSyntaxError):
+        package = Package(data)
+        main, *_ = package.links("", "/officeDocument").values()
+        body = _tree(package.read(main))
+        parts = [
+            (kind, (_styles if kind == "styles" else _tree)(package.read(path)))
+            for kind in PARTS
+            for path in package.links(main, f"/{kind}").values()
+        ]
+    except (zipfile.BadZipFile, ValueError, etree.XMLSyntaxError):
         raise UserError("This Word file is damaged. Open it in Word and save it again.") from None
     reader = _Reader(dict(parts))
     blocks = [*reader.margins(parts, "header"), *reader.blocks(body), *reader.notes()]
@@ -55,27 +52,13 @@ def read(data: bytes) -> Document:
     return Document(paginate(blocks), list(reader.remarks()))
 
 
-def _related(package: zipfile.ZipFile, part: str) -> Iterator[tuple[str, str]]:
-    """The kind and path of each XML part that a part refers to."""
-    folder, name = posixpath.split(part)
-    index = posixpath.join(folder, "_rels", name + ".rels")
-    for link in _parse(package, index) if index in package.namelist() else []:
-        path = posixpath.normpath(posixpath.join(folder, link.get("Target"))).lstrip("/")
-        if path.endswith(".xml") and path in package.namelist() and "customXml" not in path:
-            yield posixpath.basename(link.get("Type")), path
-
-
-def _parse(package: zipfile.ZipFile, path: str) -> Element:
-    return _tree(package.read(path))
-
-
 @lru_cache(maxsize=1)
-def _styles(xml: bytes) -> Element:
+def _styles(xml: bytes) -> Node:
     """They are most of a short file, and every letter of a mail merge has the same ones."""
     return _tree(xml)
 
 
-def _tree(xml: bytes) -> Element:
+def _tree(xml: bytes) -> Node:
     """Parse a part and drop its namespaces, which differ between Word's two dialects."""
     parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
     root = etree.fromstring(xml, parser)
@@ -85,12 +68,12 @@ def _tree(xml: bytes) -> Element:
     return root
 
 
-def _value(node: Element, path: str, default: str = "") -> str:
+def _value(node: Node, path: str, default: str = "") -> str:
     found = None if node is None else node.find(path)
     return default if found is None else str(found.get("val", "true"))
 
 
-def _children(node: Element, *tags: str) -> Iterator[Element]:
+def _children(node: Node, *tags: str) -> Iterator[Node]:
     """The nearest descendants with these tags, looking through content controls and the like."""
     for child in node:
         if child.tag in tags:
@@ -102,14 +85,14 @@ def _children(node: Element, *tags: str) -> Iterator[Element]:
 class _Reader:
     """Walks the text in order, counting list items as it goes."""
 
-    def __init__(self, parts: dict[str, Element]) -> None:
+    def __init__(self, parts: dict[str, Node]) -> None:
         self.parts = parts
         self.styles = {style.get("styleId"): style for style in parts.get("styles", [])}
         self.counts: dict[str, dict[int, int]] = {}  # list -> level -> latest number
         self.started: set[tuple[str, int]] = set()
-        self.trees: list[Element] = []
+        self.trees: list[Node] = []
 
-    def margins(self, parts: list[tuple[str, Element]], kind: str) -> list[str]:
+    def margins(self, parts: list[tuple[str, Node]], kind: str) -> list[str]:
         texts = ("\n".join(self.blocks(part)) for name, part in parts if name == kind)
         return [f"[Page {kind}]\n{text}" for text in dict.fromkeys(texts) if text]
 
@@ -132,10 +115,10 @@ class _Reader:
             cuts = (cut for root in roots for cut in root.iter("del"))
             texts = ("".join(cut.itertext("delText", with_tail=False)).strip() for cut in cuts)
             deleted = ", ".join(f'"{text}"' for text in texts if text) or "nothing"
-            quoted = deleted[:MAX_QUOTED] + " (and more)" * (len(deleted) > MAX_QUOTED)
+            quoted = deleted[:MAX_QUOTED] + (" (and more)" if len(deleted) > MAX_QUOTED else "")
             yield f"There are tracked changes, shown as if accepted. Deleted: {quoted}."
 
-    def blocks(self, container: Element) -> Iterator[str]:
+    def blocks(self, container: Node) -> Iterator[str]:
         self.trees.append(container)
         for node in _children(container, "p", "tbl"):
             if node.tag == "tbl":
@@ -150,7 +133,7 @@ class _Reader:
             for box in _children(node, "txbxContent"):
                 yield from self.blocks(box)
 
-    def text(self, node: Element) -> str:
+    def text(self, node: Node) -> str:
         if node.tag == "t":
             return self.shown(node.text or "", node.getparent())
         if node.tag in SKIPPED or node.tag == "txbxContent":
@@ -182,13 +165,13 @@ class _Reader:
         is_struck = {self.font(node, "strike"), self.font(node, "dstrike")} & {"1", "true", "on"}
         return struck(text) if is_struck else text
 
-    def shown(self, text: str, run: Element) -> str:
+    def shown(self, text: str, run: Node) -> str:
         fonts = self.format(run, "rFonts")
         if fonts is None:
             return text
         return symbols.shown(text, fonts.get("ascii") or fonts.get("hAnsi", ""))
 
-    def is_lifted(self, run: Element, text: str) -> bool:
+    def is_lifted(self, run: Node, text: str) -> bool:
         """Some marks are raised by a distance, as in a file that was converted from a PDF."""
         if not (own := self.font(run, "position")).isdigit() or len(text) > 3:
             return False
@@ -198,10 +181,10 @@ class _Reader:
         level = self.font(before, "position")
         return int(own) - (int(level) if level.isdigit() else 0) >= LIFT
 
-    def font(self, run: Element, name: str) -> str:
+    def font(self, run: Node, name: str) -> str:
         return _value(self.format(run, name), ".")
 
-    def format(self, run: Element, name: str) -> Element:
+    def format(self, run: Node, name: str) -> Node:
         """A run's own setting, or the one that it inherits from its styles."""
         if (own := run.find("rPr")) is None:
             return None
@@ -212,7 +195,7 @@ class _Reader:
             style = _value(self.styles[style], "basedOn")
         return found
 
-    def table(self, table: Element) -> Iterator[str]:
+    def table(self, table: Node) -> Iterator[str]:
         """The table, then any tables inside it: Markdown cannot nest them."""
         rows: list[list[str]] = []
         nested: list[str] = []
@@ -233,7 +216,7 @@ class _Reader:
         for number, inner in enumerate(nested, 1):
             yield from (f"Inner table {number}:", inner)
 
-    def cell(self, cell: Element, nested: list[str]) -> str:
+    def cell(self, cell: Node, nested: list[str]) -> str:
         lines = []
         for block in self.blocks(cell):
             if "\n|---" in block:
@@ -242,7 +225,7 @@ class _Reader:
             lines.append(block)
         return "\n".join(lines)
 
-    def setting(self, paragraph: Element, path: str) -> str:
+    def setting(self, paragraph: Node, path: str) -> str:
         """A paragraph's own setting, or the one that it inherits from its styles."""
         value, name, seen = _value(paragraph, path), _value(paragraph, "pPr/pStyle"), set()
         while not value and name in self.styles and name not in seen:
@@ -250,14 +233,14 @@ class _Reader:
             value, name = _value(self.styles[name], path), _value(self.styles[name], "basedOn")
         return value
 
-    def heading(self, paragraph: Element) -> str:
+    def heading(self, paragraph: Node) -> str:
         style = self.setting(paragraph, "name").lower()
         if named := re.fullmatch(r"title|heading (\d)", style):
             return "#" * int(named[1] or 1) + " "
         level = int(self.setting(paragraph, "pPr/outlineLvl") or 9)
         return "#" * (level + 1) + " " if level < 9 else ""  # 9 means body text
 
-    def marker(self, paragraph: Element) -> str:
+    def marker(self, paragraph: Node) -> str:
         """A list item's bullet or number. Word stores only the rules for working it out."""
         list_id = self.setting(paragraph, "pPr/numPr/numId")
         if not list_id.isdigit() or (numbering := self.parts.get("numbering")) is None:
@@ -280,7 +263,7 @@ class _Reader:
         return "  " * depth + _label(levels, counts, depth) + " "
 
 
-def _label(levels: dict[int, Element], counts: dict[int, int], depth: int) -> str:
+def _label(levels: dict[int, Node], counts: dict[int, int], depth: int) -> str:
     """Fill in a pattern such as "%1.%2", which names the levels from 1."""
     if _value(levels[depth], "numFmt") == "bullet":
         font = levels[depth].xpath("string(rPr/rFonts/@ascii)")
@@ -305,5 +288,5 @@ def _numeral(count: int, style: str) -> str:
             text, count = text + letters * (count // worth), count % worth
     elif "Counting" in style and 0 < count < 100:
         tens, ones = divmod(count, 10)
-        text = CHINESE[tens] * (tens > 1) + "十" * (tens > 0) + CHINESE[ones]
+        text = (CHINESE[tens] if tens > 1 else "") + ("十" if tens > 0 else "") + CHINESE[ones]
     return text.upper() if style.startswith("upper") else text

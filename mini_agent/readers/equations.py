@@ -1,9 +1,9 @@
 """Office's equations, on one line. Their brackets and signs are markup, and not text."""
 
 from collections.abc import Callable
-from typing import Any
 
-Element = Any  # lxml has no types of its own
+from mini_agent.readers.package import Node
+
 PATTERNS = {
     "f": "({num})/({den})",
     "sSup": "{e}{sup}",
@@ -19,7 +19,7 @@ KINDS = {*PATTERNS, "d", "nary", "rad", "acc", "m", "mr", "eqArr"}
 PARTS = ("e", "num", "den", "sub", "sup", "deg", "fName", "lim")
 
 
-def written(node: Element, text_of: Callable[[Element], str]) -> str:
+def written(node: Node, text_of: Callable[[Node], str]) -> str:
     def setting(name: str, default: str) -> str:
         found = node.find(f"{node.tag}Pr/{name}")
         return default if found is None else str(found.get("val", ""))

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
 import lxml.html
 from lxml import etree
@@ -13,9 +12,9 @@ from mini_agent.errors import UserError
 from mini_agent.readers import symbols
 from mini_agent.readers.document import Document, markdown_table, paginate, script, struck
 from mini_agent.readers.grids import carried_down
+from mini_agent.readers.package import Node
 from mini_agent.text import decode
 
-Element = Any  # lxml has no types of its own
 MAX_SPAN = 1_000  # HTML's own limit
 SKIPPED = {"script", "style", "template", "svg"}
 HEADINGS = {f"h{level}": "#" * level + " " for level in range(1, 7)}
@@ -40,7 +39,7 @@ def without_hidden(data: bytes) -> bytes:
     return bytes(lxml.html.tostring(root, encoding="ascii"))
 
 
-def _parsed(text: str) -> Element:
+def _parsed(text: str) -> Node:
     parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True)
     try:
         return lxml.html.document_fromstring(text.encode(errors="replace"), parser)
@@ -61,7 +60,7 @@ def from_text(text: str) -> Document:
     return Document(paginate(filter(None, blocks)), notes)
 
 
-def _apply_styles(root: Element) -> None:
+def _apply_styles(root: Node) -> None:
     """Where a style changes what characters mean, put that into the elements themselves."""
     sheet = "".join(root.xpath("//style/text()")).lower()
     classes: dict[str, str] = defaultdict(str)
@@ -84,7 +83,7 @@ def _apply_styles(root: Element) -> None:
             node.tag = "sub"
 
 
-def _is_mark(node: Element) -> bool:
+def _is_mark(node: Node) -> bool:
     """Whether this is a digit or two, straight after other text."""
     before = node.xpath("string(preceding-sibling::node()[1])")
     is_short = re.fullmatch(r"\(?\d\d?\)?", node.text_content())
@@ -98,7 +97,7 @@ def _decode(data: bytes) -> str:
     return decode(data, "" if not declared else "utf-8" if is_utf8 else declared[1].decode()).text
 
 
-def _render(node: Element, depth: int = 0) -> str:
+def _render(node: Node, depth: int = 0) -> str:
     """An element as Markdown. `depth` counts the list items around it."""
     if node.tag in SKIPPED or not isinstance(node.tag, str):
         return ""
@@ -125,25 +124,25 @@ def _render(node: Element, depth: int = 0) -> str:
     return text
 
 
-def _is_frame(table: Element) -> bool:
+def _is_frame(table: Node) -> bool:
     """A table that holds tables only arranges the page, unless many of its own rows hold none."""
     plain = [row for row in _own_rows(table) if len(row) > 1 and row.find(".//table") is None]
     return table.find(".//table") is not None and (len(plain) < 3 or _holds_data(table))
 
 
-def _holds_data(table: Element) -> bool:
+def _holds_data(table: Node) -> bool:
     return any(len(_own_rows(inner)) > 2 for inner in table.iterfind(".//table"))
 
 
-def _own_rows(table: Element) -> list[Element]:
+def _own_rows(table: Node) -> list[Node]:
     return [row for row in table.iter("tr") if next(row.iterancestors("table")) is table]
 
 
-def _is_hidden(node: Element) -> bool:
+def _is_hidden(node: Node) -> bool:
     return "hidden" in node.attrib or bool(re.search(r"display: *none", node.get("style", "")))
 
 
-def _control(node: Element) -> str:
+def _control(node: Node) -> str:
     """What a form shows: the choice that was made, and not all that it offers."""
     if node.tag == "select":
         chosen = node.xpath(".//option[@selected]") or node.xpath(".//option")[:1]
@@ -153,14 +152,14 @@ def _control(node: Element) -> str:
     return "" if kind in ("hidden", "password") else str(node.get("value", ""))
 
 
-def _contents(node: Element, depth: int) -> Iterator[str]:
+def _contents(node: Node, depth: int) -> Iterator[str]:
     yield re.sub(r"\s+", " ", node.text or "")
     for child in node:
         yield _render(child, depth)
         yield re.sub(r"\s+", " ", child.tail or "")
 
 
-def _marker(item: Element) -> str:
+def _marker(item: Node) -> str:
     parent = item.getparent()
     if parent.tag != "ol":
         return "-"
@@ -168,7 +167,7 @@ def _marker(item: Element) -> str:
     return f"{_integer(item, 'value', _integer(parent, 'start', 1) + position)}."
 
 
-def _rows(table: Element) -> list[list[str]]:
+def _rows(table: Node) -> list[list[str]]:
     """The cells on a grid, where those that span rows or columns keep the others in place."""
     lines = _own_rows(table)
     grid: list[dict[int, str]] = [{} for _ in lines]
@@ -187,6 +186,6 @@ def _rows(table: Element) -> list[list[str]]:
     return [[row.get(x, "") for x in range(max(row) + 1)] for row in grid if any(row.values())]
 
 
-def _integer(node: Element, attribute: str, default: int) -> int:
+def _integer(node: Node, attribute: str, default: int) -> int:
     value = node.get(attribute, "").strip()
     return int(value) if value.isdecimal() else default

@@ -1,6 +1,8 @@
 """Photos and scans: PNG, JPEG, TIFF, WebP and BMP."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from PIL import Image, ImageOps
 
@@ -14,10 +16,13 @@ FORMATS = ["PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF"]
 def read(data: bytes) -> Document:
     if not ocr.is_installed():
         raise UserError(f"This is an image, and it was not read. {ocr.INSTALL}")
-    frames, count = _frames(data)
+    count = frame_count(data)
     pages = [
-        Page(f"Page {number}", ocr.read(frame) or "[No text was found in this image.]")
-        for number, frame in enumerate(frames, 1)
+        Page(
+            f"Page {index + 1}",
+            ocr.read(frame(data, index)) or "[No text was found in this image.]",
+        )
+        for index in range(min(count, ocr.MAX_PAGES))
     ]
     notes = [f"Only writing was read, not what the image shows; {ocr.NOTE}"]
     if count > len(pages):
@@ -25,26 +30,30 @@ def read(data: bytes) -> Document:
     return Document(pages, notes)
 
 
-def _frames(data: bytes) -> tuple[list[Image.Image], int]:
-    """The first pages, and how many there are. Only in a TIFF are further frames pages."""
-    frames = []
+@contextmanager
+def _opened(data: bytes) -> Iterator[Image.Image]:
     try:
-        image = Image.open(io.BytesIO(data), formats=FORMATS)
-        count = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
-        for index in range(min(count, ocr.MAX_PAGES)):
-            image.seek(index)
-            frames.append(_on_paper(ImageOps.exif_transpose(image)))
+        yield Image.open(io.BytesIO(data), formats=FORMATS)
     except Image.DecompressionBombError:
         raise UserError("This image has too many pixels. Save a smaller copy.") from None
-    except OSError:
+    except (OSError, SyntaxError, ValueError):
         raise UserError("This image is damaged. Save it again as PNG or JPEG.") from None
-    return frames, count
 
 
-def _on_paper(image: Image.Image) -> Image.Image:
-    """Plain conversion would turn a transparent background black, and 16-bit grey white."""
-    if image.mode.startswith("I;16"):
-        image = image.convert("I").point(lambda value: value / 256)
-    image = image.convert("RGBA")
-    image.thumbnail((ocr.MAX_SIDE, ocr.MAX_SIDE))
-    return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
+def frame_count(data: bytes) -> int:
+    """Only in a TIFF are further frames pages."""
+    with _opened(data) as image:
+        return getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
+
+
+def frame(data: bytes, index: int) -> Image.Image:
+    """Upright, and on white where it is transparent."""
+    with _opened(data) as stored:
+        stored.seek(index)
+        image = ImageOps.exif_transpose(stored)
+        if image.mode.startswith("I;16"):
+            image = image.convert("I").point(lambda value: value / 256).convert("L")
+        if image.has_transparency_data:
+            paper = Image.new("RGBA", image.size, "white")
+            image = Image.alpha_composite(paper, image.convert("RGBA"))
+        return image.convert("L" if image.mode in ("1", "L") else "RGB")

@@ -2,6 +2,7 @@
 
 import io
 import posixpath
+from collections.abc import Callable, Container, Iterable
 from copy import copy
 from typing import Any
 from urllib.parse import unquote
@@ -11,11 +12,17 @@ from lxml import etree
 
 Node = Any  # an lxml element
 TYPES = "[Content_Types].xml"
+TRUE = ("1", "true")
 NO_LINKS = b'<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships"/>'
 
 
 def name_of(node: Node) -> str:
     return node.tag.rpartition("}")[2] if isinstance(node.tag, str) else ""
+
+
+def links_in(node: Node) -> list[str]:
+    """The ids by which this element points to other parts."""
+    return [value for key, value in node.items() if "/relationships}" in key]
 
 
 def add(parent: Node, tag: str, at: int | None = None, /, **attributes: object) -> Node:
@@ -50,6 +57,14 @@ def remove(node: Node) -> None:
         remove(parent)
 
 
+def rewritten(archive: ZipFile, change: Callable[[str, bytes], bytes]) -> bytes:
+    """A copy of a zip file, with each member as `change` gives it for its name and its bytes."""
+    with ZipFile(output := io.BytesIO(), "w") as target:
+        for name in dict.fromkeys(archive.namelist()):
+            target.writestr(name, change(name, archive.read(name)))
+    return output.getvalue()
+
+
 class Package:
     def __init__(self, data: bytes) -> None:
         self.archive = ZipFile(io.BytesIO(data))
@@ -80,10 +95,13 @@ class Package:
         parser = etree.XMLParser(resolve_entities=False, huge_tree=True)
         return etree.fromstring(self.read(part), parser)
 
-    def links(self, part: str, kind: str) -> dict[str, str]:
+    def relationships(self, part: str) -> list[Node]:
+        return list(self.tree(_index(part))) if self.has(_index(part)) else []
+
+    def links(self, part: str, kind: str | tuple[str, ...]) -> dict[str, str]:
         """The parts of this kind that `part` points to, by the link's id."""
         found = {}
-        for link in self.tree(_index(part)) if self.has(_index(part)) else []:
+        for link in self.relationships(part):
             if link.get("Type", "").endswith(kind) and link.get("TargetMode") != "External":
                 target = posixpath.join(posixpath.dirname(part), unquote(link.get("Target")))
                 found[link.get("Id")] = posixpath.normpath(target).lstrip("/")
@@ -99,6 +117,14 @@ class Package:
         add(self.tree(TYPES), "Override", PartName=f"/{part}", ContentType=kind)
         return part
 
+    def ensure(self, owner: str, kind: str, name: str, empty: str, content_type: str) -> Node:
+        """The tree of the owner's part of this kind, which is added if there is none."""
+        ending = "/" + posixpath.basename(kind)
+        if not self.links(owner, ending):
+            pattern = name.replace(".xml", "{}.xml") if self.has(name) else name
+            self.link(owner, self.create(pattern, empty.encode(), content_type), kind)
+        return self.linked(owner, ending)[0]
+
     def link(self, part: str, target: str, kind: str) -> str:
         if not self.has(_index(part)):
             self.write(_index(part), NO_LINKS)
@@ -108,38 +134,54 @@ class Package:
         add(self.tree(_index(part)), "Relationship", Id=key, Type=kind, Target=relative)
         return key
 
+    def unlink(self, part: str, keys: Container[str]) -> None:
+        for link in self.relationships(part):
+            if link.get("Id") in keys:
+                link.getparent().remove(link)
+
     def drop(self, part: str, kind: str) -> None:
-        for key, target in self.links(part, kind).items():
-            self._delete(target)
-            index = self.tree(_index(part))
-            index.remove(next(link for link in index if link.get("Id") == key))
+        found = self.links(part, kind)
+        self.unlink(part, found)
+        self.delete(found.values())
 
     def address_of(self, part: str, key: str) -> str:
         """Where a link leads."""
-        links = self.tree(_index(part)) if self.has(_index(part)) else []
+        links = self.relationships(part)
         return next((unquote(link.get("Target")) for link in links if link.get("Id") == key), "")
 
     def prune(self, part: str, *kinds: str) -> None:
         """Drop the links of these kinds that the part no longer uses, and what only they led to."""
-        links = self.tree(_index(part)) if self.has(_index(part)) else []
-        used = set(self.tree(part).xpath("//@*[contains(namespace-uri(), 'relationships')]"))
-        for link in [link for link in links if link.get("Type", "").endswith(kinds)]:
-            if link.get("Id") not in used:
-                target = self.links(part, "").get(link.get("Id"))
-                link.getparent().remove(link)
-                if target and not self._is_linked(target):
-                    self._delete(target)
+        links = (link for link in self.relationships(part) if link.get("Type", "").endswith(kinds))
+        if unused := {link.get("Id") for link in links} - self.used_by(part):
+            before = self.reached()
+            self.unlink(part, unused)
+            self.delete(before - self.reached())
 
-    def _is_linked(self, target: str) -> bool:
-        indexes = (name for name in self.names.values() if name.endswith(".rels"))
-        owners = (name.replace("_rels/", "").removesuffix(".rels") for name in indexes)
-        return any(target in self.links(owner, "").values() for owner in owners)
+    def used_by(self, part: str) -> set[str]:
+        """The relationships that a part names, or that its SmartArt's data names for it."""
+        root = self.tree(part)
+        keys = set(root.xpath("//@*[contains(namespace-uri(), 'relationships')]"))
+        keys.update(root.xpath("//@*[local-name()='relid']"))  # in the old kind of drawing
+        for key, data in self.links(part, "/diagramData").items():
+            if key in keys:
+                keys.update(self.tree(data).xpath("//@relId"))
+        return keys
 
-    def _delete(self, part: str) -> None:
-        del self.names[part.lower()]
-        for node in list(self.tree(TYPES)):
-            if node.get("PartName", "").lower() == f"/{part.lower()}":
-                node.getparent().remove(node)
+    def reached(self) -> set[str]:
+        waiting, seen = [""], set[str]()
+        while waiting:
+            found = set(self.links(waiting.pop(), "").values()) - seen
+            seen |= found
+            waiting += found
+        return seen
+
+    def delete(self, parts: Iterable[str]) -> None:
+        for part in parts:
+            for name in (part, _index(part)):
+                self.names.pop(name.lower(), None)
+            for node in list(self.tree(TYPES)):
+                if node.get("PartName", "").lower() == f"/{part.lower()}":
+                    node.getparent().remove(node)
 
     def _current(self, part: str) -> bytes:
         root, before = self.trees.get(self.names[part.lower()], (None, 0))

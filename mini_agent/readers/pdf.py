@@ -43,7 +43,7 @@ def read(data: bytes, wanted: list[int] | None = None) -> Document:
     """Read every page's text, and OCR the first few scanned pages among `wanted`."""
     pages, guides = [], Guides()
     remarks: dict[str, list[int]] = defaultdict(list)
-    with _open(data) as pdf:
+    with opened(data) as pdf:
         pdf.init_forms()
         for number in range(1, len(pdf) + 1):
             may_ocr = len(remarks[ocr.NOTE]) < ocr.MAX_PAGES and (not wanted or number in wanted)
@@ -68,7 +68,7 @@ def plain_text(data: bytes, hyphen: str = "") -> list[str | None]:
     """Each page's lines as PDFium has them, many times sooner than `read`. None: it needs OCR.
     `hyphen` is put where a word is cut at the end of a line."""
     texts: list[str | None] = []
-    with _open(data) as pdf:
+    with opened(data) as pdf:
         pdf.init_forms()
         for page in pdf:
             with closing(page):
@@ -86,7 +86,7 @@ def _is_garbled(text: str) -> bool:
     return len(NO_LETTER.findall(text)) > GARBLED_SHARE * len(text)  # a few are bullets
 
 
-def _open(data: bytes) -> pdfium.PdfDocument:
+def opened(data: bytes) -> pdfium.PdfDocument:
     try:
         return pdfium.PdfDocument(data)
     except pdfium.PdfiumError as error:
@@ -99,8 +99,11 @@ def _read_page(page: pdfium.PdfPage, may_ocr: bool, guides: Guides) -> tuple[str
     """A page's text, and remarks on what is missing from it."""
     text, remarks = _text_layer(page, guides)
     if not (len(text) < STAMP_LENGTH and _is_scan(page, text)) and GARBLED not in remarks:
-        remarks += [PICTURES] * (_pictured(page) > PICTURE_SHARE)
-        return text, remarks + [DRAWINGS] * (_drawn_points(page) > OUTLINE_POINTS / 4)
+        if _pictured(page) > PICTURE_SHARE:
+            remarks.append(PICTURES)
+        if _drawn_points(page) > OUTLINE_POINTS / 4:
+            remarks.append(DRAWINGS)
+        return text, remarks
     if may_ocr and ocr.is_installed():
         scanned = ocr.read(page.render(ocr.MAX_SIDE / max(page.get_size())).to_pil(), guides)
         return _with_exact_text(scanned, "" if GARBLED in remarks else text), [ocr.NOTE]
@@ -117,7 +120,8 @@ def _text_layer(page: pdfium.PdfPage, guides: Guides) -> tuple[str, list[str]]:
     text = "\n\n".join([*_passages(placed, page, guides), *lines])
     if undecoded > GARBLED_SHARE * len(placed) or _is_garbled(text):
         return text, [GARBLED]
-    return text, [JOINED] * lacks_letters + [UNDECODED] * bool(undecoded)
+    remarks = [JOINED] if lacks_letters else []
+    return text, [*remarks, UNDECODED] if undecoded else remarks
 
 
 def _is_scan(page: pdfium.PdfPage, text: str) -> bool:

@@ -22,10 +22,10 @@ def read(page: pdfium.PdfPage, words: list[Box]) -> tuple[list[Box], list[str]]:
         area = Box(rectangle.left, -rectangle.top, rectangle.right, -rectangle.bottom)
         if kind == raw.FPDF_ANNOT_WIDGET and page.formenv:
             shown, line = _field(page.formenv, note, area, words)
-            values += [Box(area.left, area.y - EM / 2, area.right, area.y + EM / 2, shown)] * bool(
-                shown
-            )
-            lines += [line] * bool(line)
+            if shown:
+                values.append(Box(area.left, area.y - EM / 2, area.right, area.y + EM / 2, shown))
+            if line:
+                lines.append(line)
         if kind == raw.FPDF_ANNOT_STRIKEOUT:
             cut = [
                 w.text
@@ -61,7 +61,10 @@ def _field(form: object, note: object, area: Box, words: list[Box]) -> tuple[str
         shown = MARKS[kind][is_on]
         if kind == raw.FPDF_FORMFIELD_RADIOBUTTON:
             is_code = len(value) < 2 or value[-1].isdigit()
-            value = (_label(area, words) or value if is_code else value) * is_on
+            if not is_on:
+                value = ""
+            elif is_code:
+                value = _label(area, words) or value
     return shown, value and f"Form field {name}: {value}"
 
 

@@ -18,8 +18,8 @@ from mini_agent.readers.boxes import Box
 from mini_agent.readers.dialects import ordinary
 from mini_agent.readers.document import Document, Page, markdown_table, script, struck
 from mini_agent.readers.grids import carried_down
+from mini_agent.readers.package import Node
 
-Element = Any  # lxml has no types of its own
 EXCEL_EPOCH = date(1899, 12, 30)
 UNREAD = {"pic": "Pictures", "oleObj": "Embedded objects", "oMath": "Equations"}
 MODERN_CHART = ".//{*}graphicData[@uri='http://schemas.microsoft.com/office/drawing/2014/chartex']"
@@ -67,7 +67,7 @@ def _slide(slide: Any) -> Iterator[str]:
                 yield "Comment: " + (comment.findtext("{*}text") or _text(comment))
 
 
-def _in_order(shapes: list[Element], part: Any, inherited: dict[Element, Any]) -> Iterator[str]:
+def _in_order(shapes: list[Node], part: Any, inherited: dict[Node, Any]) -> Iterator[str]:
     """As they lie on the slide. The file has them in the order in which they were drawn."""
     boxes = []
     for shape in shapes:
@@ -96,14 +96,14 @@ def _cut(boxes: list[Box], is_across: bool) -> list[list[Box]]:
     return groups
 
 
-def _place(shape: Element) -> list[int]:
+def _place(shape: Node) -> list[int]:
     corner, size = shape.find(".//{*}xfrm/{*}off"), shape.find(".//{*}xfrm/{*}ext")
     if corner is None or size is None:
         return [0] * 4
     return [int(n) for n in (corner.get("x"), corner.get("y"), size.get("cx"), size.get("cy"))]
 
 
-def _shapes(shapes: Iterable[Element], part: Any) -> Iterator[str]:
+def _shapes(shapes: Iterable[Node], part: Any) -> Iterator[str]:
     """Walk the XML, since python-pptx passes over shapes that it has no class for."""
     for shape in shapes:
         tag = etree.QName(shape).localname
@@ -121,16 +121,16 @@ def _shapes(shapes: Iterable[Element], part: Any) -> Iterator[str]:
             yield from _shapes(shape.iterchildren(etree.Element), part)
 
 
-def _linked(node: Element, attribute: str, part: Any) -> Element:
+def _linked(node: Node, attribute: str, part: Any) -> Node:
     link = next(value for key, value in node.items() if key.endswith("}" + attribute))
     return _parse(part.related_part(link))
 
 
-def _parse(part: Any) -> Element:
+def _parse(part: Any) -> Node:
     return etree.fromstring(part.blob, etree.XMLParser(resolve_entities=False))
 
 
-def _text(body: Element) -> str:
+def _text(body: Node) -> str:
     lines = []
     counts: dict[int, int] = {}  # depth -> the latest number in a numbered list
     for paragraph in body.iter("{*}p"):
@@ -151,7 +151,7 @@ def _text(body: Element) -> str:
     return "\n".join(lines)
 
 
-def _run(run: Element) -> str:
+def _run(run: Node) -> str:
     text = "\n" if str(run.tag).endswith("}br") else run.findtext("{*}t") or ""
     text = symbols.shown(text, _typeface(run, "latin"))
     if font_name := _typeface(run, "sym"):  # it draws only the private characters
@@ -162,12 +162,12 @@ def _run(run: Element) -> str:
     return struck(text) if font.get("strike", "noStrike") != "noStrike" else text
 
 
-def _typeface(node: Element, role: str) -> str:
+def _typeface(node: Node, role: str) -> str:
     found = node.find("*/{*}" + role)
     return "" if found is None else str(found.get("typeface", ""))
 
 
-def _table(table: Element) -> str:
+def _table(table: Node) -> str:
     rows: list[list[str]] = []
     for row in table.iterfind("{*}tr"):
         cells = enumerate(row.iterfind("{*}tc"))
@@ -175,7 +175,7 @@ def _table(table: Element) -> str:
     return markdown_table(rows) if rows else ""
 
 
-def _chart(chart: Element) -> Iterator[str]:
+def _chart(chart: Node) -> Iterator[str]:
     """The titles, and the copy of the data that the chart keeps for drawing itself."""
     titles = [_text(title) or title.findtext(".//{*}v") for title in chart.iter("{*}title")]
     yield "Chart: " + ("; ".join(filter(None, titles)) or "(no title)")
@@ -195,7 +195,7 @@ def _chart(chart: Element) -> Iterator[str]:
         yield markdown_table(list(zip_longest(*columns, fillvalue="")))
 
 
-def _points(series: Element, tag: str) -> list[str]:
+def _points(series: Node, tag: str) -> list[str]:
     """Values by position. A gap stays empty, and a group's name precedes its first member's."""
     source = series.find("{*}" + tag)
     if source is None:

@@ -47,8 +47,8 @@ def is_on_sheet(area: Area) -> bool:
 def written(area: Area | None) -> str:
     if area is None or not is_on_sheet(area):
         return "#REF!"
-    rows = [f"{'$' * edge.is_fixed}{edge.place + 1}" for edge in area[0]]
-    columns = ["$" * edge.is_fixed + letters(edge.place) for edge in area[1]]
+    rows = [f"{'$' if edge.is_fixed else ''}{edge.place + 1}" for edge in area[0]]
+    columns = [("$" if edge.is_fixed else "") + letters(edge.place) for edge in area[1]]
     return ":".join(map(str.__add__, columns, rows) if rows and columns else rows or columns)
 
 

@@ -88,7 +88,7 @@ def show(value: Any) -> str:
         return value.isoformat(" ", "seconds").removesuffix(" 00:00:00")
     if isinstance(value, datetime.timedelta):
         minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
-        return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        return f"{'-' if value.days < 0 else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
     return "" if value is None else str(value)
 
 
@@ -123,7 +123,8 @@ def hidden_notes(grid: Grid) -> list[str]:
     width = len(grid.rows[0]) if grid.rows else 0
     hidden = [f"column {letters(n)}" for n in sorted(grid.hidden_columns) if n < width]
     hidden += [f"row {n + 1}" for n in sorted(grid.hidden_rows) if n < len(grid.rows)]
-    return [f"Hidden or filtered out in Excel, but included here: {some(hidden)}."] * bool(hidden)
+    note = f"Hidden or filtered out in Excel, but included here: {some(hidden)}."
+    return [note] if hidden else []
 
 
 def _units(grid: Grid) -> dict[int, set[str]]:
@@ -137,7 +138,7 @@ def _units(grid: Grid) -> dict[int, set[str]]:
 def _pages(grid: Grid, mixed: set[int]) -> list[Page]:
     """Column letters and row numbers frame each page, so that any cell can be cited."""
     used = [place for place, cells in enumerate(zip(*grid.rows, strict=True)) if set(cells) != {""}]
-    names = [letters(place) + HIDDEN * (place in grid.hidden_columns) for place in used]
+    names = [letters(place) + (HIDDEN if place in grid.hidden_columns else "") for place in used]
     formulas = grid.formulas()
 
     def shown(row: int, place: int) -> str:
@@ -152,7 +153,8 @@ def _pages(grid: Grid, mixed: set[int]) -> list[Page]:
     for number in range(1, len(grid.rows) + 1):
         cells = [shown(number - 1, place) for place in used]
         if "".join(cells).strip():
-            line = table_line([f"{number}{HIDDEN * (number - 1 in grid.hidden_rows)}", *cells])
+            mark = HIDDEN if number - 1 in grid.hidden_rows else ""
+            line = table_line([f"{number}{mark}", *cells])
             if (size := size + len(line)) > PAGE_SIZE:
                 batches.append({})
                 size = len(line)

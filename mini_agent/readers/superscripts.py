@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from lxml import etree
 
 from mini_agent.readers.document import RAISED
+from mini_agent.readers.package import rewritten
 
 # A control word, an escaped character, a brace, or plain text.
 RTF_TOKEN = re.compile(rb"\\([a-z]+)(-?\d+)? ?|\\'..|\\.|[{}]|([^\\{}]+)", re.DOTALL)
@@ -26,11 +27,9 @@ def scripts_spelt_out(data: bytes) -> bytes:
     source = zipfile.ZipFile(io.BytesIO(data))
     names = source.namelist()
     shared = _raised_styles(source.read("styles.xml")) if "styles.xml" in names else set()
-    with zipfile.ZipFile(copy := io.BytesIO(), "w") as target:
-        for name in names:
-            part = source.read(name)
-            target.writestr(name, _xml(part, shared) if name.endswith(PARTS) else part)
-    return copy.getvalue()
+    return rewritten(
+        source, lambda name, part: _xml(part, shared) if name.endswith(PARTS) else part
+    )
 
 
 def raise_digits(root: etree._Element, shared: Iterable[str] = ()) -> None:

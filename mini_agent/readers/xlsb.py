@@ -14,7 +14,7 @@ def read(data: bytes) -> list[Grid]:
     for about in book.sheets_metadata:
         if about.typ == SheetTypeEnum.WorkSheet:
             rows = book.get_sheet_by_name(about.name).to_python(skip_empty_area=False)
-            notes = ["This sheet is hidden."] * (about.visible != SheetVisibleEnum.Visible)
+            notes = ["This sheet is hidden."] if about.visible != SheetVisibleEnum.Visible else []
             grids.append(Grid(about.name, rows, notes=notes))
     grids[0].notes.append(NOTE)
     return grids

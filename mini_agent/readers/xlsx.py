@@ -2,17 +2,16 @@
 
 import html
 import io
-import posixpath
 import re
 import zipfile
 from collections.abc import Callable, Iterator
 from itertools import islice, product
 from typing import Any
-from xml.etree import ElementTree
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from mini_agent.readers.document import script
+from mini_agent.readers.package import TRUE, Package, links_in, rewritten
 from mini_agent.readers.references import column_number, filled, parsed
 from mini_agent.readers.sheets import MAX_CELLS, Grid, Unknown, address, formatted, letters, some
 
@@ -50,9 +49,10 @@ REFERENCE = re.compile(rb"""\sr=["']([A-Z]+)(\d+)""")
 
 def read(data: bytes, calculate: Callable[[bytes], bytes] | None = None) -> list[Grid]:
     """`calculate` is called only if a formula has no stored value."""
-    archive = zipfile.ZipFile(io.BytesIO(data))
-    book = CalamineWorkbook.from_filelike(_with_raised_digits(archive) or io.BytesIO(data))
-    parts, styles, struck = _parts(archive), _styles(archive), _struck_styles(archive)
+    package = Package(data)
+    archive = package.archive
+    book = CalamineWorkbook.from_filelike(io.BytesIO(_with_raised_digits(archive) or data))
+    parts, (styles, struck) = _parts(package), _styles(package)
     is_provisional = bool(re.search(PROVISIONAL, archive.read("xl/workbook.xml")))
     grids = []
     for about in book.sheets_metadata:
@@ -62,7 +62,7 @@ def read(data: bytes, calculate: Callable[[bytes], bytes] | None = None) -> list
             grid.notes.append("This sheet is hidden.")
         if about.typ != SheetTypeEnum.WorkSheet:
             continue
-        xml = archive.read(parts[about.name])
+        xml = package.read(parts[about.name])
         if b"<sheetData" not in xml:  # some programs write <x:c> for <c>
             xml = re.sub(rb"<(/?)\w+:", rb"<\1", xml)
         if corner := _too_far(xml):
@@ -86,7 +86,7 @@ def read(data: bytes, calculate: Callable[[bytes], bytes] | None = None) -> list
             grid.notes.append(
                 f"Struck out, but included here: {some([address(*p) for p in places])}."
             )
-        remarks = list(_remarks(archive, parts[about.name]))
+        remarks = list(_remarks(package, parts[about.name]))
         if (more := len(remarks) - MAX_REMARKS) > 0:
             remarks[MAX_REMARKS:] = [f"{more:,} more comments and text boxes were not read."]
         grid.notes += remarks
@@ -98,7 +98,7 @@ def read(data: bytes, calculate: Callable[[bytes], bytes] | None = None) -> list
     return grids
 
 
-def _with_raised_digits(archive: zipfile.ZipFile) -> io.BytesIO | None:
+def _with_raised_digits(archive: zipfile.ZipFile) -> bytes | None:
     """Calamine joins a text's runs, so 275 with footnote mark 1 would be 2751."""
 
     def raised(run: re.Match[bytes]) -> bytes:
@@ -107,35 +107,29 @@ def _with_raised_digits(archive: zipfile.ZipFile) -> io.BytesIO | None:
     name = "xl/sharedStrings.xml"
     if name not in archive.namelist() or b"superscript" not in (strings := archive.read(name)):
         return None
-    with zipfile.ZipFile(data := io.BytesIO(), "w") as copy:
-        for each in archive.namelist():
-            copy.writestr(
-                each, RAISED_RUN.sub(raised, strings) if each == name else archive.read(each)
-            )
-    data.seek(0)
-    return data
+    strings = RAISED_RUN.sub(raised, strings)
+    return rewritten(archive, lambda each, part: strings if each == name else part)
 
 
-def _parts(archive: zipfile.ZipFile) -> dict[str, str]:
+def _parts(package: Package) -> dict[str, str]:
     """The file in the archive that holds each sheet."""
-    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    targets = {link.attrib["Id"]: posixpath.join("/xl", link.attrib["Target"]) for link in links}
-    parts = {}
-    for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
-        link = next(value for key, value in sheet.attrib.items() if key.endswith("}id"))
-        parts[sheet.attrib["name"]] = posixpath.normpath(targets[link]).lstrip("/")
-    return parts
+    targets = package.links("xl/workbook.xml", "")
+    sheets = package.glance("xl/workbook.xml").iterfind("{*}sheets/{*}sheet")
+    links = ((each.get("name"), key) for each in sheets for key in links_in(each))
+    return {name: targets[key] for name, key in links if key in targets}
 
 
-def _styles(archive: zipfile.ZipFile) -> dict[int, str]:
-    """The number format of each style."""
-    if "xl/styles.xml" not in archive.namelist():
-        return {}
-    root = ElementTree.fromstring(archive.read("xl/styles.xml"))
-    custom = root.iterfind("{*}numFmts/{*}numFmt")
+def _styles(package: Package) -> tuple[dict[int, str], list[int]]:
+    """The number format of each style, and the styles that are struck out."""
+    if not package.has("xl/styles.xml"):
+        return {}, []
+    root = package.glance("xl/styles.xml")
+    custom, styles = root.iterfind("{*}numFmts/{*}numFmt"), root.findall("{*}cellXfs/{*}xf")
     codes = BUILT_IN | {each.attrib["numFmtId"]: each.attrib["formatCode"] for each in custom}
-    used = (codes.get(xf.get("numFmtId", ""), "") for xf in root.iterfind("{*}cellXfs/{*}xf"))
-    return dict(enumerate(used))
+    marks = enumerate(font.find("{*}strike") for font in root.iterfind("{*}fonts/{*}font"))
+    fonts = {str(n) for n, mark in marks if mark is not None and mark.get("val", "1") in TRUE}
+    struck = [n for n, xf in enumerate(styles) if xf.get("fontId") in fonts]
+    return {n: codes.get(xf.get("numFmtId", ""), "") for n, xf in enumerate(styles)}, struck
 
 
 def _too_far(xml: bytes) -> str:
@@ -233,34 +227,15 @@ def _mark_hidden(grid: Grid, xml: bytes) -> None:
             grid.hidden_columns |= set(range(values["min"] - 1, min(values["max"], 16_384)))
 
 
-def _struck_styles(archive: zipfile.ZipFile) -> list[int]:
-    if "xl/styles.xml" not in archive.namelist():
-        return []
-    root = ElementTree.fromstring(archive.read("xl/styles.xml"))
-    marks = enumerate(font.find("{*}strike") for font in root.iterfind("{*}fonts/{*}font"))
-    fonts = {
-        str(n) for n, mark in marks if mark is not None and mark.get("val", "1") in ("1", "true")
-    }
-    return [
-        n for n, xf in enumerate(root.iterfind("{*}cellXfs/{*}xf")) if xf.get("fontId") in fonts
-    ]
-
-
-def _remarks(archive: zipfile.ZipFile, sheet: str) -> Iterator[str]:
+def _remarks(package: Package, sheet: str) -> Iterator[str]:
     """Text boxes and comments. One may well say that all the figures are in thousands."""
-    folder, name = posixpath.split(sheet)
-    if (index := f"{folder}/_rels/{name}.rels") not in archive.namelist():
-        return
-    for link in ElementTree.fromstring(archive.read(index)):
-        path = posixpath.normpath(posixpath.join(folder, link.attrib["Target"])).lstrip("/")
-        if link.attrib["Type"].endswith(("/drawing", "/comments")) and path in archive.namelist():
-            root = ElementTree.fromstring(archive.read(path))
-            for node in [*root.iterfind(".//{*}txBody"), *root.iterfind(".//{*}comment")]:
-                lines = node.findall("{*}p") or [node]
-                texts = ("".join(t.text or "" for t in line.iterfind(".//{*}t")) for line in lines)
-                if text := " ".join(" ".join(texts).split()):
-                    where = f"Comment on {node.get('ref')}" if node.get("ref") else "Text box"
-                    yield f"{where}: {text[:500]}{'…' * (len(text) > 500)}"
+    for path in package.links(sheet, ("/drawing", "/comments")).values():
+        for node in package.glance(path).iter("{*}txBody", "{*}comment"):
+            lines = node.findall("{*}p") or [node]
+            texts = ("".join(t.text or "" for t in line.iterfind(".//{*}t")) for line in lines)
+            if text := " ".join(" ".join(texts).split()):
+                where = f"Comment on {node.get('ref')}" if node.get("ref") else "Text box"
+                yield f"{where}: {text[:500]}{'…' if len(text) > 500 else ''}"
 
 
 def _cells(xml: bytes, marker: bytes) -> Iterator[tuple[int, int, bytes]]:

@@ -15,7 +15,7 @@ from markdown_it.common.normalize_url import normalizeLink
 from markdown_it.rules_block.table import escapedSplit
 from markdown_it.tree import SyntaxTreeNode as Node
 
-from mini_agent.errors import UserError
+from mini_agent.errors import UserError, prefixed
 from mini_agent.writers import literal, table, templates, word_charts
 from mini_agent.writers.content import Table
 from mini_agent.writers.word_styles import CODE_FONT, HEADING_SIZES, INDENT, MAX_DEPTH, Styles, add
@@ -122,7 +122,7 @@ class _Writer:
             )
         self.placed.add(number)
         data = self.tables[number - 1]
-        try:
+        with prefixed(f"Table {number}:"):
             columns = table.columns_of(data)
             if data.chart:
                 width = _text_width(self.document.sections[0])
@@ -131,8 +131,6 @@ class _Writer:
             right = [column.numeric and column is not columns[0] for column in columns]
             whole = [column.kind != "text" for column in columns]
             paragraphs = _add_table(self.styles, rows, right, whole, bool(data.total))
-        except UserError as error:
-            raise UserError(f"Table {number}: {error}") from None
         for paragraph, text in zip(paragraphs, (text for row in rows for text in row), strict=True):
             paragraph.add_run(text)
 

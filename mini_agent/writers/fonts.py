@@ -83,7 +83,7 @@ class Lettering:
         return float(sum(pdfmetrics.stringWidth(run, font, size) for font, run in runs))
 
     def notes(self) -> list[str]:
-        notes = [NOT_EMBEDDED] * any(face.regular == SONG for face in self.faces)
+        notes = [NOT_EMBEDDED] if any(face.regular == SONG for face in self.faces) else []
         if names := [f"{each} (U+{ord(each):04X})".lstrip() for each in self.missing]:
             notes.append(f'These characters cannot be drawn, and show as "?": {some(names)}.')
         return notes

@@ -7,7 +7,7 @@ from pptx import Presentation
 from pptx.enum.text import MSO_ANCHOR, MSO_AUTO_SIZE
 from pptx.util import Pt
 
-from mini_agent.errors import UserError
+from mini_agent.errors import UserError, prefixed
 from mini_agent.writers import cards, charts, house_style, layouts, slide_tables, table, templates
 from mini_agent.writers.content import Slide
 from mini_agent.writers.table import Column
@@ -24,10 +24,8 @@ def write(slides: list[Slide], template: bytes | None = None) -> bytes:
     writer = _Writer(template)
     writer.deck.core_properties.title = table.clean(slides[0].title)[:255]  # the most it takes
     for number, slide in enumerate(slides, 1):
-        try:
+        with prefixed(f"Slide {number}:"):
             writer.add(slide)
-        except UserError as error:
-            raise UserError(f"Slide {number}: {error}") from None
     for page in writer.deck.slides:
         for shape in list(page.placeholders):
             if not shape.has_text_frame or not shape.text_frame.text:

@@ -100,7 +100,7 @@ def account(table: Table) -> list[str]:
         names = [column.name for column in used]
         left = [each.name for each in columns[1:] if each.numbers and each.name not in names]
         advice = f" Left out: {', '.join(left)}. To choose, name the columns in `{field}`."
-        notes.append(f"{verb}: {', '.join(names)}." + advice * bool(left))
+        notes.append(f"{verb}: {', '.join(names)}." + (advice if left else ""))
     return notes
 
 

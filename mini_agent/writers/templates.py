@@ -11,7 +11,7 @@ from typing import Any
 
 from lxml import etree
 
-from mini_agent.errors import UserError
+from mini_agent.errors import UserError, prefixed
 from mini_agent.readers.dialects import ordinary
 from mini_agent.readers.file_kinds import damage_reported, sniff
 
@@ -30,14 +30,12 @@ OLD_SETTINGS = """attachedTemplate mailMerge docVars trackRevisions documentProt
 @contextmanager
 def opened(template: bytes, kind: str) -> Iterator[io.BytesIO]:
     """The template as an ordinary file. What goes wrong inside the block is blamed on it."""
-    try:
+    with prefixed("The template cannot be used."):
         if (found := sniff(template)) != kind:
             real = f"This is a {found} file" if found else "This is no Office file"
             raise UserError(f"{real}. Give a {ENDINGS[kind]} file, or leave out `template`.")
         with damage_reported():
             yield ordinary(template)
-    except UserError as error:
-        raise UserError(f"The template cannot be used. {error}") from None
 
 
 def empty_document(document: Any) -> None:

@@ -132,7 +132,7 @@ class Styles:
         is_builtin = not name.startswith(("Code", "Chart", "Table Text", "Table Strong"))
         taken = {each.style_id for each in self.known.values()}
         style = self.document.styles.add_style(
-            name + " 2" * (name in self.document.styles), kind, is_builtin
+            name + (" 2" if name in self.document.styles else ""), kind, is_builtin
         )
         while style.style_id in taken:
             style.style_id += "0"

@@ -9,7 +9,7 @@ from typing import Any
 from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_range
 
-from mini_agent.errors import UserError
+from mini_agent.errors import UserError, prefixed
 from mini_agent.tables import display
 from mini_agent.writers import calls, formulas, table
 from mini_agent.writers.content import Cell, Formula, Sheet
@@ -39,10 +39,8 @@ def write(sheets: list[Sheet]) -> bytes:
     book = Workbook(output, {"in_memory": True, "use_future_functions": True})
     style = cache(lambda **properties: book.add_format({"valign": "vcenter", **properties}))
     for sheet in sheets:
-        try:
+        with prefixed(f"Sheet {sheet.name!r}:"):
             _write_sheet(book, sheet, style)
-        except UserError as error:
-            raise UserError(f"Sheet {sheet.name!r}: {error}") from None
     book.close()
     return output.getvalue()
 

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from lxml import etree
+
 from mini_agent.editing.sheets import boxes
 from mini_agent.editing.sheets.boxes import Box, place_of
 from mini_agent.errors import UserError
-from mini_agent.readers.package import Node, Package, add, name_of
+from mini_agent.readers.package import TRUE, Node, Package, add, name_of
 from mini_agent.readers.references import filled
 from mini_agent.readers.sheets import address, show
 
@@ -16,7 +18,6 @@ SHEET_ORDER = """sheetPr dimension sheetViews sheetFormatPr cols sheetData sheet
     mergeCells phoneticPr conditionalFormatting dataValidations hyperlinks printOptions pageMargins
     pageSetup headerFooter rowBreaks colBreaks customProperties cellWatches ignoredErrors smartTags
     drawing"""
-TRUE = ("1", "true")
 
 
 class Error(str):
@@ -65,6 +66,11 @@ class Book:
             return self.pages[name.lower()]
         problem = f"There is no sheet {name!r}" if name else "There are several sheets"
         raise UserError(f"{problem}. Give `sheet` as one of {[page.name for page in pages]}.")
+
+    def ensure(self, kind: str, name: str, empty: str) -> Node:
+        """Its part of this kind. `empty` is a new one's XML, with {} for the namespace."""
+        xml, link = empty.format(etree.QName(self.root).namespace), f"{self.relations}/{kind}"
+        return self.package.ensure(self.part, link, name, xml, f"spreadsheetml.{kind}")
 
     def touch(self, page: "Page", box: Box) -> None:
         self.touched.append((page, box))

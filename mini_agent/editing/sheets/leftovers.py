@@ -12,7 +12,7 @@ def clear(book: Book) -> list[str]:
     notes = _pivots(book)
     if not book.has_lost:
         return notes
-    _strings(book)
+    empty_unused_strings(book)
     _other_files(book)
     book.package.drop("", "/thumbnail")
     for page in {page for page, _ in book.changed}:
@@ -24,7 +24,7 @@ def clear(book: Book) -> list[str]:
     return notes
 
 
-def _strings(book: Book) -> None:
+def empty_unused_strings(book: Book) -> None:
     """An unused string is emptied and keeps its number, so that no other sheet is rewritten."""
     used = set[int]()
     for kind in ("/worksheet", "/xlMacrosheet", "/xlIntlMacrosheet", "/dialogsheet"):

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 
 from mini_agent.editing.sheets import dependencies, reach, spills, trust
-from mini_agent.editing.sheets.book import TRUE, Book, Error, Value, store
+from mini_agent.editing.sheets.book import Book, Error, Value, store
 from mini_agent.editing.sheets.engine import Result
 from mini_agent.editing.sheets.reach import Formula
-from mini_agent.readers.package import Node, only
+from mini_agent.readers.package import TRUE, Node, only
 from mini_agent.readers.sheets import show, some
 
 BOOK_ORDER = """fileVersion fileSharing workbookPr AlternateContent revisionPtr workbookProtection

@@ -5,12 +5,13 @@ from itertools import groupby
 from typing import Any
 
 from mini_agent.editing.sheets import boxes, moved_references, pictures, reach, recalculation
-from mini_agent.editing.sheets.book import TRUE, Page, Value
+from mini_agent.editing.sheets.book import Page, Value
 from mini_agent.editing.sheets.boxes import Box
 from mini_agent.editing.sheets.outline import Outline
 from mini_agent.editing.sheets.rows_and_columns import BY_PLACE
 from mini_agent.errors import UserError
 from mini_agent.readers import references
+from mini_agent.readers.package import TRUE
 from mini_agent.readers.references import Area, Edge
 from mini_agent.readers.sheets import address
 

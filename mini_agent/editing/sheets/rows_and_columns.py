@@ -103,8 +103,9 @@ def shift(page: Page, move: Shift) -> None:
         _reanchor_rules(page, move)
     dependencies.mark_stale(book)
     tables = [(each, boxes.of(each.get("ref"))) for each in page.linked("/table")]
-    for owner in [page.root, *(each for each, _ in tables)] * (move.axis == COLUMNS):
-        _shift_filters(owner, move)
+    if move.axis == COLUMNS:
+        for owner in [page.root, *(each for each, _ in tables)]:
+            _shift_filters(owner, move)
     spreading = replace(move, grows=move.by > 0, opens=False)  # rules spread, as a look does
     moved_references.follow(page, move, spreading)
     _shift_cells(page, move)
@@ -129,7 +130,7 @@ def _refuse_tearing(page: Page, move: Shift) -> None:
         span = move.span(first, last)
         if span[1] - span[0] != last - first if span else "pivot" in name:
             raise UserError(f"That would cut through {name}. Choose a place outside {box}.")
-    for table in page.linked("/table") * (move.by < 0):
+    for table in page.linked("/table") if move.by < 0 else []:
         whole, body = boxes.of(table.get("ref")), reach.body_of(table)
         if move.removes(body) or move.removes(whole._replace(bottom=whole.top)):
             raise UserError(
@@ -191,7 +192,7 @@ def _shift_cells(page: Page, move: Shift) -> None:
 
 def _shift_layout(page: Page, move: Shift) -> None:
     """Columns' widths, page breaks, frozen panes, and where pictures and charts stand."""
-    for entry in page.root.findall("{*}cols/{*}col") * (move.axis == COLUMNS):
+    for entry in page.root.findall("{*}cols/{*}col") if move.axis == COLUMNS else []:
         if span := move.span(int(entry.get("min")) - 1, int(entry.get("max")) - 1):
             entry.attrib.update({"min": str(span[0] + 1), "max": str(span[1] + 1)})
         else:

@@ -31,13 +31,7 @@ def mark(book: Book, every: list[Formula]) -> None:
 
 def metadata(book: Book) -> str:
     """The number of the workbook's record that says "this may spill". It is added if need be."""
-    package = book.package
-    if not package.links(book.part, "/sheetMetadata"):
-        empty = f'<metadata xmlns="{etree.QName(book.root).namespace}"/>'.encode()
-        name = "xl/metadata{}.xml" if package.has("xl/metadata.xml") else "xl/metadata.xml"
-        part = package.create(name, empty, "spreadsheetml.sheetMetadata")
-        package.link(book.part, part, f"{book.relations}/sheetMetadata")
-    root = package.linked(book.part, "/sheetMetadata")[0]
+    root = book.ensure("sheetMetadata", "xl/metadata.xml", '<metadata xmlns="{}"/>')
     kinds, records = only(root, "metadataTypes", ORDER), only(root, "cellMetadata", ORDER)
     if kinds.find(f"*[@name='{KIND}']") is None:
         flags = dict.fromkeys(FLAGS.split(), 1)

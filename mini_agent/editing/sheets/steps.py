@@ -204,7 +204,7 @@ class Editor:
         rows = [[*row, *[None] * (box.width - len(row))] for row in step.rows or []]
         columns, format = table.columns_of(Table(rows=rows)), None if step.when else step.format
         for place, column in enumerate(columns):
-            self.styles.apply(page.cell(0, place), HEADER + " right" * column.numeric)
+            self.styles.apply(page.cell(0, place), HEADER + (" right" if column.numeric else ""))
             for row in range(1, box.height) if column.numeric else ():
                 self.styles.apply(page.cell(row, place), format=format or column.format)
             width = str(xlsx.width_of(column))

@@ -53,12 +53,7 @@ class Styles:
 
     @property
     def root(self) -> Node:
-        book, package = self.book, self.book.package
-        if not package.links(book.part, "/styles"):
-            xml = DEFAULT.format(etree.QName(book.root).namespace).encode()
-            part = package.create("xl/styles.xml", xml, "spreadsheetml.styles")
-            package.link(book.part, part, f"{book.relations}/styles")
-        return package.linked(book.part, "/styles")[0]
+        return self.book.ensure("styles", "xl/styles.xml", DEFAULT)
 
     def format_of(self, cell: Node) -> str:
         key = self._copy("cellXfs", cell.get("s", "0")).get("numFmtId", "0")

@@ -4,10 +4,10 @@ import math
 import re
 
 from mini_agent.editing.sheets import engine, reach
-from mini_agent.editing.sheets.book import TRUE, Book, Error, Value
+from mini_agent.editing.sheets.book import Book, Error, Value
 from mini_agent.editing.sheets.engine import Result
 from mini_agent.editing.sheets.reach import Formula
-from mini_agent.readers.package import Node
+from mini_agent.readers.package import TRUE, Node
 from mini_agent.writers import calls
 
 VOLATILE = re.compile(r"\b(?:NOW|TODAY|RAND\w*)\(")

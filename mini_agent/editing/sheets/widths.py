@@ -7,11 +7,11 @@ from contextlib import suppress
 from openpyxl.styles.numbers import is_date_format
 
 from mini_agent.editing.sheets import cell_values
-from mini_agent.editing.sheets.book import TRUE, Book, Page
+from mini_agent.editing.sheets.book import Book, Page
 from mini_agent.editing.sheets.boxes import place_of
 from mini_agent.editing.sheets.styles import Styles
 from mini_agent.errors import UserError
-from mini_agent.readers.package import Node
+from mini_agent.readers.package import TRUE, Node
 from mini_agent.writers import table
 
 DEFAULT, PADDING = 9.14, 0.9  # in digits

@@ -10,7 +10,7 @@ from mini_agent.editing.sheets import boxes, charts, leftovers, reach, recalcula
 from mini_agent.editing.sheets.book import Book
 from mini_agent.editing.sheets.content import Delete, Step
 from mini_agent.editing.sheets.steps import Editor
-from mini_agent.errors import UserError
+from mini_agent.errors import UserError, prefixed
 from mini_agent.readers import sheets
 from mini_agent.readers.file_kinds import damage_reported, sniff
 from mini_agent.readers.package import Node, remove
@@ -44,10 +44,8 @@ def edit(
         deletes = any(isinstance(step, Delete) for step in steps)
         was_broken = _broken(book) if deletes else {}
         for number, step in enumerate(steps, 1):
-            try:
+            with prefixed(f"Nothing was changed. Step {number}:"):
                 notes += editor.run(step)
-            except UserError as error:
-                raise UserError(f"Nothing was changed. Step {number}: {error}") from None
         is_bare = any(append) or any("!" not in change.cell for change in cells)
         if sheet and book.page(sheet) is not book.page(editor.sheet) and is_bare:
             raise UserError(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from mini_agent.editing.sheets import boxes, cell_values, reach, recalculation
+from mini_agent.editing.sheets import boxes, cell_values, leftovers, reach, recalculation
 from mini_agent.editing.sheets.book import Book, Page, store
 from mini_agent.editing.sheets.boxes import Box
 from mini_agent.editing.sheets.styles import Styles
@@ -46,7 +46,8 @@ def write(file: File, chart: str, sources: list[str], rows: list[list[Cell]]) ->
     for size in page.root.iterfind("{*}dimension"):
         size.set("ref", str(page.extent()))
     recalculation.calculate(book)
-    _save(file, parts[0], book)
+    leftovers.empty_unused_strings(book)
+    file.package.write(parts[0], book.package.saved())
 
     def address(column: int, first: int, last: int) -> str:
         ends = (f"${letters(box.left + column)}${box.top + row + 1}" for row in (first, last))
@@ -83,18 +84,8 @@ def rename(file: File, chart: Story, labels: dict[str, str]) -> None:
                 column.set("name", labels[column.get("name")])
                 if not column.get("name").strip():
                     raise UserError("A series of this chart cannot be left without a name.")
-    _save(file, parts[0], book)
-
-
-def _save(file: File, part: str, book: Book) -> None:
-    """A workbook keeps its texts in one list, even those that no cell has any more."""
-    cells = (cell for page in book.pages.values() for cell in nodes.every(page.root, "c"))
-    used = {cell.findtext("{*}v") for cell in cells if cell.get("t") == "s"}
-    for index, text in enumerate(book.strings):
-        if str(index) not in used:
-            text.clear()
-            add(text, "t")
-    file.package.write(part, book.package.saved())
+    leftovers.empty_unused_strings(book)
+    file.package.write(parts[0], book.package.saved())
 
 
 def _room(page: Page, old: list[Box], height: int, width: int) -> Box:

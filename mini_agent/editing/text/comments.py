@@ -42,11 +42,6 @@ def _outermost(run: Node) -> Node:
 
 
 def _comments(file: File) -> Node:
-    package = file.package
-    if not package.links(file.part, "/comments"):
-        namespace = etree.QName(file.root).namespace
-        empty = f'<w:comments xmlns:w="{namespace}"/>'.encode()
-        name = "word/comments{}.xml" if package.has("word/comments.xml") else "word/comments.xml"
-        part = package.create(name, empty, "wordprocessingml.comments")
-        package.link(file.part, part, f"{file.relations}/comments")
-    return package.linked(file.part, "/comments")[0]
+    empty = f'<w:comments xmlns:w="{etree.QName(file.root).namespace}"/>'
+    kind, name = f"{file.relations}/comments", "word/comments.xml"
+    return file.package.ensure(file.part, kind, name, empty, "wordprocessingml.comments")

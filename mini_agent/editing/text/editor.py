@@ -5,7 +5,7 @@ from mini_agent.editing.text.content import Edit
 from mini_agent.editing.text.files import File
 from mini_agent.editing.text.mail_merge import Merge
 from mini_agent.editing.text.steps import Step
-from mini_agent.errors import UserError
+from mini_agent.errors import UserError, prefixed
 from mini_agent.readers.file_kinds import damage_reported, sniff
 from mini_agent.readers.package import Node
 
@@ -30,14 +30,12 @@ def edit(
             raise UserError(ALWAYS_TRACKED)
         notes, gone = [], []
         for number, each in enumerate(edits, 1):
-            try:
+            with prefixed(f"Nothing was changed. Edit {number}:"):
                 if isinstance(document, File):
                     notes.append((step := Step(document, each)).run())
                     gone += step.gone
                 else:
                     notes.append(document.edit(each))
-            except UserError as error:
-                raise UserError(f"Nothing was changed. Edit {number}: {error}") from None
         data = document.saved()
         is_tracking = isinstance(document, File) and document.pen.is_tracking
         if is_tracking:
@@ -77,8 +75,7 @@ def _opened(data: bytes, track: bool | None) -> File:
     if protection := _protection(file):
         file.warnings.append(PROTECTED)
     if track is None:
-        switch = _setting(file, "trackRevisions")
-        is_on = switch is not None and nodes.attribute(switch, "val") not in ("0", "false", "off")
+        is_on = nodes.is_on(_setting(file, "trackRevisions"))
         file.pen.is_tracking = is_on or protection == LOCKED
     return file
 

@@ -28,17 +28,14 @@ def of(data: bytes) -> bytes:
             drop(mark.getparent())
     for owner in [file.part, *file.slides()]:
         for kind in COMMENT_PARTS.split():
-            for part in package.links(owner, f"/{kind}").values():
-                folder, _, name = part.rpartition("/")
-                package.names.pop(f"{folder}/_rels/{name}.rels".lower(), None)
             package.drop(owner, f"/{kind}")
     for part in package.links(file.part, "/settings").values():
         # With mailMerge, each letter would ask for its data, and name the file that has it.
         drop(*every(package.tree(part), "trackRevisions", "mailMerge"))
         package.drop(part, "/recipientData")
-        folder, _, name = part.rpartition("/")
-        if package.has(index := f"{folder}/_rels/{name}.rels"):
-            drop(*(link for link in package.tree(index) if "/mailMerge" in link.get("Type", "")))
+        drop(
+            *(each for each in package.relationships(part) if "/mailMerge" in each.get("Type", ""))
+        )
     return file.saved()
 
 
@@ -94,7 +91,7 @@ class _Hidden:
 
     def remove(self, root: Node) -> None:
         for mark in root.findall(".//{*}trPr/{*}hidden"):
-            if _is_on(mark):
+            if nodes.is_on(mark):
                 _drop_from_table(mark.getparent().getparent())
         fields: list[bool] = []  # whether each open one is hidden. It goes whole, or stays whole
         for run in list(root.iter(nodes.tag_like(root, "r"))):
@@ -121,7 +118,7 @@ class _Hidden:
         if owner is None or paragraph is None:
             return False
         if (own := owner.find("{*}rPr/{*}vanish")) is not None:
-            return _is_on(own)
+            return nodes.is_on(own)
         styles = owner.find("{*}rPr/{*}rStyle"), paragraph.find("{*}pPr/{*}pStyle")
         return any(self._style_hides(attribute(style, "val")) for style in styles)
 
@@ -130,10 +127,6 @@ class _Hidden:
         while name in self.styles and name not in seen:
             seen.add(name)
             if (mark := self.styles[name].find("{*}rPr/{*}vanish")) is not None:
-                return _is_on(mark)
+                return nodes.is_on(mark)
             name = attribute(self.styles[name].find("{*}basedOn"), "val")
         return False
-
-
-def _is_on(mark: Node) -> bool:
-    return attribute(mark, "val") not in ("0", "false", "off")

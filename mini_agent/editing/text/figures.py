@@ -65,4 +65,4 @@ class Style:
         )
         if number < 0 and digits.strip("0."):
             return f"({text})" if self.has_brackets else f"-{text}"
-        return "+" * (self.has_plus and number > 0) + text
+        return ("+" if self.has_plus and number > 0 else "") + text

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from mini_agent.editing.text import nodes, parts
+from mini_agent.editing.text import nodes
 from mini_agent.editing.text.animations import Animations
 from mini_agent.editing.text.nodes import attribute, every
 from mini_agent.editing.text.revisions import Pen
 from mini_agent.errors import UserError
-from mini_agent.readers.package import Node, Package, name_of
+from mini_agent.readers.package import Node, Package, links_in, name_of
 
 MARGINS = ("header", "footer", "footnotes", "endnotes")
 ATTACHED = {"notesSlide": "notes", "chart": "chart"}
@@ -57,12 +57,11 @@ class File:
         roots = [story.root for story in self.stories()] if self.is_word else []
         self.pen = Pen(track, _unused_ids(roots + package.linked(self.part, "/comments")))
         self._cited, self._commented = self._citations(), self._with_words()
-        self._parts = parts.reached(package)
+        self._parts = package.reached()
         stories = self.stories()
-        self._used = {s.part: parts.used_by(package, s.part) for s in stories + self.comments()}
+        self._used = {s.part: package.used_by(s.part) for s in stories + self.comments()}
         self._links = {
-            part: {link.get("Id") for link in parts.relationships(package, part)}
-            for part in self._used
+            part: {link.get("Id") for link in package.relationships(part)} for part in self._used
         }
         self._animations = [Animations(each.root) for each in stories if each.kind == "slide"]
         self._boxes = {box: etree.tostring(box) for root in roots for box in every(root, "Choice")}
@@ -71,7 +70,7 @@ class File:
         """Each slide's part, with its entry in the deck's list."""
         linked = self.package.links(self.part, "/slide")
         entries = self.root.iterfind("{*}sldIdLst/{*}sldId")
-        return {linked[key]: entry for entry in entries for key in nodes.links_in(entry)}
+        return {linked[key]: entry for entry in entries for key in links_in(entry)}
 
     def stories(self, slide: int | None = None) -> list[Story]:
         if self.is_word:
@@ -96,7 +95,7 @@ class File:
 
     def relationship(self, part: str, key: str) -> Node | None:
         if (part, key) not in self._relationships:
-            listed = parts.relationships(self.package, part)
+            listed = self.package.relationships(part)
             self._relationships |= {(part, link.get("Id")): link for link in listed}
         return self._relationships.get((part, key))
 
@@ -168,14 +167,22 @@ class File:
         for animations in self._animations:
             animations.mend()
         for part in filter(package.has, self._used):
-            links = parts.relationships(package, part)
+            links = package.relationships(part)
             new = {link.get("Id") for link in links if link.get("TargetMode") == "External"}
             new -= self._links[part]
-            parts.unlink(package, part, (self._used[part] | new) - parts.used_by(package, part))
+            package.unlink(part, (self._used[part] | new) - package.used_by(part))
         if not self.pen.is_tracking:
-            parts.forget_previews(package)
-        parts.remove(package, (self._parts | self.created) - parts.reached(package))
+            _forget_previews(package)
+        package.delete((self._parts | self.created) - package.reached())
         return package.saved()
+
+
+def _forget_previews(package: Package) -> None:
+    """The picture of the first page and the list of titles. Office makes them anew."""
+    package.drop("", "/thumbnail")
+    for root in package.linked("", "/extended-properties"):
+        if any(title.text for title in root.iterfind("{*}TitlesOfParts//{*}lpstr")):
+            nodes.drop(*every(root, "TitlesOfParts", "HeadingPairs"))
 
 
 def _mirror(choice: Node) -> None:

@@ -73,10 +73,10 @@ class Form:
             )
         for column, field in named.items():
             self._set(field, clean(values[column]))
-        unused = [column for column in values if column not in named]
-        return [f"Filled in {some(list(named), 20)}."] + [
-            f"No one field is named {some(unused)}."
-        ] * bool(unused)
+        notes = [f"Filled in {some(list(named), 20)}."]
+        if unused := [column for column in values if column not in named]:
+            notes.append(f"No one field is named {some(unused)}.")
+        return notes
 
     def _named(self, name: str) -> list[Field]:
         wanted = _key(name.removeprefix("Form field "))
@@ -166,7 +166,7 @@ def _key(name: str) -> str:
 
 
 def _described(field: Field) -> str:
-    label = field.tooltip or field.labels[0] * (field.kind != "radio")
+    label = field.tooltip or (field.labels[0] if field.kind != "radio" else "")
     details = [quoted(label, 50)] if label and _key(label) != _key(field.name) else []
     if field.kind in ("radio", "choice") or field.kind == "checkbox" and len(field.widgets) > 1:
         details.append("one of " + some([shown for _, shown in field.options()]))

@@ -1,9 +1,7 @@
 """The rows and cells of a table, in Word or on a slide."""
 
 from mini_agent.editing.text import nodes, runs
-from mini_agent.readers.package import Node
-
-TRUE = ("1", "true")
+from mini_agent.readers.package import TRUE, Node
 
 
 def rows_of(table: Node) -> list[Node]:

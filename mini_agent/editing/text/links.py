@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 
 from mini_agent.editing.text import nodes, quotations, runs
 from mini_agent.editing.text.files import File, Story
-from mini_agent.readers.package import Node, name_of
+from mini_agent.readers.package import Node, links_in, name_of
 
 ADDRESS = re.compile(r"(?:\w+://)?[\w.+-]*\w[.@][^\W\d][\w@./?=&%#~+-]*[\w/]")
 FIELD = re.compile(r'\s*HYPERLINK\s+(?:"(?P<quoted>[^"]*)"|(?P<bare>[^\s\\]+))')
@@ -109,7 +109,7 @@ def _address(file: File, story: Story, holder: Node) -> str:
 
 
 def _relationship(file: File, story: Story, holder: Node) -> Node | None:
-    keys = nodes.links_in(holder)
+    keys = links_in(holder)
     return file.relationship(story.part, keys[0]) if keys else None
 
 

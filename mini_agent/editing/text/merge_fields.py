@@ -8,11 +8,12 @@ from fnmatch import fnmatchcase
 from itertools import groupby
 from typing import Any
 
-from mini_agent.editing.text import nodes, runs
+from mini_agent.editing.text import figures, nodes, runs
 from mini_agent.editing.text.files import Story
 from mini_agent.errors import UserError
+from mini_agent.readers.docx import CHARACTERS
 from mini_agent.readers.package import Node, name_of
-from mini_agent.tables import display, values
+from mini_agent.tables import display
 from mini_agent.tables.display import as_date
 
 INNER = "\ufffc"  # stands in a field's code for a field inside it
@@ -133,7 +134,7 @@ def _fields(story: Story) -> Iterator[Field]:
 def _code_of(node: Node) -> str:
     if name_of(node) in ("instrText", "t"):
         return node.text or ""
-    return runs.CHARACTERS.get(name_of(node), "")
+    return CHARACTERS.get(name_of(node), "")
 
 
 def _replace(fields: list[Field], value: Callable[[str], str], is_code: bool = False) -> None:
@@ -201,8 +202,7 @@ def _number(text: str) -> float | None:
         return float(f"{value:.15g}")
     if text.isascii() and text.isdigit():
         return float(text)
-    found = values.number(text)
-    return found and (found.comma if found.point is None else found.point)
+    return figures.amount(text)
 
 
 def _switched(text: str, switches: str) -> str:

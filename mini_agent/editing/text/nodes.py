@@ -33,9 +33,8 @@ def attribute(node: Node | None, name: str) -> str:
     return next((value for key, value in pairs if key.rpartition("}")[2] == name), "")
 
 
-def links_in(node: Node) -> list[str]:
-    """The ids by which this element points to other parts."""
-    return [value for key, value in node.items() if "/relationships}" in key]
+def is_on(switch: Node | None) -> bool:
+    return switch is not None and attribute(switch, "val") not in ("0", "false", "off")
 
 
 def nearest(node: Node, *names: str) -> Iterator[Node]:

@@ -107,9 +107,8 @@ def _line(
     for words, number, is_at_start in tries:
         if not words.strip() or folded(words).strip() not in folded(text):
             continue
-        pattern = (
-            r"^\s*" * is_at_start + f"({quotations.pattern(words.strip())})" + r"\s*$" * must_end
-        )
+        start, end = r"^\s*" if is_at_start else "", r"\s*$" if must_end else ""
+        pattern = f"{start}({quotations.pattern(words.strip())}){end}"
         for found in re.finditer(pattern, text):
             if all(quotations.is_edge(text, end) for end in found.span(1)):
                 return Span(paragraph, *found.span(1)), number

@@ -42,7 +42,7 @@ def pattern(text: str) -> str:
     for found in re.finditer(r"\s+|.", re.sub(f"[{INVISIBLE}]", "", text) or text):
         if found[0].isspace():
             is_inner = found.start() > 0 and found.end() < len(found.string)
-            parts.append(rf"\s{{{len(found[0])}}}" + r"\s*" * is_inner)
+            parts.append(rf"\s{{{len(found[0])}}}" + (r"\s*" if is_inner else ""))
         else:
             group = next((each for each in ALIKE if found[0] in each), found[0])
             parts.append(f"[{re.escape(group)}]")
@@ -119,4 +119,4 @@ def rows_of(text: str) -> list[list[str]]:
 
 def quoted(text: str, most: int = 80) -> str:
     text = " ".join(text.split())
-    return f'"{text[:most]}{"…" * (len(text) > most)}"'
+    return f'"{text[:most]}{"…" if len(text) > most else ""}"'

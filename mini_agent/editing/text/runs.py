@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from mini_agent.editing.text import nodes
 from mini_agent.editing.text.nodes import attribute, is_word, make
+from mini_agent.readers.docx import CHARACTERS
 from mini_agent.readers.package import Node, name_of
 
-CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 
 

@@ -5,10 +5,10 @@ from itertools import chain
 
 from lxml import etree
 
-from mini_agent.editing.text import nodes, paragraphs, parts, quotations, runs
+from mini_agent.editing.text import nodes, paragraphs, quotations, runs
 from mini_agent.editing.text.files import File
 from mini_agent.errors import UserError
-from mini_agent.readers.package import Node, name_of
+from mini_agent.readers.package import Node, links_in, name_of
 
 TITLES, BODIES = ("title", "ctrTitle"), ("body", "obj")
 IDS = range(256, 2**31)  # that a slide may have
@@ -145,9 +145,7 @@ def _shapes(slide: Node) -> list[Node]:
 
 def _likeness(file: File, part: str, shape: Node) -> tuple[str, ...]:
     pictures = file.package.links(part, "/image")
-    used = (
-        pictures.get(key, "") for blip in nodes.every(shape, "blip") for key in nodes.links_in(blip)
-    )
+    used = (pictures.get(key, "") for blip in nodes.every(shape, "blip") for key in links_in(blip))
     places = (value for each in shape.iterfind(".//{*}xfrm/*") for value in each.values())
     return _text(shape), *used, *places
 
@@ -157,9 +155,9 @@ def remove(file: File, slide: str) -> None:
     if len(entries) == 1:
         raise UserError("This is the only slide. Add another before removing it.")
     nodes.drop(*_entries(file, entries[slide]))
-    for part in parts.reached(package):
+    for part in package.reached():
         keys = {key for key, target in package.links(part, "/slide").items() if target == slide}
-        parts.unlink(package, part, keys)
+        package.unlink(part, keys)
         for node in nodes.every(package.tree(part), "*") if keys else []:
-            if keys.intersection(nodes.links_in(node)):
+            if keys.intersection(links_in(node)):
                 nodes.drop(node)

@@ -4,7 +4,7 @@ from mini_agent.editing.text import grids, nodes, passages, runs
 from mini_agent.editing.text.files import File, Story
 from mini_agent.editing.text.quotations import folded, quoted
 from mini_agent.errors import UserError
-from mini_agent.readers.package import Node
+from mini_agent.readers.package import Node, links_in
 from mini_agent.readers.sheets import some
 
 Target = tuple[Story, Node]
@@ -58,7 +58,7 @@ def _is_by(file: File, match: passages.Match, target: Target) -> bool:
     charts = file.package.links(match.story.part, "/chart")
     for block in (paragraph, paragraph.getnext(), paragraph.getprevious()):
         if block is not None and (held := nodes.every(block, "tbl", "chart")):
-            return held[0] is node or story.part in map(charts.get, nodes.links_in(held[0]))
+            return held[0] is node or story.part in map(charts.get, links_in(held[0]))
     return False
 
 

@@ -29,7 +29,10 @@ def _compared(old_name: str, old: bytes, new_name: str, new: bytes) -> str:
         for name, data in files:
             with prefixed(f"{name}:"):
                 books.append(formats.grids(name, data))
-        found, notes = cell_diffs.differences(*books), [cell_diffs.notes(book) for book in books]
+        found, notes = (
+            cell_diffs.differences(books[0], books[1]),
+            [cell_diffs.notes(book) for book in books],
+        )
     else:
         texts = []
         for (name, data), kind in zip(files, kinds, strict=True):

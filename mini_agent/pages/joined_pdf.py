@@ -9,6 +9,11 @@ from pypdf import PdfReader, PdfWriter
 from pypdf.generic import NameObject, TextStringObject
 
 
+def opened(pdf: bytes) -> PdfReader:
+    """Many a statement is encrypted, though it opens with no password, which pypdf tries."""
+    return PdfReader(io.BytesIO(pdf))
+
+
 def joined(readers: dict[str, PdfReader], pages: list[tuple[str, int]]) -> bytes:
     """`pages` are names and indexes. Of several files, each gets a bookmark."""
     writer, seen = PdfWriter(), set[str]()

@@ -1,9 +1,6 @@
 """The files that `convert` writes, from the pages of its inputs."""
 
-import io
 from pathlib import PurePosixPath
-
-from pypdf import PdfReader
 
 from mini_agent.errors import UserError
 from mini_agent.pages import joined_pdf, pictures
@@ -45,7 +42,7 @@ def _pdfs(inputs: dict[str, Paged], target: str, pages: Pages) -> dict[str, byte
         return {target: pdfs[name]}  # one whole file
     for name, pdf in pdfs.items():
         with about(name):
-            readers[name] = PdfReader(io.BytesIO(pdf))  # it tries the empty password
+            readers[name] = joined_pdf.opened(pdf)
             if joined_pdf.is_signed(readers[name]):
                 inputs[name].notes.append(SIGNED)
     with about(some(list(readers), 3)):

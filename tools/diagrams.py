@@ -157,17 +157,18 @@ def figures(d: Drawing) -> None:
 
 
 def shell(d: Drawing) -> None:
-    way_in = ("poll", "fetch, store/取消息，存好"), ("handle", "what is it?/这是什么消息？")
+    way_in = ("poll", "fetch, check/取消息，查名单"), ("receive", "what is it?/这是什么消息？")
     row(d, 45, *way_in, ("Queue/队列", "tasks wait here/任务在此排队"), left=110, gap=170)
-    d.box(450, 145, "run_task", "the agent runs/运行智能体")
-    d.box(280, 245, "report", "shows progress/显示进度")
-    d.box(110, 245, "deliver", "answer and files/回答和文件")
+    d.box(450, 145, "work", "the agent runs/运行智能体")
+    d.box(280, 145, "ask", "a question/提问")
+    d.box(110, 245, "say, send_file", "answer and files/回答和文件")
     d.box(110, 145, "Telegram", "your phone/你的手机")
-    for path in ("M450 72V118", "M450 172V245H340", "M220 245H170", "M110 218V172", "M110 118V72"):
+    for path in ("M450 72V118", "M450 172V290H110V272", "M110 218V172", "M110 118V72"):
         d.arrow(path)
-    d.arrow("M280 218V145H170")
-    d.text(395, 236, "events/事件")
-    d.save("shell", 530, 285)
+    d.arrow("M390 145H340")
+    d.arrow("M220 145H170")
+    d.text(280, 281, "Stop")
+    d.save("shell", 530, 305)
 
 
 def anatomy(d: Drawing) -> None:

@@ -96,6 +96,10 @@ def spoil(rng: random.Random, mistake: str, value: float, kind: str, language: s
     return text[:i] + text[i + 1] + text[i] + text[i + 2 :]
 
 
+def stands_for(figure: figures.Figure, value: float) -> bool:
+    return any(low <= value <= high for low, high in figure.readings)
+
+
 def trial(seed: int) -> Iterator[tuple[str, str, bool]]:
     """For each figure in one report: what was done to it, its precision, and the verdict."""
     rng, language = random.Random(seed), ("en", "zh")[seed % 2]
@@ -119,7 +123,7 @@ def trial(seed: int) -> Iterator[tuple[str, str, bool]]:
             text = write(rng, value, kind, language)
         elif not (text := spoil(rng, mistake, value, kind, language)):
             continue
-        elif (own := figures.find(text)) and not figures.untraced(own, [value]):
+        elif (own := figures.find(text)) and all(stands_for(each, value) for each in own):
             continue  # rounding hid the mistake, so the figure is true as written
         line = rng.choice(SENTENCES[language]).format(n=number, x=text, page=rng.randint(1, 99))
         digits = len("".join(filter(str.isdigit, text)).strip("0"))

@@ -7,6 +7,11 @@ from contextlib import contextmanager
 class UserError(Exception):
     """Bad input. The message names the cause and the fix, and is shown without a traceback."""
 
+    def __init__(self, message: object, path: str = "", table: str = "") -> None:
+        super().__init__(message)
+        self.path = path  # the file that could not be read, if that is the cause
+        self.table = table  # the table that a query names and no file has
+
 
 @contextmanager
 def prefixed(words: str) -> Iterator[None]:

@@ -34,7 +34,7 @@ def workspace_id(home: Path, folder: Path) -> str:
 
 
 def _birth(status: os.stat_result) -> int:
-    on_windows = status.st_ctime * (sys.platform == "win32")
+    on_windows = status.st_ctime if sys.platform == "win32" else 0
     return int(getattr(status, "st_birthtime", on_windows) * 1e6)
 
 

@@ -16,7 +16,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 from types import SimpleNamespace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 import psutil
@@ -46,13 +46,11 @@ async def aside(function: Callable[..., T], *args: Any) -> T:
 
     A method, such as a workspace's, mostly waits for its database, and gets a thread. A plain
     function works on its input, and would hold Python's lock even there: it gets a process."""
-    if inspect.isfunction(function):
-        is_large = any(isinstance(each, bytes) and len(each) > LARGE for each in args)
-        result: T = (
-            await isolated(function, *args, seconds=SECONDS) if is_large else function(*args)
-        )
-        return result
-    return await in_thread(function, *args)
+    if not inspect.isfunction(function):
+        return await in_thread(function, *args)
+    if any(isinstance(each, bytes) and len(each) > LARGE for each in args):
+        return cast(T, await isolated(function, *args, seconds=SECONDS))
+    return cast(T, function(*args))
 
 
 async def in_thread(function: Callable[..., T], *args: Any) -> T:
@@ -64,12 +62,10 @@ async def in_thread(function: Callable[..., T], *args: Any) -> T:
         raise
 
 
-async def isolated(
-    function: Callable[..., T] | str, *args: Any, seconds: float, advice: str = ""
-) -> T:
-    """Call a module's function, or "module:function", in another process, with limits on its time
-    and memory. `seconds` leaves out the time that it waits for a CPU. The process may serve the
-    same `owner` again, and never anyone else."""
+async def isolated(function: Callable[..., T], *args: Any, seconds: float, advice: str = "") -> T:
+    """Call a module's function in another process, with limits on its time and memory. `seconds`
+    leaves out the time that it waits for a CPU. The process may serve the same `owner` again, and
+    never anyone else."""
     if (loop := asyncio.get_running_loop()) not in _slots:
         _slots[loop] = {is_large: asyncio.Semaphore(count) for is_large, count in SLOTS.items()}
     pieces = await loop.run_in_executor(_threads, _pickled, (function, args, seconds))
@@ -88,11 +84,10 @@ async def isolated(
                 _threads.submit(_dismiss, process)
     if not outcome:
         raise UserError(f"Stopped: this needs too much memory, or crashed its reader. {advice}")
-    value: T
     succeeded, value = outcome
     if not succeeded:
-        raise UserError(value)
-    return value
+        raise value
+    return cast(T, value)
 
 
 async def _watch(pid: int, call: asyncio.Future[Any], seconds: float, advice: str) -> float:

@@ -1,10 +1,6 @@
 """The small types that the package and the further stages share."""
 
-from collections.abc import (
-    Awaitable,
-    Callable,
-    Iterable,
-)
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -19,10 +15,7 @@ if TYPE_CHECKING:  # importing a stage takes a second, which a worker cannot spa
 
 Message = dict[str, Any]  # its "content" is text, or a list of parts: see `model.messages`
 T = TypeVar("T")
-Kind = Literal[
-    "file", "told", "reported", "typed", "edited", "copied", "extracted",
-    "query", "summed query", "total",  # these, `sql` and `numbers` are the first release's
-]  # fmt: skip
+Kind = Literal["file", "told", "reported", "typed", "edited", "copied", "extracted"]
 
 
 class Source(NamedTuple):
@@ -39,8 +32,6 @@ class Source(NamedTuple):
 
     kind: Kind
     names: list[str]
-    sql: str = ""
-    numbers: list[float] | None = None
     text: str = ""
 
 

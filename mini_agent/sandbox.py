@@ -46,7 +46,7 @@ class Sandbox(Wrappable):
             self.claims.seen.add(path)
             return data
         if path in self.skipped:
-            raise UserError(f"{path} was not imported: {self.skipped[path]}.")
+            raise UserError(f"{path} was not imported: {self.skipped[path]}.", path)
         raise UserError(f"There is no file {path}. {self.suggest(path)}")
 
     def write(self, path: str, data: bytes) -> None:
@@ -181,9 +181,9 @@ class Sandbox(Wrappable):
     async def grep(self, pattern: str, where: str) -> str:
         """A pattern can backtrack for ever, and only a separate process can be stopped."""
         wanted = patterns.under(self.check(where), self.sizes())
-        search = (textfiles.search, self.store.path, wanted, pattern)
+        search = (self.store.path, wanted, pattern)
         advice = "Simplify the pattern, or give a path."
-        text, matched = await isolated(*search, seconds=5, advice=advice)
+        text, matched = await isolated(textfiles.search, *search, seconds=5, advice=advice)
         return ToolResult(text, sources=matched)
 
 

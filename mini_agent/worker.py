@@ -3,7 +3,6 @@
 import gc
 import os
 import pickle
-import pkgutil
 import signal
 import sys
 from contextlib import suppress
@@ -28,14 +27,13 @@ def _serve(results: BinaryIO) -> None:
     function, args, seconds = pickle.load(sys.stdin.buffer)
     _limit(seconds + 5, seconds * PATIENCE + 5)
     try:
-        call = pkgutil.resolve_name(function) if isinstance(function, str) else function
-        outcome = True, call(*args)
+        outcome = True, function(*args)
     except UserError as error:
-        outcome = False, str(error)
+        outcome = False, UserError(str(error), error.path, error.table)
     except MemoryError:
         os._exit(1)
     except Exception as error:
-        outcome = False, f"{type(error).__name__}: {error}"
+        outcome = False, UserError(f"{type(error).__name__}: {error}")
     del args
     pickler = pickle.Pickler(results)
     pickler.fast = True  # as in `processes`

@@ -49,6 +49,59 @@ def test_imports_run_one_way_and_use_todays_names():
         assert name.startswith("v") or not any(each > "v06" for each in ours), name
 
 
+def test_no_two_folders_import_each_other():
+    graph = {}
+    for name, path in SOURCES.items():
+        if name.startswith("mini_agent."):
+            folder = name.split(".")[1]
+            ours = (each for each in imported(path) if each.startswith("mini_agent."))
+            graph.setdefault(folder, set()).update({each.split(".")[1] for each in ours} - {folder})
+    graphlib.TopologicalSorter(graph).prepare()  # it raises, naming the circle
+
+
+def sent_to_workers(module):
+    """The modules of the functions that this one hands to another process."""
+    tree = ast.parse(SOURCES[module].read_bytes())
+    homes = {
+        each.name: f"{node.module}.{each.name}"
+        for node in ast.walk(tree)
+        if isinstance(node, ast.ImportFrom)
+        for each in node.names
+    }
+    for node in ast.walk(tree):
+        match node:
+            case ast.Call(ast.Name("isolated" | "_isolated" | "aside"), [function, *_]):
+                first, *rest = ast.unparse(function).split(".")
+                if not rest:
+                    yield homes[first].rpartition(".")[0] if first in homes else module
+                elif homes.get(first) in SOURCES:  # or it is a method, and gets a thread
+                    yield homes[first]
+
+
+def stages_among(modules):
+    return {name for name in modules if re.fullmatch(r"openai|v\d\d_\w+", name)}
+
+
+def test_workers_import_no_stage():
+    modules = {each for name in SOURCES for each in sent_to_workers(name)}
+    assert {"mini_agent.tables.sql", "mini_agent.checking.outputs"} < modules
+    # The table of formats imports these when a file needs them.
+    modules |= {name for name in SOURCES if re.search(r"\.(readers|writers|editing\.sheets)", name)}
+    code = f"import sys, mini_agent.worker, {', '.join(sorted(modules))}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], env=environment(), text=True)
+    assert not stages_among(loaded.split())
+
+
+@pytest.mark.parametrize("command", [["parse"], ["query", "SELECT sum(cost) FROM a"]])
+def test_parse_and_query_import_no_stage(command, tmp_path):
+    (tmp_path / "a.csv").write_text("item,cost\ndesk,731\n")
+    python = [sys.executable, "-X", "importtime", "-m", "mini_agent"]
+    options = {"cwd": tmp_path, "env": environment(), "capture_output": True, "text": True}
+    done = subprocess.run([*python, *command, "a.csv"], check=True, **options)
+    assert "731" in done.stdout and "mini_agent.documents.formats" in done.stderr
+    assert not stages_among(done.stderr.split())
+
+
 def test_the_agent_and_its_workspace_are_never_any():
     for name, path in SOURCES.items():
         assert (

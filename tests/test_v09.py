@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import act, events_of, failure, finish, observations, workbook
 
-from mini_agent.checking import figure_tracer, figures, outputs, queries
+from mini_agent.checking import figure_tracer, figures, matcher, outputs, queries
+from mini_agent.checking.facts import Shown
 from mini_agent.demo import scenario
 
 SUM = "SELECT sum(amount) FROM sales"  # 19,134.5
@@ -179,13 +180,19 @@ def test_a_figure_is_found_among_labels_and_matches_only_its_value(value, places
     found = figures.find(f"14. {label}: it was {written} ({label}).")
     true = value * figures.UNITS.get(unit.strip(), 1)
     assert [each.text for each in found] == [written]
-    assert not figures.untraced(found, [true]) and figures.untraced(found, [true * 1.1])
+    [(low, high)] = found[0].readings
+    assert low <= true <= high < true * 1.1
+
+
+def unmatched(said, source):
+    found = figures.find(said)
+    matches = matcher.match(found, [Shown(["source.md"], source)])
+    return [each.text for each, match in zip(found, matches, strict=True) if not match.fact]
 
 
 def test_a_heading_gives_its_unit_and_row_numbers_are_no_source():
     sheet = "| row | A |\n|---|---|\n| 1 | 单位：万元 |\n| 250 | 18.5 |"
-    found = figures.find("185,000 and 250")
-    assert [each.text for each in figures.untraced(found, figures.numbers(sheet))] == ["250"]
+    assert unmatched("185,000 and 250", sheet) == ["250"]
 
 
 def test_file_names_with_spaces_or_none_around_them():
@@ -199,13 +206,13 @@ def test_file_names_with_spaces_or_none_around_them():
         ("The total is 7.", "| 7000 |", False),
         ("| North | 7 |", "| 7000 |", False),
         ("It is 3 files.", "", True),
-        ("Up 27%", "| units |\n| 27 |", False),
-        ("Up 27%", "| growth |\n| 27 |", True),
+        ("Up 27%", "| units |\n|---|\n| 27 |", False),
+        ("Up 27%", "| growth |\n|---|\n| 27 |", True),
         ("About 4k", "\n".join(f"| {4000 + n} |" for n in range(9)), False),
     ],
 )
 def test_small_vague_and_percent_figures(said, source, is_traced):
-    assert (not figures.untraced(figures.find(said), figures.numbers(source))) == is_traced
+    assert (not unmatched(said, source)) == is_traced
 
 
 def test_with_no_files_a_figure_is_marked_and_costs_no_second_call(build, run):

@@ -235,10 +235,15 @@ def test_stopping_servers_under_load_fails_no_task(api, model):
 def test_a_worker_that_was_taken_for_dead_can_neither_write_nor_undo(build):
     old, new = (Journal(Job(build("v08"), "task", "Go", turn)) for turn in (1, 2))
     assert not roll_back(old, 5)
-    old.write("a.txt", b"old")
+
+    def write(journal, data):
+        with journal.watching():
+            journal.sandbox.write("a.txt", data)
+
+    write(old, b"old")
     assert roll_back(new, 5) and not new.store.files()
-    new.write("a.txt", b"new")
-    for late in (lambda: old.write("a.txt", b"late"), lambda: roll_back(old, 5)):
+    write(new, b"new")
+    for late in (lambda: write(old, b"late"), lambda: roll_back(old, 5)):
         with pytest.raises(UserError, match="taken this task over"):
             late()
     assert new.store.read("a.txt") == b"new"

@@ -47,11 +47,8 @@ def of(shown: Shown) -> Evidence:
 
 @functools.lru_cache(maxsize=64)
 def _of(shown: Shown) -> Evidence:
-    found, rows, columns = (
-        [],
-        defaultdict[object, set[str]](set),
-        defaultdict[object, set[str]](set),
-    )
+    found = []
+    rows, columns = defaultdict[object, set[str]](set), defaultdict[object, set[str]](set)
     chosen = {name for text in queries.filters(shown.sql) for name in names_of(text)}
     cells = _figures(
         shown.text, not shown.sql and shown.names[0].lower().endswith((".csv", ".tsv"))
@@ -65,13 +62,13 @@ def _of(shown: Shown) -> Evidence:
             labels |= (names := names_of(label))
             rows[passage.header, column] |= names
         labels |= set(re.findall(r"(?<!\d)20\d\d(?!\d)", passage.column))
-        labels |= _periods(passage.column or passage.text * (not passage.header))
+        labels |= _periods(passage.column or ("" if passage.header else passage.text))
         if passage.header and not shown.sql or passage.column.isdigit():
             labels.add(passage.column.casefold())
             columns[passage.header].add(passage.column.casefold())
         is_change = passage.column in falling or meanings.CHANGE.search(passage.column)
         sign = figure.sign or int(bool(passage.column and is_change))
-        sign *= not meanings.EITHER_WAY.search(passage.column)
+        sign = 0 if meanings.EITHER_WAY.search(passage.column) else sign
         named = " ".join(
             [passage.column, *(label for _, label in passage.labels if len(label) < 4)]
         )
@@ -119,7 +116,7 @@ def _readings(figure: Figure, sql: str) -> Iterator[tuple[float, str]]:
     if figure.kind or not figure.passage.header:
         yield from ((each, figure.kind) for each in figure.values)
         return
-    kind = meanings.column_kind(column) or "money" * bool(meanings.currency_in(column))
+    kind = meanings.column_kind(column) or ("money" if meanings.currency_in(column) else "")
     own = queries.expression(sql, column) if sql else ""
     is_quotient = "/" in own and ("/" in column or not kind)
     has_hundred = bool(re.search(r"\b100\b", own if "/" in own else sql))
@@ -129,7 +126,7 @@ def _readings(figure: Figure, sql: str) -> Iterator[tuple[float, str]]:
         if not sql and value <= 1:  # 0.5 may be half of one percent
             yield value / 100, "percent"
         is_rate = kind == "percent" or is_quotient and has_hundred and re.search(r"\b100\b", column)
-        kind = "rate" if is_rate else kind * (not is_quotient)
+        kind = "rate" if is_rate else "" if is_quotient else kind
     is_scaled = bool(figures.heading_scales(column))  # under 金额(万元), 120 is not 120元
     yield value, "rate" if is_scaled else kind
     yield from ((each, kind) for each in figure.values[1:])

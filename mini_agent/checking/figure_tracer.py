@@ -14,7 +14,7 @@ from mini_agent.documents import file_reader
 from mini_agent.documents.file_writer import PLACEHOLDER
 from mini_agent.errors import UserError
 from mini_agent.processes import aside, in_thread, isolated
-from mini_agent.protocols import Source, Workspace
+from mini_agent.protocols import Workspace
 from mini_agent.readers.document import markdown_table
 from mini_agent.readers.sheets import show as shown_as
 from mini_agent.readers.sheets import some
@@ -39,15 +39,15 @@ def show(workspace: Workspace, task: int, shown: Shown) -> None:
 
 async def upgrade(workspace: Workspace) -> None:
     """The first release kept "sources": numbers that were told, and queries to run again."""
-    for source in (Source(*each) for each in workspace.store.get("sources") or []):
+    for kind, names, sql, numbers, *_ in workspace.store.get("sources") or []:
         with suppress(UserError):
-            if source.numbers and source.kind == "told":
-                show(workspace, 0, Shown(source.names, "\n".join(map(shown_as, source.numbers))))
-            elif source.sql and not any(queries.typed(source.sql)):
-                files = {name: workspace.read(name) for name in source.names}
-                rows = (await file_reader.query(files, source.sql, workspace.store)).rows
-                if provenance.standing(workspace, source.names)[0] != "unverified":
-                    show(workspace, 0, Shown(source.names, file_reader.preview(rows), source.sql))
+            if numbers and kind == "told":
+                show(workspace, 0, Shown(names, "\n".join(map(shown_as, numbers))))
+            elif sql and not any(queries.typed(sql)):
+                files = {name: workspace.read(name) for name in names}
+                rows = (await file_reader.query(files, sql, workspace.store)).rows
+                if provenance.standing(workspace, names)[0] != "unverified":
+                    show(workspace, 0, Shown(names, file_reader.preview(rows), sql))
         workspace.store.put("sources", [])
 
 
@@ -84,9 +84,9 @@ class Tracer:
         flaws = [f"{what} ({where})".removesuffix(" ()") for what, where in content.flaws]
         formulas = f"{content.formulas} formula(s) in {path}, which only Excel can calculate"
         return Findings(
-            checks * (not is_code),
-            [f"{path}: {some(flaws)}"] * bool(flaws),
-            [formulas] * bool(content.formulas),
+            [] if is_code else checks,
+            [f"{path}: {some(flaws)}"] if flaws else [],
+            [formulas] if content.formulas else [],
         )
 
     async def in_answer(self, answer: str) -> Findings:
@@ -110,10 +110,13 @@ class Tracer:
             for asked in draft.queries:
                 checks.append(await self._judged(path, asked, outputs.sentence_of(asked, draft)))
             formulas = outputs.TYPED_FORMULA.findall(draft.text)
-            doubts = {each: await self._doubt(queries.in_formula(each)) for each in formulas}
-            for formula, doubt in doubts.items():
-                checks += [Check(path, f"={formula}", "unverified", "", doubt=doubt)] * bool(doubt)
-            if good := [f"={each}" for each in doubts if not doubts[each]]:
+            good = []
+            for formula in dict.fromkeys(formulas):
+                if doubt := await self._doubt(queries.in_formula(formula)):
+                    checks.append(Check(path, f"={formula}", "unverified", "", doubt=doubt))
+                else:
+                    good.append(f"={formula}")
+            if good:
                 checks.append(Check(path, some(good, 5), "computed", "the workbook's formulas"))
         return list(dict.fromkeys(checks))
 
@@ -124,24 +127,13 @@ class Tracer:
         text = asked.value or f"a table of {asked.count:,} row(s)"
         source = f"{some(asked.names)}: {asked.sql}"
         level = "unverified" if doubt else level
-        doubt = (doubt or asked.doubt) * (level == "unverified")
-        return Check(
-            path,
-            text,
-            level,
-            source,
-            sentence,
-            "",
-            asked.rows,
-            asked.sql,
-            doubt,
-            "",
-            tuple(asked.names),
-        )
+        doubt = (doubt or asked.doubt) if level == "unverified" else ""
+        check = Check(path, text, level, source, sentence, doubt=doubt)
+        return check._replace(evidence=asked.rows, sql=asked.sql, names=tuple(asked.names))
 
     async def _doubt(self, sql: str) -> str:
         constants = [token[0] for token, _ in queries.invented(sql, await self.given(sql))]
-        return f"{some(constants)} is typed in, and comes from nowhere" * bool(constants)
+        return f"{some(constants)} is typed in, and comes from nowhere" if constants else ""
 
     async def given(self, sql: str) -> set[float]:
         """SQL cannot reach the user's words or a page, so their numbers have to be typed in."""

@@ -2,8 +2,7 @@
 
 import re
 import unicodedata
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from mini_agent.checking import meanings, numerals, passages
@@ -94,17 +93,6 @@ def numbers(text: str) -> set[float]:
     found = {value for figure in find(text, every=True) for value in figure.values}
     has_rates = meanings.MAYBE_PERCENT.search(text) or meanings.column_kind(text) == "percent"
     return found | {value / 100 for value in found if has_rates}
-
-
-def untraced(figures: Iterable[Figure], known: Iterable[float]) -> list[Figure]:
-    """Those that none of these values accounts for, by value alone."""
-    ordered = sorted(known)
-
-    def is_known(low: float, high: float) -> bool:
-        matches = bisect_right(ordered, high) - bisect_left(ordered, low)
-        return matches > 0 and not is_vague(matches, low, high)
-
-    return [each for each in figures if not any(is_known(*span) for span in each.readings)]
 
 
 def is_vague(matches: int, low: float, high: float) -> bool:

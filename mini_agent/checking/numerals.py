@@ -3,10 +3,12 @@
 import re
 from typing import NamedTuple
 
-SCALES = {"k": 1e3, "thousand": 1e3, "千": 1e3, "万": 1e4, "萬": 1e4, "lakh": 1e5, "lakhs": 1e5}
-SCALES |= {"m": 1e6, "mn": 1e6, "mio.": 1e6, "million": 1e6, "millions": 1e6, "millionen": 1e6}
-SCALES |= {"百万": 1e6, "千万": 1e7, "crore": 1e7, "亿": 1e8, "億": 1e8, "b": 1e9, "bn": 1e9}
-SCALES |= {"billion": 1e9, "mrd.": 1e9, "trillion": 1e12, "万亿": 1e12}
+from mini_agent.tables import values
+
+# Those that a table's cell may have, and more that only prose uses.
+SCALES = {word: 10.0**n for word, n in (values.SCALES | values.MONEY_SCALES).items() if n > 0}
+SCALES |= {"lakhs": 1e5, "mn": 1e6, "mio.": 1e6, "millions": 1e6, "millionen": 1e6}
+SCALES |= {"mrd.": 1e9, "trillion": 1e12, "万亿": 1e12}
 SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
     fifteen sixteen seventeen eighteen nineteen"""
 TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
@@ -16,7 +18,7 @@ HANZI = {each: n % 10 for n, each in enumerate("零一二三四五六七八九�
     "两": 2
 }
 PLACES = {"十": 10, "拾": 10, "百": 100, "佰": 100, "千": 1000, "仟": 1000, "hundred": 100}
-GROUPS = {"万": 1e4, "萬": 1e4, "亿": 1e8, "億": 1e8, "thousand": 1e3, "million": 1e6}
+GROUPS = {word: SCALES[word] for word in ("万", "萬", "亿", "億", "thousand", "million")}
 
 DIGITS = (
     r"[1-9]\d{0,2}(?:[ ']\d{3})+(?:[.,]\d\d?)?(?![\d%]|[.,]\d)"  # 293 814

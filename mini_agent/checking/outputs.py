@@ -130,13 +130,17 @@ def _edited(path: str, data: bytes, base: bytes, drafts: list[Draft]) -> Content
     digits = re.findall(r"\d+(?:\.\d+)?", text)  # in a CSV file, 12,345 is two numbers
     typed = sorted(figures.numbers(text) | set(map(float, digits)))
     new, old = _opened(path, data), _base(PurePosixPath(path).suffix, base)
-    content = added(_without(new, old), _without(old, new))
+    # The agent answers for what it put in a file, and not for what the user had there.
+    gained, lost = scan(_without(new, old)), scan(_without(old, new))
+    old_figures = {(each.text, each.passage.column) for each in lost.figures}
+    added = [each for each in gained.figures if (each.text, each.passage.column) not in old_figures]
+    flaws = [each for each in gained.flaws if each[0] not in dict(lost.flaws)]
 
     def was_typed(figure: Figure) -> bool:
         low, high = figure.readings[0]
         return bisect_left(typed, low) < bisect_right(typed, high)
 
-    return content._replace(figures=list(filter(was_typed, content.figures)))
+    return Content(list(filter(was_typed, added)), flaws, max(gained.formulas - lost.formulas, 0))
 
 
 @lru_cache(maxsize=1)
@@ -182,28 +186,13 @@ def _text(document: Document) -> str:
 def scan(document: Document) -> Content:
     found = figures.find(text := _text(document))
     flaws = [
-        (f"{kind} {flaw[:40]}", page.label * (page.label != "Part 1"))
+        (f"{kind} {flaw[:40]}", "" if page.label == "Part 1" else page.label)
         for page in document.pages
         for kind, pattern in (("formula error", FORMULA_ERROR), ("placeholder", PLACEHOLDER))
         for flaw in pattern.findall(page.text)
     ]
-    found = [each._replace(where=each.where * (each.where != "Part 1")) for each in found]
+    found = [each._replace(where="") if each.where == "Part 1" else each for each in found]
     return Content(found, list(dict.fromkeys(flaws)), text.count("(no stored value)"))
-
-
-def added(document: Document, original: Document | None) -> Content:
-    """The agent answers for what it put in a file, and not for what the user had there."""
-    new, old = scan(document), scan(original or Document([]))
-    old_figures, old_flaws = set(map(_place, old.figures)), {what for what, _ in old.flaws}
-    return Content(
-        [each for each in new.figures if _place(each) not in old_figures],
-        [each for each in new.flaws if each[0] not in old_flaws],
-        max(new.formulas - old.formulas, 0),
-    )
-
-
-def _place(figure: Figure) -> tuple[object, ...]:
-    return figure.text, figure.passage.column
 
 
 def without_names(text: str, paths: Iterable[str]) -> str:

@@ -70,9 +70,9 @@ def _entry(check: Check, say: Voice) -> str:
     said = _quoted(check.sentence or say(check.text), check.text)
     said += f"<small>{escape(check.where)}</small>"
     origin = check.source.removesuffix(f": {check.sql}")
-    proof = f"<p><b>{escape(say(check.doubt))}</b></p>" * bool(check.doubt)
+    proof = f"<p><b>{escape(say(check.doubt))}</b></p>" if check.doubt else ""
     proof += f'<p class="from">{escape(say(origin or "No source.", "page"))}</p>'
-    proof += f"<code>{escape(check.sql)}</code>" * bool(check.sql)
+    proof += f"<code>{escape(check.sql)}</code>" if check.sql else ""
     proof += _quoted(check.evidence, check.found)
     columns = "".join(f"<div>{each}</div>" for each in (_badge(check.level, say), said, proof))
     return f"<article>{columns}</article>"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from mini_agent.checking import meanings
 from mini_agent.tables import headers, values
+from mini_agent.tables.rows import is_year
 
 SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z][a-z]\.)(?<!vs\.) +(?=[A-Z])|(?<=[。！？])")
 FRAME = re.compile(r"\| row \| [A-Z]+\b")  # the letters and numbers around a sheet
@@ -52,12 +53,8 @@ def _is_rule(line: str) -> bool:
 
 def _is_header(cells: list[str], known: list[str], is_ruled: bool) -> bool:
     filled = [cell for cell in cells if cell]
-    is_words = all(not values.number(cell) or _is_year(cell) for cell in filled)
+    is_words = all(not values.number(cell) or is_year(cell) for cell in filled)
     return is_words and (is_ruled or len(filled) > max(1, sum(map(bool, known))))
-
-
-def _is_year(cell: str) -> bool:
-    return bool(re.fullmatch(r"(19|20)\d\d", cell))
 
 
 def _cells(cells: list[str], header: list[str], where: str) -> Iterator[Passage]:
@@ -66,7 +63,7 @@ def _cells(cells: list[str], header: list[str], where: str) -> Iterator[Passage]
     cells = [FORMULA.sub("", cell).strip("* ") for cell in cells]
     pairs = list(zip([*header, *[""] * len(cells)], cells, strict=False))
     is_label = [_names_a_row(*pair) for pair in pairs]
-    is_label[0] |= _is_year(cells[0]) and len(cells) > 1 and not meanings.column_kind(pairs[0][0])
+    is_label[0] |= is_year(cells[0]) and len(cells) > 1 and not meanings.column_kind(pairs[0][0])
     labels = tuple(
         pair for pair, yes in zip(pairs, is_label, strict=True) if yes and len(pair[1]) <= MAX_LABEL
     )
@@ -80,5 +77,5 @@ def _names_a_row(column: str, cell: str) -> bool:
         return False
     if not cell.isdigit():
         return cell not in ("", "NULL") and not values.number(cell)
-    is_year = _is_year(cell) and (not column or headers.YEAR.search(column))
-    return bool(is_year or headers.SURE_ID.search(column) or headers.ORDINAL.search(column))
+    is_dated = is_year(cell) and (not column or headers.YEAR.search(column))
+    return bool(is_dated or headers.SURE_ID.search(column) or headers.ORDINAL.search(column))

@@ -20,16 +20,14 @@ WORDS = {
 class Report:
     problems: list[str] = field(default_factory=list)  # the model can fix these
     unchecked: list[str] = field(default_factory=list)  # a check that could not run
-    traced: int = 0
     checks: list[Check] = field(default_factory=list)
 
     def add(self, place: str, findings: Findings) -> None:
         self.checks += findings.checks
         self.unchecked += findings.unchecked
         self.problems += findings.flaws
-        doubted = [check for check in findings.checks if check.level == "unverified"]
-        self.traced += len(findings.checks) - len(doubted)
-        self.problems += [_doubts(place, doubted, Voice())] * bool(doubted)
+        if doubted := [check for check in findings.checks if check.level == "unverified"]:
+            self.problems.append(_doubts(place, doubted, Voice()))
 
     @property
     def sources(self) -> set[str]:
@@ -47,10 +45,10 @@ class Report:
             named = some(list(map(say, sources)), 12)
             if language == "zh" and len(sources) > 12:
                 named = f"{named.rpartition(' and ')[0]} 等 {len(sources)} 个"
-            lines += [f"Sources: {named}."] * bool(sources)
+            lines += [f"Sources: {named}."] if sources else []
         items = [f"- Unverified: {self._reworded(each, say)}" for each in self.problems]
         items += [f"- Not checked: {each}" for each in self.unchecked]
-        lines += ["Open items:", *items] * bool(items)
+        lines += ["Open items:", *items] if items else []
         return "\n\n" + say("\n".join(lines), "answers") if lines else ""
 
     def _reworded(self, problem: str, say: Voice) -> str:
@@ -68,4 +66,4 @@ def _doubts(place: str, doubted: list[Check], say: Voice) -> str:
 
 def _named(check: Check, say: Voice) -> str:
     notes = "; ".join(filter(None, [check.where, say(check.doubt)]))
-    return say(check.text) + f" ({notes})" * bool(notes)
+    return f"{say(check.text)} ({notes})" if notes else say(check.text)

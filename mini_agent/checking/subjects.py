@@ -168,7 +168,7 @@ def _other_scope(context: Context, fact: Fact) -> str:
         if is_named or meanings.WHOLE.search(context.clause) or is_total and says_what:
             return f"the source has that for {passage.labels[0][1]}"
     elif AGGREGATE.search(sql) and not SELECTIVE.search(sql) and not is_total:
-        return "that is the figure for all rows" * (len(subjects) == len(context.alike) == 1)
+        return "that is the figure for all rows" if len(subjects) == len(context.alike) == 1 else ""
     return ""
 
 

@@ -13,7 +13,7 @@ from mini_agent.documents import drafts, file_query, file_reader, file_writer, p
 from mini_agent.documents.file_query import Ran
 from mini_agent.errors import UserError
 from mini_agent.model.messages import text_of
-from mini_agent.processes import aside
+from mini_agent.processes import aside, in_thread
 from mini_agent.protocols import Source, Write
 from mini_agent.workspace.agentfs import digest
 from mini_agent.workspace.history import History
@@ -53,7 +53,7 @@ class Call(ExitStack):
 
     async def _asked(self, ran: Ran, is_inline: bool) -> Asked:
         rows, others = ran.result.rows, [name for name in ran.files if name not in self.before]
-        level, doubt = await aside(self._standing, others, ran.sql)
+        level, doubt = await self._standing(others, ran.sql)
         for name in set(ran.files) - set(others):  # the query saw it before the write
             if made := self.before[name][1]:
                 level, doubt = provenance.worst(level, made.level), doubt or f"it reads {name}"
@@ -67,8 +67,8 @@ class Call(ExitStack):
             doubt=doubt,
         )
 
-    def _standing(self, names: list[str], sql: str = "") -> tuple[provenance.Level, str]:
-        return provenance.standing(self.workspace, names, sql)
+    async def _standing(self, names: list[str], sql: str = "") -> tuple[provenance.Level, str]:
+        return await in_thread(provenance.standing, self.workspace, names, sql)
 
     async def record(self, text: str, declared: list[Source] | None) -> set[str]:
         """Returns the files that the tool read."""
@@ -79,11 +79,10 @@ class Call(ExitStack):
             own = (each for each in sources if each.kind in WRITING and each.names[0] == path)
             await self._record_file(path, next(own, None))
         read = [each for each in sources if each.kind not in WRITING]
-        if (
-            declared is None and not self.ran and re.search(r"\d", text)
-        ):  # it may hand back the agent's own words
-            is_clean = not self.before and (await aside(self._standing, opened))[0] == "computed"
-            read = [Source("reported", [self.tool.tool_name()])] * is_clean
+        # A tool that declares nothing may hand back the agent's own words.
+        if declared is None and not self.ran and re.search(r"\d", text):
+            is_clean = not self.before and (await self._standing(opened))[0] == "computed"
+            read = [Source("reported", [self.tool.tool_name()])] if is_clean else []
         for shown in await self._shown(self.agent.settings.redact(text), read):
             if self.own is None:
                 figure_tracer.show(self.workspace, self.task, shown)
@@ -115,7 +114,7 @@ class Call(ExitStack):
             await aside(History(self.workspace).keep, old)
         made = Made(base=digest(old) if old else "")
         if source and source.kind == "copied":
-            made = Made(floor=(await aside(self._standing, source.names[1:]))[0])
+            made = Made(floor=(await self._standing(source.names[1:]))[0])
             is_same = data == await paths.fetch(self.workspace, source.names[-1])
             made.is_users = is_same and not provenance.of_file(self.workspace, source.names[-1])
         elif source and source.kind == "extracted":
@@ -124,7 +123,7 @@ class Call(ExitStack):
             text = source.text if source else await outputs.news(path, old, data)
             draft = await self.draft(text, is_whole=bool(source and source.kind == "typed"))
             if earlier and draft.is_whole:
-                made = Made(base=earlier.base * bool(earlier.drafts))
+                made = Made(base=earlier.base if earlier.drafts else "")
             elif earlier and earlier.drafts:
                 made = earlier
             elif earlier:
@@ -143,17 +142,15 @@ class Call(ExitStack):
         if self.tool.tool_name() == "grep":
             found = list(_hits(text))
         else:
-            found = [Shown(names, _without_doubts(text))] * bool(names)
+            found = [Shown(names, _without_doubts(text))] if names else []
         return [
-            each
-            for each in found
-            if (await aside(self._standing, list(each.names)))[0] != "unverified"
+            each for each in found if (await self._standing(list(each.names)))[0] != "unverified"
         ]
 
     async def _of_query(self, ran: Ran, text: str) -> list[Shown]:
         """With a constant from nowhere, only the cells that do not depend on it count."""
         names, rows = list(ran.files), ran.result.rows
-        if (await aside(self._standing, names, ran.sql))[0] == "unverified":
+        if (await self._standing(names, ran.sql))[0] == "unverified":
             return []
         given = await figure_tracer.Tracer(self.workspace, own=self.own).given(ran.sql)
         if (twin := queries.disturbed(ran.sql, given)) != ran.sql:

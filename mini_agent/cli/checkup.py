@@ -73,7 +73,8 @@ class Doctor:
         elif rung == "choose_then_fill":  # then each tool's schema stands or falls by itself
             for name, own in split_schema.tools_in(split_schema.strict("reply", shape)).items():
                 await model.descend(name, messages, split_schema.strict("action", own))
-            how += f"; only asked for: {', '.join(model.own_ladders)}" * bool(model.own_ladders)
+            if model.own_ladders:
+                how += f"; only asked for: {', '.join(model.own_ladders)}"
         return f"{model.endpoint.model} answers, held to JSON by {how}"
 
     async def llamacloud(self) -> str | None:

@@ -45,11 +45,7 @@ def main() -> None:
 
 
 def new_parser(command: str, description: str | None) -> argparse.ArgumentParser:
-    return argparse.ArgumentParser(
-        prog=f"mini-agent {command}".strip(),
-        description=description,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
+    return running.new_parser(description, f"mini-agent {command}".strip())
 
 
 def stage_parser(command: str, description: str | None, default: str) -> argparse.ArgumentParser:

@@ -24,9 +24,13 @@ def run_v01(settings: Settings, task: str | None, max_steps: str | None) -> int:
         raise UserError("v01 has no --sync: it works on the disk itself. Use a later --stage.")
     v01, relay = stage("v01"), Relay(settings)
     events = Overhearer(Transcript(settings, relay.endpoint.model))
-    relay.watchers += [events] * settings.json + [Pauser()] * settings.step
+    if settings.json:
+        relay.watchers.append(events)
+    if settings.step:
+        relay.watchers.append(Pauser())
     is_watched = settings.json or settings.step or settings.show_wire or settings.record
-    needs_help = relay.provider.extras or proxies.for_url(relay.endpoint.url)
+    url = relay.endpoint.url  # empty when you play the model
+    needs_help = not url or relay.provider.extras or proxies.for_url(url)
     endpoint = relay.serve() if is_watched or needs_help else relay.endpoint
     os.environ.update(
         AGENT_MODEL=endpoint.model, OPENAI_BASE_URL=endpoint.url, OPENAI_API_KEY=endpoint.key

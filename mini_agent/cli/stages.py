@@ -1,17 +1,12 @@
 """Finding a stage by its number. Only the one that is about to run is imported."""
 
-from __future__ import annotations
-
 import importlib
 import importlib.util
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mini_agent.errors import UserError
 from mini_agent.protocols import Build
 from mini_agent.workspace import database
-
-if TYPE_CHECKING:
-    pass
 
 STAGES = {
     "v01": "v01_agent",

@@ -1,23 +1,16 @@
 """`extract` or `classify` over many files, as a table with a row for each."""
 
-from __future__ import annotations
-
-import csv
-import io
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from mini_agent.documents import cloud, file_reader, paid, paths
+from mini_agent.documents import cloud, file_reader, file_writer, paid, paths
 from mini_agent.documents.citations import Answer
 from mini_agent.errors import UserError
 from mini_agent.model import fanning
-from mini_agent.processes import aside
 from mini_agent.protocols import Source, ToolResult
-from mini_agent.readers.sheets import show, some
+from mini_agent.readers.sheets import some
 from mini_agent.tables import values
-
-if TYPE_CHECKING:
-    from v02_structured import Agent
+from v02_structured import Agent
 
 
 async def tabulate(
@@ -48,31 +41,25 @@ async def tabulate(
             await paths.fetch(workspace, tool.path)
         except UserError as error:
             raise UserError(f'{error} `path` is what to read, such as "**/*.pdf".') from None
-    names = await paths.expand(workspace, [tool.path, *[f"!{save_as}"] * bool(save_as)])
+    names = await paths.expand(workspace, [tool.path, f"!{save_as}"] if save_as else [tool.path])
     results = await fanning.each(agent, names, row_of)
     rows = [
         {"file": name} | ({"problem": f"FAILED: {row}"} if isinstance(row, UserError) else row)
         for name, row in results.items()
     ]
     troubled = [row["file"] for row in rows if row.get("problem")]
-    lines = [
-        f"{len(rows)} file(s); {len(troubled)} with a problem"
-        + f": {some(troubled)}" * bool(troubled)
-        + "."
-    ]
+    named = f": {some(troubled)}" if troubled else ""
+    lines = [f"{len(rows)} file(s); {len(troubled)} with a problem{named}."]
+    sources = [Source("file", [name]) for name in names]
     if save_as:
         cells = [[" ".join(row.get(name, "").split()) for name in columns] for row in rows]
-        await aside(workspace.write, save_as, as_csv([columns, *cells]))
+        await file_writer.as_csv(workspace, workspace.check(save_as), [columns, *cells])
         lines.append(f"Wrote {save_as}, for query and the writers. Columns: {', '.join(columns)}.")
         columns = ["file", *shown, "problem"]
+        sources.append(Source("extracted", [save_as, *names], "\n".join(_doubted(shown, rows))))
     else:
         lines.append("To use this in SQL, call again with save_as. No file is read twice.")
     table = [columns, *([row.get(name, "") for name in columns] for row in rows)]
-    sources = [Source("file", [name]) for name in names]
-    if save_as:
-        sources.append(
-            Source("extracted", [save_as, *names], text="\n".join(_doubted(shown, rows)))
-        )
     return ToolResult("\n".join([*lines, file_reader.preview(table)]), sources)
 
 
@@ -86,15 +73,3 @@ def _doubted(fields: list[str], rows: list[dict[str, str]]) -> list[str]:
             for row in rows
         )
     ]
-
-
-def as_csv(rows: list[list[Any]]) -> bytes:
-    writer = csv.writer(text := io.StringIO())
-    writer.writerows([as_text(show(cell)) for cell in row] for row in rows)
-    return text.getvalue().encode("utf-8-sig")  # without the mark, Excel garbles Chinese
-
-
-def as_text(cell: str) -> str:
-    """Excel would run a document's =... as a formula."""
-    is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) and not values.number(cell)
-    return f"'{cell}" if is_formula else cell

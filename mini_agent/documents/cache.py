@@ -22,7 +22,7 @@ def _readers() -> str:
     package = Path(__file__).parent.parent
     rooms = (sorted((package / room).glob("*.py")) for room in ("readers", "tables", "documents"))
     source = b"".join(path.read_bytes() for paths in rooms for path in paths)
-    return digest(source + b"ocr" * bool(find_spec("rapidocr")))
+    return digest(source + (b"ocr" if find_spec("rapidocr") else b""))
 
 
 def key_of(*parts: Any) -> str:

@@ -44,19 +44,11 @@ class Verdict(BaseModel):
     confidence: float
     reason: str
 
-    def __str__(self) -> str:
-        category = self.category or "none of these"
-        return f"Category: {category}\nConfidence: {self.confidence:.2f}\nReason: {self.reason}"
-
     def answer(self) -> Answer:
         cells = {"category": self.category or "", "confidence": f"{self.confidence:.2f}"}
-        return Answer(str(self), cells | {"reason": self.reason})
-
-
-def named(entries: list[str]) -> dict[str, str]:
-    """Split each "name: description"; a bare name describes itself."""
-    pairs = (entry.replace("：", ":").partition(":") for entry in entries)
-    return {name.strip(): about.strip() or name.strip() for name, _, about in pairs}
+        category = self.category or "none of these"
+        text = f"Category: {category}\nConfidence: {self.confidence:.2f}\nReason: {self.reason}"
+        return Answer(text, cells | {"reason": self.reason})
 
 
 def batches(document: Document) -> Iterator[tuple[int, str]]:
@@ -73,7 +65,7 @@ def batches(document: Document) -> Iterator[tuple[int, str]]:
 def unread(document: Document, last_page: int) -> str:
     """Notes on what a reading that stopped at `last_page` has not seen."""
     count = len(document.pages)
-    rest = [f"Only pages 1-{last_page} of {count} were looked at."] * (last_page < count)
+    rest = [f"Only pages 1-{last_page} of {count} were looked at."] if last_page < count else []
     return "".join(f"Note: {note}\n\n" for note in document.notes[:20] + rest)
 
 
@@ -107,7 +99,8 @@ def report(findings: list[Finding], document: Document | None) -> Answer:
         page = re.sub(r"^(Page|Slide|Part) | \($", "", place)
         name = finding.field
         cells |= {name: finding.value, f"{name}_page": page, f"{name}_quote": quote}
-        problems += [f"{name}: UNVERIFIED, {doubt.rstrip(')')}"] * bool(doubt)
+        if doubt:
+            problems.append(f"{name}: UNVERIFIED, {doubt.rstrip(')')}")
     return Answer(markdown_table(rows), cells | {"problem": "; ".join(problems)})
 
 
@@ -135,9 +128,3 @@ def _tokens(text: str) -> str:
     text = unicodedata.normalize("NFKC", text.replace("<br>", " ")).casefold().replace("−", "-")
     text = re.sub(r"(?<=\d),(?=\d{3})", "", text)
     return " ".join(re.findall(r"(?:(?<!\w)-)?\d+(?:\.\d+)?|[^\s|*\\]", text))
-
-
-def verdict_from_cloud(found: Any) -> Answer:
-    return Verdict(
-        category=found.type, confidence=found.confidence, reason=found.reasoning
-    ).answer()

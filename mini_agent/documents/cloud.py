@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import importlib
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -14,7 +14,6 @@ from weakref import WeakSet
 from mini_agent import proxies
 from mini_agent.documents import formats
 from mini_agent.errors import UserError
-from mini_agent.readers.document import Document, Page
 from mini_agent.readers.file_kinds import IMAGE
 from mini_agent.settings import Settings
 
@@ -38,7 +37,6 @@ KEPT = (
     "It is deleted afterwards, but the text that classify reads may be cached there for 48 hours."
 )
 WAITING = "LlamaCloud is limiting our requests, so this will take longer."
-MISSING = "it did not come back"
 FIXES = {
     401: f"refused the key. Check {KEY}; a key for the EU also needs LLAMA_CLOUD_BASE_URL",
     402: "has no credit left. Add some, or use --parser local",
@@ -171,19 +169,6 @@ async def _client(settings: Settings, on_wait: Callable[[], None] | None = None)
     return sdk.AsyncLlamaCloud(
         api_key=settings.env[KEY], base_url=url, max_retries=2, http_client=http
     )
-
-
-def assembled(
-    texts: dict[int, str], errors: dict[int, str], count: int = 0, wanted: Sequence[int] = ()
-) -> Document:
-    """At least `count` pages, with a note for each that is wanted and has no text."""
-    numbers = range(1, max([count, *texts, *errors]) + 1)
-    notes = [
-        f"Page {number} was not read by LlamaCloud: {errors.get(number, MISSING)}"
-        for number in wanted or numbers
-        if number not in texts
-    ]
-    return Document([Page(f"Page {n}", texts.get(n, "[Not read.]")) for n in numbers], notes)
 
 
 async def _noted(request: Awaitable[Any], note: Callable[[Any], None]) -> Any:

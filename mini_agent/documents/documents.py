@@ -17,7 +17,7 @@ from mini_agent.documents import (
     overview,
     paid,
 )
-from mini_agent.documents.citations import Answer
+from mini_agent.documents.citations import Answer, Verdict
 from mini_agent.documents.paths import fetch, is_pattern
 from mini_agent.protocols import ToolResult
 from mini_agent.readers.document import Document
@@ -59,7 +59,7 @@ class Documents:
         return pages.document()
 
     async def extract(self, tool: v04.Extract) -> str:
-        fields = citations.named(tool.fields)
+        fields = dict(v04.named([each.replace("：", ":") for each in tool.fields]))
         properties = {name: {"type": "string", "description": fields[name]} for name in fields}
         configuration = {
             "data_schema": {"type": "object", "properties": properties},
@@ -80,14 +80,16 @@ class Documents:
         return await self._ask(tool, in_cloud, here, list(fields), cited)
 
     async def classify(self, tool: v04.Classify) -> str:
-        kinds = citations.named(tool.categories)
+        kinds = dict(v04.named([each.replace("：", ":") for each in tool.categories]))
         rules = [{"type": name, "description": f"The kind: {kinds[name]}"} for name in kinds]
         configuration = {"rules": rules, **cloud.CLASSIFY_OPTIONS}
 
         async def in_cloud(remote: cloud.Remote) -> Answer:
             api = remote.client.classify
             job = await remote.run(api, file_input=remote.file_id, configuration=configuration)
-            return citations.verdict_from_cloud((await api.get(job)).result)
+            said = (await api.get(job)).result
+            verdict = Verdict(category=said.type, confidence=said.confidence, reason=said.reasoning)
+            return verdict.answer()
 
         here = partial(local_extract.classify, self.agent, categories=kinds)
         return await self._ask(tool, in_cloud, here, ["category", "confidence"], ["reason"])

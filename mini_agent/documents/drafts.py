@@ -36,6 +36,6 @@ def _cell(cell: Any, format: str = "") -> str:
     if isinstance(cell, dict):
         return "{{=" + str(cell["formula"]).strip().removeprefix("=") + "}}"
     try:
-        return table.show(cell, format * ("%" in format or "$" in format))
+        return table.show(cell, format if "%" in format or "$" in format else "")
     except UserError:  # a format that only Excel can show
         return table.show(cell)

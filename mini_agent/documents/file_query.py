@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -61,13 +60,12 @@ async def run(
             files[name] = (await cloud.or_else(agent, name, data, ask))[0] or data
         result = await file_reader.query(files, sql, agent.workspace.store, purpose)
     except UserError as error:
-        if forgotten := _holder(str(error), list(agent.workspace.sizes()), names, wanted):
+        if forgotten := _holder(error.table.lower(), list(agent.workspace.sizes()), names, wanted):
             return await run(agent, [*wanted, forgotten], sql, in_cloud, purpose)
         if not names:
             raise UserError(NO_PATHS) from None
-        culprit = next((name for name in names if str(error).startswith(name)), None)
-        if culprit and culprit not in wanted:
-            raise UserError(f'{error} To leave it out, add "!{culprit}" to paths.') from error
+        if error.path in names and error.path not in wanted:
+            raise UserError(f'{error} To leave it out, add "!{error.path}" to paths.') from error
         raise
     if not names:
         raise UserError(NO_PATHS)
@@ -76,12 +74,11 @@ async def run(
     return result
 
 
-def _holder(error: str, files: list[str], names: list[str], wanted: list[str]) -> str | None:
-    """The file that a query names and `paths` lacks, if only one can be meant."""
-    missing = re.match(r"SQL error: no such table: (.*?)\. Use one", error)
-    if not missing or any(path.startswith("!") for path in wanted):
+def _holder(table: str, files: list[str], names: list[str], wanted: list[str]) -> str | None:
+    """The file that a query names and `paths` lacks, if only one can be meant. The table of
+    sales.csv may be called sales, sales_sheet1 or sales.csv."""
+    if not table or any(path.startswith("!") for path in wanted):
         return None
-    table = missing[1].lower()  # sales, sales_Sheet1 or sales.csv
     stems = {path: PurePosixPath(path).stem.lower() for path in files}
     same = [path for path, stem in stems.items() if stem == table]
     same = same or [path for path, s in stems.items() if table.startswith((f"{s}_", f"{s}."))]

@@ -76,11 +76,11 @@ def document_from(kept: dict[str, Any]) -> Document:
     return replace(Document(**kept), pages=[Page(**page) for page in kept["pages"]])
 
 
-async def read_all(path: str, data: bytes, store: AgentFS | None = None) -> Document:
+async def read_all(path: str, data: bytes, store: AgentFS | None) -> Document:
     """`read` stops after a few scanned pages. A table needs every one."""
     document = await read(path, data, None, store)
     if len(unread := document.unread) > MAX_SCANNED:
-        raise UserError(f"{path}: it has too many scanned pages to query at once. Split it.")
+        raise UserError(f"{path}: it has too many scanned pages to query at once. Split it.", path)
     while unread:
         more = await read(path, data, unread, store)
         for number in set(unread) - set(more.unread):
@@ -149,7 +149,7 @@ async def _isolated(function: Callable[..., Any], path: str, data: bytes, *args:
     try:
         return await isolated(function, path, data, *args, seconds=READ_SECONDS, advice=advice)
     except UserError as error:
-        raise UserError(f"{path}: {error}") from error
+        raise UserError(f"{path}: {error}", path) from error
 
 
 async def _recalled(store: AgentFS | None, key: tuple[str, ...]) -> tuple[Any, bytes] | None:
@@ -227,13 +227,6 @@ def preview(rows: list[list[Any]], limit: float = MAX_SHOWN // 2) -> str:
             break
         shown.append(cells)
     cut = f"[Cut: {len(shown) - 1} of {len(rows) - 1:,} rows. Use LIMIT and OFFSET for the rest.]"
-    end = f"\n{cut}" if len(shown) < len(rows) else NO_ROWS * (len(rows) == 1)
-    return markdown_table(shown) + end
-
-
-def in_prose(value: Any) -> str:
-    """A value as a sentence would have it: 1,234.5, but the year 2026."""
-    if isinstance(value, str) or value in range(1900, 2101):
-        return show(value)
-    is_noise = abs(value) > 1e-6 and abs(round(value, 6) - value) < 1e-10  # 100.1 - 100
-    return f"{round(value, 6) if is_noise else value:,.15g}"
+    if len(shown) < len(rows):
+        return f"{markdown_table(shown)}\n{cut}"
+    return markdown_table(shown) + (NO_ROWS if len(rows) == 1 else "")

@@ -36,8 +36,8 @@ async def grep(workspace: Workspace, pattern: str, where: str) -> ToolResult:
     is_inside = any(map(paths.is_archive, where.split("/")[:-1]))
     names = await paths.expand(workspace, [where]) if is_inside else patterns.under(where, files)
     plain = [name for name in names if name in files and formats.claimed(name) in AS_TEXT]
-    search = (textfiles.search, workspace.store.path, plain, pattern)
-    text, matched = await isolated(*search, seconds=MATCH_SECONDS, advice=ADVICE)
+    search = (workspace.store.path, plain, pattern)
+    text, matched = await isolated(textfiles.search, *search, seconds=MATCH_SECONDS, advice=ADVICE)
     lines = [line for line in text.split("\n") if line != textfiles.NO_MATCHES]
     hits, gaps = list[str](), []
     left = sorted(set(names) - set(plain))
@@ -53,10 +53,11 @@ async def grep(workspace: Workspace, pattern: str, where: str) -> ToolResult:
     if not is_inside:
         inside = (name for name in workspace.skipped if where == "." or name.startswith(where))
         gaps += [f"{name} ({workspace.skipped[name]})" for name in inside]
-    unread = [f"[Not searched: {some(gaps, 10)}.]"] * bool(gaps)
-    return ToolResult(
-        "\n".join([textfiles.NO_MATCHES] * (not matched) + hits + lines + unread), matched
-    )
+    if not matched:
+        hits.insert(0, textfiles.NO_MATCHES)
+    if gaps:
+        lines.append(f"[Not searched: {some(gaps, 10)}.]")
+    return ToolResult("\n".join(hits + lines), matched)
 
 
 async def _texts(workspace: Workspace, batch: list[str], files: dict[str, int]) -> list[_Text]:
@@ -81,7 +82,7 @@ def _read(database: Location, batch: list[str], given: dict[str, bytes]) -> list
 def _bounded(store: AgentFS, path: str, data: bytes) -> list[_Text]:
     texts = list(islice(_with_members(store, path, data, 0), paths.MAX_FILES))
     rest = _Text(path, [], f"all but the first {paths.MAX_FILES:,} files in it")
-    return texts + [rest] * (len(texts) == paths.MAX_FILES)
+    return [*texts, rest] if len(texts) == paths.MAX_FILES else texts
 
 
 def _with_members(store: AgentFS, path: str, data: bytes, depth: int) -> Iterator[_Text]:
@@ -111,18 +112,16 @@ def _text(store: AgentFS, path: str, data: bytes) -> _Text:
             return _Text(path, document.pages)
     scans = [str(number) for number, text in enumerate(quick, 1) if text is None]
     pages = [Page(f"Page {number}", text or "") for number, text in enumerate(quick, 1)]
-    return _Text(
-        path, pages, f"page {some(scans)}: a scan or picture; parse it first" * bool(scans)
-    )
+    gap = f"page {some(scans)}: a scan or picture; parse it first" if scans else ""
+    return _Text(path, pages, gap)
 
 
 def _hits(texts: list[_Text], pattern: str) -> list[tuple[str, str]]:
     find, hits = re.compile(pattern).search, []
     for path, pages, _ in texts:
         for place, page in enumerate(pages, 1):
-            where = f"page {place}" + f", {page.label}" * (
-                not page.label.startswith(("Page", "Part"))
-            )
+            is_numbered = page.label.startswith(("Page", "Part"))
+            where = f"page {place}" if is_numbered else f"page {place}, {page.label}"
             lines = page.text.splitlines()
             for number, (line, following) in enumerate(pairwise([*lines, ""]), 1):
                 if found := find(line) or _wrapped(find, line, following):

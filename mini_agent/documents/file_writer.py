@@ -1,18 +1,21 @@
 """What v04's writers share: making the file, and putting a query's result in it."""
 
 import asyncio
+import csv
 import html
+import io
 import json
 import re
 from collections.abc import Awaitable, Callable
 from pathlib import PurePosixPath
 from typing import Any, TypeVar, cast
 
-from mini_agent.documents import batch, file_reader, formats, inventory
+from mini_agent.documents import formats, inventory
 from mini_agent.errors import UserError
 from mini_agent.processes import aside, in_thread, isolated
 from mini_agent.protocols import Workspace
-from mini_agent.tables import headers
+from mini_agent.readers.sheets import show
+from mini_agent.tables import headers, values
 from mini_agent.tables.sql import Result
 from mini_agent.writers import table as tables
 from mini_agent.writers.content import CellEdit, Formula, Table
@@ -66,8 +69,20 @@ async def edit(workspace: Workspace, path: str, kind: str, *changes: object) -> 
 async def as_csv(workspace: Workspace, path: str, rows: list[list[Any]]) -> str:
     if not path.lower().endswith(".csv"):
         raise UserError("save_as must end in .csv. For a workbook, use write_xlsx.")
-    await aside(workspace.write, path, await in_thread(batch.as_csv, rows))
+    await aside(workspace.write, path, await in_thread(_csv, rows))
     return f"Wrote {path}, with {len(rows) - 1:,} rows."
+
+
+def _csv(rows: list[list[Any]]) -> bytes:
+    writer = csv.writer(text := io.StringIO())
+    writer.writerows([_as_text(show(cell)) for cell in row] for row in rows)
+    return text.getvalue().encode("utf-8-sig")  # without the mark, Excel garbles Chinese
+
+
+def _as_text(cell: str) -> str:
+    """Excel would run a document's =... as a formula."""
+    is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) and not values.number(cell)
+    return f"'{cell}" if is_formula else cell
 
 
 def only_value(rows: list[list[Any]], placeholder: str) -> Any:
@@ -82,7 +97,9 @@ def in_words(rows: list[list[Any]], sql: str) -> str:
     value, name = only_value(rows, f"{{{{{sql}}}}}"), rows[0][0]
     name = re.sub(r"(?i)^(?:min|max)\((.*)\)$", r"\1", name).strip('"')
     is_id = not isinstance(value, str) and value == int(value) and headers.ID.search(name)
-    return str(int(value)) if is_id else file_reader.in_prose(value)
+    if isinstance(value, str) or value in range(1900, 2101):  # nor does a year
+        return show(value)
+    return str(int(value)) if is_id else f"{value:,.15g}"
 
 
 async def with_texts(table: T, change: Callable[[str], Awaitable[str]]) -> T:
@@ -111,21 +128,17 @@ async def in_cells(cells: Any, change: Callable[[str], Awaitable[str]]) -> Any:
 
 
 async def with_result(table: T, result: Result) -> T:
-    filled = with_rows(table, result.rows[:2])
+    """A copy that holds the result of its query."""
+    if table.rows:
+        raise UserError("Give either sql or rows, not both.")
+    if len(result.rows) == 1:
+        raise UserError(f"This query gives no rows: {table.sql}")
+    filled = table.model_validate(table.model_dump(exclude_none=True) | {"rows": result.rows[:2]})
     for start in range(2, len(result.rows), 1000):  # a part at a time, so that others get a turn
         part = Table(rows=result.rows[start : start + 1000]).rows
         cast(list[Any], filled.rows).extend(part or [])
         await asyncio.sleep(0)
     return filled
-
-
-def with_rows(table: T, rows: list[list[Any]]) -> T:
-    """A copy that holds the result of its query."""
-    if table.rows:
-        raise UserError("Give either sql or rows, not both.")
-    if len(rows) == 1:
-        raise UserError(f"This query gives no rows: {table.sql}")
-    return table.model_validate(table.model_dump(exclude_none=True) | {"rows": rows})
 
 
 def protector(path: str) -> Callable[[str], str]:
@@ -147,5 +160,5 @@ def _bare(value: str) -> str:
 
 
 def _as_field(value: str) -> str:
-    value = batch.as_text(" ".join(_bare(value).split()))
+    value = _as_text(" ".join(_bare(value).split()))
     return '"' + value.replace('"', '""') + '"' if re.search('[",;]', value) else value

@@ -41,7 +41,7 @@ def dropped(old: bytes, new: bytes) -> list[str]:
             for kind, count in had.items()
             if count > has[kind]
         ]
-        return lost + ["template"] * (_parts(before, TEMPLATE) != _parts(after, TEMPLATE))
+        return lost if _parts(before, TEMPLATE) == _parts(after, TEMPLATE) else [*lost, "template"]
     except (zipfile.BadZipFile, RuntimeError, NotImplementedError):  # such as one with a password
         return ["contents, which could not be opened"]
 

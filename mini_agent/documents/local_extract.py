@@ -20,12 +20,10 @@ async def extract(agent: Agent, path: str, data: bytes, fields: dict[str, str]) 
         unread = citations.unread(document, last_page)
         if all(finding.value for finding in found.values()):
             break
-    is_short = not all(each.value for each in found.values()) and (
-        document.unread or last_page < len(document.pages)
-    )
-    return citations.report(list(found.values()), document).after(
-        unread, "not every page was read" * bool(is_short)
-    )
+    is_short = document.unread or last_page < len(document.pages)
+    is_found = all(each.value for each in found.values())
+    problem = "not every page was read" if is_short and not is_found else ""
+    return citations.report(list(found.values()), document).after(unread, problem)
 
 
 async def classify(agent: Agent, path: str, data: bytes, categories: dict[str, str]) -> Answer:

@@ -11,14 +11,14 @@ from mini_agent.documents import cloud
 from mini_agent.documents.citations import Answer
 from mini_agent.errors import UserError
 from mini_agent.processes import isolated
-from mini_agent.readers.document import Document
+from mini_agent.readers.document import Document, Page
 from mini_agent.workspace.agentfs import digest
 
 if TYPE_CHECKING:
     from v02_structured import Agent
 
 PREFIX = "llamacloud:1:"  # with the format's version
-FINISHED = "LlamaCloud, completed"  # what is stored under "LlamaCloud" may be a failed job
+MISSING = "it did not come back"
 
 
 async def _key(data: bytes, question: str) -> str:
@@ -26,12 +26,12 @@ async def _key(data: bytes, question: str) -> str:
 
 
 async def kept(
-    agent: Agent, tool: Any, data: bytes, who: str, ask: Callable[[], Awaitable[str]]
+    agent: Agent, tool: Any, data: bytes, who: str, ask: Callable[[], Awaitable[Answer]]
 ) -> Answer:
     question = who + tool.tool_name() + tool.model_dump_json(exclude={"path", "save_as"})
     if (known := agent.workspace.store.get(key := await _key(data, question))) is None:
         answer = await ask()
-        agent.workspace.store.put(key, known := [answer, getattr(answer, "cells", {})])
+        agent.workspace.store.put(key, known := [answer, answer.cells])
     return Answer(*known)
 
 
@@ -62,16 +62,23 @@ class Pages:
 
     def add(self, pages: list[Any]) -> None:
         """A job counts as complete even when some of its pages failed."""
-        self.known |= {number: {"error": cloud.MISSING} for number in self.missing}
+        self.known |= {number: {"error": MISSING} for number in self.missing}
         for page in pages:
             result = {"text": page.markdown} if page.success else {"error": page.error}
             self.known[page.page_number] = result
         self.store.put(self.key, self.known)
 
     def document(self) -> Document:
-        texts = {n: page["text"] for n, page in self.known.items() if "text" in page}
-        errors = {n: page["error"] for n, page in self.known.items() if "error" in page}
-        return cloud.assembled(texts, errors, self.count, self.wanted)
+        """Every page, with a note for each that is wanted and has no text."""
+        numbers = range(1, max([self.count, *self.known]) + 1)
+        pages = {n: self.known.get(n, {"error": MISSING}) for n in numbers}
+        notes = [
+            f"Page {number} was not read by LlamaCloud: {pages[number]['error']}"
+            for number in self.wanted or numbers
+            if "error" in pages[number]
+        ]
+        texts = {n: page.get("text", "[Not read.]") for n, page in pages.items()}
+        return Document([Page(f"Page {n}", text) for n, text in texts.items()], notes)
 
 
 def _count_pages(data: bytes) -> int:

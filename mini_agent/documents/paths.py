@@ -51,7 +51,7 @@ async def expand(workspace: Workspace, paths: list[str]) -> list[str]:
         else:
             raise UserError(f"No file matches {path}. {workspace.suggest(path)}")
     for path in unwanted:
-        for name in _under(workspace.check(path[1:]), list(found)):
+        for name in patterns.matching(workspace.check(path[1:]), list(found)):
             del found[name]
     if len(found) > MAX_FILES or sum(files.get(name, 0) for name in found) > MAX_BYTES:
         raise UserError(f"One call takes {MAX_FILES:,} files and 500 MB. Narrow the pattern.")
@@ -73,13 +73,10 @@ async def ignored(workspace: Workspace, paths: list[str]) -> list[str]:
     known = {*workspace.sizes(), *workspace.skipped}
     absent = await in_thread(disk.ignored, workspace.folder, rules.is_hidden)
     absent = [name for name in absent if formats.claimed(name) and name not in known]
-    unwanted = {name for path in paths if path[:1] == "!" for name in _under(path[1:], absent)}
-    return sorted({name for path in wanted for name in _under(path, absent)} - unwanted)
-
-
-def _under(pattern: str, names: list[str]) -> list[str]:
-    inside = [name for name in names if pattern == "." or f"{name}/".startswith(f"{pattern}/")]
-    return inside or patterns.glob(pattern, names)
+    unwanted = {
+        name for path in paths if path[:1] == "!" for name in patterns.matching(path[1:], absent)
+    }
+    return sorted({name for path in wanted for name in patterns.matching(path, absent)} - unwanted)
 
 
 async def _matching(workspace: Workspace, pattern: str, names: list[str]) -> list[str]:
@@ -88,13 +85,10 @@ async def _matching(workspace: Workspace, pattern: str, names: list[str]) -> lis
     for end in range(1, len(parts)):
         if is_archive(head := "/".join(parts[:end])):
             for archive in [head] if head in names else patterns.glob(head, names):
-                names = names + await members(workspace, archive)
-    return _under(pattern, names)
-
-
-async def members(workspace: Workspace, path: str) -> list[str]:
-    _check_depth(workspace, f"{path}/")
-    return [f"{path}/{name}" for name in await _opened(path, await fetch(workspace, path), None)]
+                _check_depth(workspace, f"{archive}/")
+                inside = await _opened(archive, await fetch(workspace, archive), None)
+                names = names + [f"{archive}/{name}" for name in inside]
+    return patterns.matching(pattern, names)
 
 
 async def fetch(workspace: Workspace, path: str) -> bytes:
@@ -114,14 +108,16 @@ async def fetch(workspace: Workspace, path: str) -> bytes:
 def _check_depth(workspace: Workspace, path: str) -> None:
     inside = path.removeprefix(outermost(path, workspace.sizes()))
     if sum(map(is_archive, inside.split("/")[:-1])) >= MAX_DEPTH:
-        raise UserError(f"{path}: archives are opened only {MAX_DEPTH} deep. Unpack it first.")
+        raise UserError(
+            f"{path}: archives are opened only {MAX_DEPTH} deep. Unpack it first.", path
+        )
 
 
 async def _opened(path: str, data: bytes, wanted: str | None) -> Any:
     try:
         return await isolated(_unpack, path, data, wanted, seconds=SECONDS)
     except UserError as error:
-        raise UserError(f"{path}: {error}") from error
+        raise UserError(f"{path}: {error}", path) from error
 
 
 def _unpack(path: str, data: bytes, wanted: str | None) -> list[str] | tuple[str, bytes]:

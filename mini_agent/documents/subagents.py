@@ -29,7 +29,7 @@ def table(results: dict[str, Answer | UserError], room: int) -> ToolResult:
             rows.append([path, "", _within(f"FAILED: {result}", room + PROBLEM)])
         else:
             problem = result.cells["problem"].replace("The answer: ", "")
-            marked = _within(f"UNVERIFIED: {problem}", PROBLEM) * bool(problem)
+            marked = _within(f"UNVERIFIED: {problem}", PROBLEM) if problem else ""
             rows.append([path, _within(result, room), marked])
     count = f"{len(results)} file(s); {sum(bool(row[2]) for row in rows[1:])} with a problem."
     return ToolResult(f"{count}\n{markdown_table(rows)}", sources=list(results))

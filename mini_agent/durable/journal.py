@@ -30,15 +30,11 @@ class Journal:
         self.job, agent = job, job.agent
         self.sandbox, self.store = agent.workspace, agent.workspace.store
         self.history = History(agent.workspace)
-        self.model = agent.model
         self.entry: dict[str, Any] = {}
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        with (
-            self.sandbox.wrap(lambda write, path, data: self.write(path, data, write)),
-            self.model.wrap(lambda send, messages, form: self.send(messages, form, send)),
-        ):
+        with self.sandbox.wrap(self.write), self.job.agent.model.wrap(self.send):
             yield
 
     @contextmanager
@@ -59,24 +55,21 @@ class Journal:
             self.entry = place | {"files": {}, "replies": replies}
             self._save(is_first=True)
 
-    def write(self, path: str, data: bytes, write: Write | None = None) -> None:
+    def write(self, write: Write, path: str, data: bytes) -> None:
         """Make a write and note it, in one transaction."""
-        path = self.sandbox.check(path)
         with self.store.transaction():
             earlier = self.entry["files"].get(path)
             before = self.history.blob(earlier[0]) if earlier else self.store.read(path)
-            (write or self.sandbox.write)(path, data)  # first, as v08 may release those bytes
+            write(path, data)  # first, as v08 may release those bytes
             self.entry["files"][path] = [self.history.keep(before), digest(data)]
             self._save()
 
-    async def send(
-        self, messages: list[Any], response_format: Any = None, send: Send | None = None
-    ) -> Completion:
+    async def send(self, send: Send, messages: list[Any], response_format: Any) -> Completion:
         """A step may call the model several times, and no call is paid for twice."""
         key = digest(json.dumps(messages).encode())
         if key in self.entry["replies"]:
             return Completion(*self.entry["replies"][key])
-        reply = await (send or self.model.send)(messages, response_format)
+        reply = await send(messages, response_format)
         self.entry["replies"][key] = reply
         with suppress(DatabaseDown), self.store.transaction():  # it is still in memory
             self._save()

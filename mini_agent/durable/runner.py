@@ -104,7 +104,7 @@ class DurableRunner:
         task, turn = await patiently(self._claim, task_id)
         await asyncio.to_thread(database.flush, self.store.place)
         try:
-            agent = None if task.state == "ended" else await self._open(task.user)
+            agent = None if task.state == "ended" else await patiently(self._open, task.user)
         except Exception as error:
             await self._give_up(task_id, error)
             agent = None
@@ -139,14 +139,10 @@ class DurableRunner:
             return task, self.store.next_turn(task_id)
 
     async def _open(self, user: str) -> Agent:
-        while True:
-            try:
-                agent = await asyncio.to_thread(self.queue.agent_for, user)
-                await asyncio.to_thread(agent.workspace.store.defer_flushes)  # see `Job.flush`
-                agent.messages = conversation.load(agent.workspace)
-                return agent
-            except DatabaseDown:
-                await asyncio.sleep(0.5)
+        agent = await asyncio.to_thread(self.queue.agent_for, user)
+        await asyncio.to_thread(agent.workspace.store.defer_flushes)  # see `Job.flush`
+        agent.messages = conversation.load(agent.workspace)
+        return agent
 
 
 class QueuedJob(engine.Job):

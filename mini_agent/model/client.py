@@ -44,7 +44,7 @@ _logged: set[tuple[str, str]] = set()
 
 def endpoint_of(settings: Settings) -> Endpoint:
     if settings.model == "you":
-        return Endpoint("you", human.server().url, "none")
+        return Endpoint("you", "", "none")  # no server: you are asked in this process
     if settings.model.startswith("script:"):
         return scripted.serve(Path(settings.model.removeprefix("script:")))
     if settings.model.partition(":")[0] == "local":
@@ -77,7 +77,8 @@ class Model(Wrappable):
         ladder = self.ladder
         if subject != REPLIES:
             below = tuple(rung for rung in ladder if rung in UNENFORCED)
-            ladder = self.own_ladders.get(subject) or ("json_schema",) * (below != ladder) + below
+            usual = below if below == ladder else ("json_schema", *below)
+            ladder = self.own_ladders.get(subject) or usual
         first = ladder[0]
         while True:
             try:
@@ -157,12 +158,10 @@ class Model(Wrappable):
 
     def _warn(self, text: str) -> None:
         """Once. A served user cannot act on it, so there it goes to the log."""
-        if text not in self._told and not self.settings.user:
+        key = self.endpoint.url, re.sub(r"[\d,]", "", text)
+        if not self.settings.user and text not in self._told:
             self.notify(text)
-        elif (
-            self.settings.user
-            and (key := (self.endpoint.url, re.sub(r"[\d,]", "", text))) not in _logged
-        ):
+        elif self.settings.user and key not in _logged:
             _logged.add(key)
             logging.getLogger("mini_agent").warning("%s", text)
         self._told.add(text)

@@ -1,18 +1,14 @@
 """One job for each of many files, several at once, where a failure costs only its own file."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from mini_agent.errors import UserError
 from mini_agent.model.providers import ProviderError
 from mini_agent.protocols import Progress
-
-if TYPE_CHECKING:
-    from v02_structured import Agent
+from v02_structured import Agent
 
 T = TypeVar("T")
 AT_ONCE = 4

@@ -1,13 +1,11 @@
 """`--model you`: see what the model would see, and type its next action."""
 
 import difflib
-import functools
 import json
 import re
 from collections.abc import Callable
 from typing import Any
 
-from mini_agent.model.loopback import Server
 from mini_agent.model.messages import without_pictures
 from mini_agent.model.providers import ProviderError
 from mini_agent.model.scripted import completion
@@ -61,19 +59,6 @@ def _help(request: dict[str, Any]) -> str:
     if request.get("tools"):  # they come beside the messages, so you have not seen them there
         return f"{NATIVE_HELP}\n{_menu(tools)}"
     return HELP if tools else JSON_HELP if request.get("response_format") else CHAT_HELP
-
-
-@functools.cache
-def server() -> Server:
-    """v01 imports nothing of ours, so it reaches you over HTTP like any other model."""
-
-    def answer(body: bytes) -> tuple[int, Any]:
-        try:
-            return 200, respond(json.loads(body))
-        except ProviderError as error:
-            return 410, {"error": {"message": str(error)}}
-
-    return Server(lambda request: answer(request.body))
 
 
 def _reply(line: str, request: dict[str, Any]) -> Any:

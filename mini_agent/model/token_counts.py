@@ -7,6 +7,8 @@ from mini_agent.model.messages import PICTURE_TOKENS, pictures_of, without_pictu
 from mini_agent.protocols import Message
 from v02_structured import Completion
 
+FILTERED = "The provider's content filter stopped the reply."
+
 
 class Metered(Completion):
     """A completion that knows how many of its `tokens_in` went through the provider's cache."""
@@ -26,14 +28,13 @@ def completion_of(request: dict[str, Any], body: dict[str, Any]) -> Completion:
         content = "".join(str(_mapping(part).get("text", "")) for part in content)
     message |= {"role": "assistant", "content": str(content)}
     reason, usage = choice.get("finish_reason"), _mapping(body.get("usage"))
-    filtered = "The provider's content filter stopped the reply." * (reason == "content_filter")
     counts = usage | _mapping(usage.get("prompt_tokens_details"))
     counts = {name: count for name, count in counts.items() if isinstance(count, int)}
     # What the server did not count is estimated, so that the budget still holds.
     sent = counts["prompt_tokens"] if "prompt_tokens" in counts else estimate(request["messages"])
     written = counts.get("completion_tokens", estimate([message]))
     with_thinking = counts.get("total_tokens", 0) - sent  # Gemini counts it only there
-    refusal = str(message.get("refusal") or filtered)
+    refusal = str(message.get("refusal") or (FILTERED if reason == "content_filter" else ""))
     completion = Metered(message, reason == "length", refusal, sent, max(written, with_thinking))
     cached = counts.get("cached_tokens") or counts.get("prompt_cache_hit_tokens", 0)  # DeepSeek
     completion.cache_read = min(cached, sent)

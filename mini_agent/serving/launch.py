@@ -59,9 +59,7 @@ async def outlasting_outages(serve: Callable[[], Coroutine[Any, Any, None]]) -> 
 
 
 def main(serve: Serve, build: Build, about: str | None, listens: bool = False) -> NoReturn:
-    parser = argparse.ArgumentParser(
-        description=about, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = running.new_parser(about)
     add_flags(parser, terminal=False)
     if listens:
         add_address(parser)

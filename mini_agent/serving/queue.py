@@ -10,7 +10,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, closing, suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 from weakref import WeakValueDictionary
 
 from mini_agent.errors import UserError
@@ -18,9 +18,7 @@ from mini_agent.protocols import Build, Workspace
 from mini_agent.serving import conversation, uploads
 from mini_agent.serving.store import Store, Task
 from mini_agent.settings import Settings
-
-if TYPE_CHECKING:
-    from v02_structured import Agent
+from v02_structured import Agent, Stop
 
 INTERRUPTED = "A restart interrupted this task. The files it had written are kept. Send it again."
 QUIET_SECONDS = 15  # after which a follower hears that we are still here
@@ -215,14 +213,7 @@ OpenQueue = Callable[[Build, Settings, str], TaskQueue]  # a stage's way to make
 
 
 def stop_event(reason: str, answer: str = "") -> dict[str, Any]:
-    return {
-        "type": "stop",
-        "reason": reason,
-        "answer": answer,
-        "files": [],
-        "usage": {},
-        "checks": [],
-    }
+    return Stop(reason, answer).to_dict()
 
 
 def failure(task_id: str, error: BaseException) -> dict[str, Any]:

@@ -279,7 +279,8 @@ def _text(source: Cells, texts: dict[str, str], present: dict[str, str]) -> Colu
     sample = [text for text in shown[:1_000] if text and text.lower() not in MISSING]
     figures = [text for text in sample if values.number(text)]
     is_steady = len(figures) == len(sample) and len(set(map(len, figures))) == 1
-    is_id = is_steady or headers.ID.search(source.name) or _are_months(present)
+    are_months = present and all(map(values.YEAR_MONTH.fullmatch, present.values()))
+    is_id = is_steady or headers.ID.search(source.name) or are_months
     if figures and len(figures) * 5 >= len(sample) and not is_id and len(labels) > 1:
         odd = {raw for raw, text in present.items() if not PLAIN.fullmatch(text)}
         words = {raw for raw in odd if not values.number(present[raw])}
@@ -289,7 +290,3 @@ def _text(source: Cells, texts: dict[str, str], present: dict[str, str]) -> Colu
         doubt.are_labels = True
         column.doubts.append(doubt)
     return column
-
-
-def _are_months(texts: dict[str, str]) -> bool:
-    return bool(texts) and all(map(values.YEAR_MONTH.fullmatch, texts.values()))

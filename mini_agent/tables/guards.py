@@ -83,11 +83,5 @@ def _check_quoted(term: Term, terms: list[Term], kinds: dict[str, set[str]]) -> 
         return
     is_alone = term.parent and len(term.siblings) == 1 and term.parent.word != "count"
     is_selected = term.clause == "select" and not term.neighbours & (RANKING | EQUATING)
-    if (
-        is_alone
-        and term.beside(-1).word != "in"
-        and is_selected
-        or is_selected
-        and len(term.word) == 4
-    ):
+    if is_selected and (len(term.word) == 4 or is_alone and term.beside(-1).word != "in"):
         raise UserError(f'{term.word} is a number. For the column, quote its name: "{term.word}"')

@@ -11,7 +11,15 @@ from mini_agent.tables import values
 from mini_agent.tables.doubts import ROW_WAYS, Doubt
 from mini_agent.tables.habits import Habits
 from mini_agent.tables.header_rows import HEADER_SEARCH, Header, header_place, split_header
-from mini_agent.tables.rows import Row, breadth, is_amount, is_filled, is_word, numeric_columns
+from mini_agent.tables.rows import (
+    Row,
+    breadth,
+    is_amount,
+    is_filled,
+    is_word,
+    is_year,
+    numeric_columns,
+)
 from mini_agent.tables.table import Table, doubt_neighbours, made, unique
 from mini_agent.tables.totals import CERTAIN, HINT, PLAIN
 
@@ -151,19 +159,15 @@ def _next_table(rows: list[Row]) -> int:
             continue
         over = [cell for cell, under in zip(cells, below, strict=True) if is_amount(under)]
         words = {cell for cell in over if is_word(cell)}
-        is_names = all(is_word(c) or not is_filled(c) or _is_year(c) for c in cells)
+        is_names = all(is_word(c) or not is_filled(c) or is_year(c) for c in cells)
         if is_apart or is_after_total:
             if words and (is_names or any(is_word(cells[i]) for i in numeric)):
                 return start
-            if is_names and len(over) > 1 and all(map(_is_year, over)):
+            if is_names and len(over) > 1 and all(map(is_year, over)):
                 return start
         elif numeric and is_names and len(words) == len(over) >= (1 if at > start else 2):
             return start
     return len(rows)
-
-
-def _is_year(cell: Any) -> bool:
-    return bool(re.fullmatch(r"(19|20)\d\d", show(cell).strip()))
 
 
 def _without_repeats(top: list[Row], body: list[Row], header: Header) -> list[Row]:
@@ -201,7 +205,9 @@ def without_footer(body: list[Row], header: Header) -> list[Row]:
         is_remark = type(first) is str and bool(REMARK.match(first.strip()))
         is_detail = is_remark and width > 2 and not HINT.search(first)  # "Exported rows:, 500"
         has_amounts = any(is_amount(cells[i]) for i in numeric)
-        is_full = breadth(cells) > max(1, width / 2 * bool(numeric)) and not (is_remark and numeric)
+        is_full = breadth(cells) > max(1, width / 2 if numeric else 0) and not (
+            is_remark and numeric
+        )
         if not is_word(first) or is_full or has_amounts and not (is_detail and has_keys):
             break
         if is_remark or number > body[place - 1][0] + 1 or has_keys and first is cells[lead]:

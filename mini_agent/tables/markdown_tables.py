@@ -116,9 +116,8 @@ def _extend(grid: Grid, piece: _Piece, has_pages: bool) -> None:
         if row != above or repeated and "figure" in map(_kind, row):
             break
         repeated += 1
-    rows = piece.rows[
-        repeated
-        or int(piece.rows[0] in grid.rows[1:3] and "figure" not in map(_kind, piece.rows[0])) :
-    ]
+    if not repeated and piece.rows[0] in grid.rows[1:3]:
+        repeated = int("figure" not in map(_kind, piece.rows[0]))
+    rows = piece.rows[repeated:]
     grid.rows += rows
-    grid.pages += [piece.page] * len(rows) * has_pages
+    grid.pages += [piece.page] * len(rows) if has_pages else []

@@ -1,8 +1,9 @@
 """What a row looks like: how full it is, and whether it holds words or amounts."""
 
+import re
 from typing import Any
 
-from mini_agent.readers.sheets import Unknown
+from mini_agent.readers.sheets import Unknown, show
 from mini_agent.tables import values
 from mini_agent.tables.columns import MISSING
 
@@ -25,6 +26,10 @@ def is_amount(cell: Any) -> bool:
         found = values.number(cell)
         cell = found and (found.comma if found.point is None else found.point)
     return isinstance(cell, float | int) and not (1900 <= cell <= 2100 and cell == int(cell))
+
+
+def is_year(cell: Any) -> bool:
+    return bool(re.fullmatch(r"(19|20)\d\d", show(cell).strip()))
 
 
 def breadth(cells: list[Any]) -> int:

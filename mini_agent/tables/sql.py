@@ -45,13 +45,13 @@ def run(files: dict[str, Loaded], sql: str, purpose: Purpose = "look") -> Result
         sources.add_slots(named, terms := parse(sql), purpose)
         query = _Query(sql, named, spellings.doubt(named, sql, terms))
     except (UserError, sqlite3.Error) as error:
-        raise UserError(_mistake(str(error), about, tables)) from error
+        raise _mistake(str(error), about, tables) from error
     rows = query.outcome(Trial())
     asked = trials.questions(named, terms, purpose)
     if unsettled := [each for each in asked if trials.matters(each, rows, query.outcome)]:
         raise UserError(trials.refusal(unsettled, sql, terms, isinstance(rows, str)))
     if isinstance(rows, str):
-        raise UserError(_mistake(rows, about, tables))
+        raise _mistake(rows, about, tables)
     if len(rows) > MAX_ROWS:
         raise UserError(f"The result has over {MAX_ROWS:,} rows. Filter or group them.")
     if any(isinstance(cell, bytes) for row in rows for cell in row):
@@ -107,12 +107,13 @@ class _Query:
             self.db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limit)
 
 
-def _mistake(cause: str, about: list[str], tables: list[catalogue.Entry]) -> str:
+def _mistake(cause: str, about: list[str], tables: list[catalogue.Entry]) -> UserError:
     advice = "Use one SELECT. Quote names with \"...\" and text with '...'"
     lines = [f"SQL error: {cause.removesuffix('.')}. {advice}.", *about]
     if tables:
         lines.append(f"Look at the data first: SELECT * FROM {quote(tables[0].names[0])} LIMIT 20")
-    return "\n".join(lines)
+    _, _, missing = cause.partition("no such table: ")  # SQLite has no code for it
+    return UserError("\n".join(lines), table=missing)
 
 
 def _spaced(sql: str, files: dict[str, Loaded]) -> str:

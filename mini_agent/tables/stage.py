@@ -177,10 +177,8 @@ def _as_read(value: str, part: Part, slot: Slot, ways: dict[str, Doubt]) -> str:
         value = f"_read({value}, '{kind}', '{' '.join(ways)}')"
     if "known_only" in ways and ways["known_only"].rows:
         value = f"iif({_among(ways['known_only'])}, NULL, {value})"
-    if "converted" in [
-        *ways,
-        *slot.ways,
-    ]:  # by way of its digits, or 0.5233 万 would be 5233.000000000001
+    if "converted" in [*ways, *slot.ways]:
+        # By way of its digits, or 0.5233 万 would be 5233.000000000001.
         value = (
             f"CAST(printf('%.15g', {value} * 1e{part.unit(slot.key).power}) AS REAL) + 0 * {value}"
         )

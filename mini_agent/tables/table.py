@@ -188,13 +188,11 @@ def doubt_neighbours(table: Table) -> None:
         found = sorted(set(map(units.name_of, column.labels)))
         for name in amounts:
             is_open = not (columns[name].unit.name or name in rates or AT_HOME.search(name))
-            if is_open and headers.is_amount(name) and len(found) == 1:
+            if not is_open or not headers.is_amount(name):
+                continue
+            if len(found) == 1:
                 columns[name].unit = units.in_heading(column.labels[0])
-            elif (
-                is_open
-                and headers.is_amount(name)
-                and not any(d.units for d in columns[name].doubts)
-            ):
+            elif not any(each.units for each in columns[name].doubts):
                 cause = f'is in the currency that "{by}" gives each row: {some(found)}'
                 mixed = Doubt(cause, ["any_unit"], units=found, units_in=by, unless=[by, *rates])
                 columns[name].doubts.append(mixed)

@@ -79,12 +79,12 @@ def number(text: str) -> Number | None:
         return None
     if found["digits"] == "000":  # $000 heads a column of thousands
         return None
-    signs = [found["sign"], found["inner"], found["trailing"], "-" * (unbracketed != text)]
+    signs = [found["sign"], found["inner"], found["trailing"], "-" if unbracketed != text else ""]
     side = (found["side"] or "").upper()
     signs.append("-" if side == "DR" else "")
     if sum(map(bool, signs)) > 1:
         return None
-    sign, digits = "-" * ("-" in signs), found["digits"]
+    sign, digits = "-" if "-" in signs else "", found["digits"]
     scale, after = SCALES.get(found["scale"], 0), found["after"] or ""
     if found["before"] and after.lower() in MONEY_SCALES or after in ("k", "bn"):
         scale, after = scale + MONEY_SCALES[after.lower()], ""

@@ -74,8 +74,9 @@ class Screen:
         is_estimate = self.scripted and not self.recorded or self.played_by_you
         counted = " (estimated)" if is_estimate else ""
         author = f" by a recording of {self.recorded}" if self.recorded else " by a scripted model"
+        steps = "1 step" if usage["steps"] == 1 else f"{usage['steps']} steps"
         parts = [
-            f"{usage['steps']} step{'s' * (usage['steps'] != 1)}" + author * self.scripted,
+            f"{steps}{author}" if self.scripted else steps,
             f"{usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out{counted}",
             f"{usage['seconds']:.1f} s" + (f", cost {usage['cost']:.4f}" if usage["cost"] else ""),
         ]
@@ -87,7 +88,7 @@ class Screen:
         for line in lines[:RESULT_LINES]:
             line.truncate(3 * self._width(), overflow="ellipsis")
         rest = voice(f"... {len(lines) - RESULT_LINES} more lines", "labels")
-        more = [rest] * (len(lines) > RESULT_LINES)
+        more = [rest] if len(lines) > RESULT_LINES else []
         return "\n".join([line.plain for line in lines[:RESULT_LINES]] + more)
 
     def _line(self, label: str, text: str, style: str) -> None:
@@ -106,9 +107,8 @@ def _call(event: dict[str, Any]) -> str:
     arguments = []
     for name, value in event.items():
         if name not in NOT_ARGUMENTS and event["tool"] != "ask_user":  # it is about to be asked
-            text = json.dumps(value, ensure_ascii=False).replace(
-                '\\"', '"'
-            )  # SQL is full of quotes
-            ellipsis = "..." * (len(text) > ARGUMENT_WIDTH)
+            # SQL is full of quotes, so they are shown bare.
+            text = json.dumps(value, ensure_ascii=False).replace('\\"', '"')
+            ellipsis = "..." if len(text) > ARGUMENT_WIDTH else ""
             arguments.append(f"{name}={text[:ARGUMENT_WIDTH]}{ellipsis}")
     return " ".join([event["tool"], *arguments])

@@ -31,10 +31,13 @@ STATUS = {"done": 0, "cancelled": 130}
 _transcripts: WeakKeyDictionary[Agent, Transcript] = WeakKeyDictionary()
 
 
+def new_parser(description: str | None, name: str | None = None) -> argparse.ArgumentParser:
+    formatter = argparse.RawDescriptionHelpFormatter
+    return argparse.ArgumentParser(name, description=description, formatter_class=formatter)
+
+
 def main(build: Build, description: str | None) -> NoReturn:
-    parser = argparse.ArgumentParser(
-        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = new_parser(description)
     parser.add_argument("task", nargs="?", help="leave it out for a conversation")
     add_flags(parser)
 

@@ -140,7 +140,8 @@ def _write(sandbox: Workspace, offered: dict[str, int]) -> dict[str, str]:
 def hand_over(reply: Attachment, folder: Path) -> None:
     """Save a command's file under a name that no other file has."""
     data, wanted = reply.encode(), Path(reply.name)
-    names = (f"{wanted.stem}{f' ({n})' * (n > 1)}{wanted.suffix}" for n in itertools.count(1))
+    others = (f"{wanted.stem} ({n}){wanted.suffix}" for n in itertools.count(2))
+    names = itertools.chain([wanted.name], others)
     try:
         name = next(name for name in names if disk.read(folder, name) in (None, data))
         disk.replace(folder, name, data)

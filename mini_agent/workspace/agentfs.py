@@ -220,9 +220,6 @@ class AgentFS:
         insert += " SET value = excluded.value, updated_at = excluded.updated_at"
         self.sql(insert, key, json.dumps(value), int(time.time()), int(time.time()))
 
-    def put_blob(self, key: str, data: bytes) -> None:
-        self.insert_bytes("blobs", key, data=data)
-
     def insert_bytes(self, table: str, *values: Any, data: bytes) -> None:
         """Many bytes are written in place. A parameter would be copied under Python's lock."""
         insert = f"INSERT INTO {table} VALUES ({'?, ' * len(values)}{{}}) ON CONFLICT DO NOTHING"

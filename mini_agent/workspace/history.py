@@ -10,6 +10,8 @@ from typing import Any, NamedTuple, Protocol
 from mini_agent.workspace import evidence
 from mini_agent.workspace.agentfs import AgentFS, digest
 
+VERSIONS = "SELECT before, after FROM changes WHERE path = ? ORDER BY task"
+
 
 class Change(NamedTuple):
     path: str
@@ -55,17 +57,13 @@ class History:
     def is_agents(self, path: str) -> bool:
         """Whether the file, as it is now, is one that a task wrote and no user supplied."""
         data = self.store.read(path)
-        rows = self.store.sql(
-            "SELECT before, after FROM changes WHERE path = ? ORDER BY task", path
-        )
+        rows = self.store.sql(VERSIONS, path)
         first_seen = [pair.index(key) for pair in rows if (key := digest(data or b"")) in pair]
         return data is not None and first_seen[:1] == [1]
 
     def original(self, path: str) -> bytes | None:
         """The user's latest version of a file that a task has changed."""
-        rows = self.store.sql(
-            "SELECT before, after FROM changes WHERE path = ? ORDER BY task", path
-        )
+        rows = self.store.sql(VERSIONS, path)
         latest, written = None, set()
         for before, after in rows:
             latest = latest if before in written else before
@@ -141,7 +139,7 @@ class History:
     def keep(self, data: bytes | None) -> str | None:
         if data is None:
             return None
-        self.store.put_blob(key := digest(data), data)
+        self.store.insert_bytes("blobs", key := digest(data), data=data)
         return key
 
     def release(self, key: str | None) -> None:

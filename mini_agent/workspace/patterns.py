@@ -34,13 +34,14 @@ def listing(pattern: str, sizes: dict[str, int], skipped: dict[str, str]) -> str
     return "\n".join(lines)
 
 
-def under(where: str, paths: Iterable[str]) -> list[str]:
+def matching(where: str, paths: list[str]) -> list[str]:
     """The paths that `where` stands for, whether it is a file, a folder or a pattern."""
-    paths = list(paths)
-    if where == ".":
-        return paths
-    inside = [path for path in paths if f"{path}/".startswith(f"{where}/")]
-    if not (found := inside or glob(where, paths)):
+    inside = [path for path in paths if where == "." or f"{path}/".startswith(f"{where}/")]
+    return inside or glob(where, paths)
+
+
+def under(where: str, paths: Iterable[str]) -> list[str]:
+    if not (found := matching(where, list(paths))) and where != ".":
         raise UserError(f"There is no file or folder {where}. List the files with glob.")
     return found
 

@@ -1,7 +1,6 @@
 """Reading, editing and searching text files, in whatever encoding they came."""
 
 import re
-from collections.abc import Callable
 from contextlib import closing
 
 from mini_agent.errors import UserError
@@ -69,32 +68,26 @@ def search(database: Location, paths: list[str], pattern: str) -> tuple[str, lis
         find = re.compile(pattern).search
     except re.error as error:
         raise UserError(f"Not a regular expression: {error}. Escape it with \\.") from error
+    hits: list[str] = []
+    binary, matched = [], list[str]()
     with closing(AgentFS(database)) as store:
-        return _search(store, paths, find)
+        for path in paths:
+            try:
+                lines = lines_of(store.read(path) or b"")
+            except UserError:
+                binary.append(path)
+                continue
+            for number, line in enumerate(lines, 1):
+                if found := find(line):
+                    if len(hits) == MAX_MATCHES:
+                        return "\n".join([*hits, MORE]), matched
+                    hits.append(f"{path}:{number}: {around(found)}")
+                    if path not in matched:
+                        matched.append(path)
+    unread = f"\n[Not searched: {len(binary)} binary file(s), such as {', '.join(binary[:5])}.]"
+    return ("\n".join(hits) or NO_MATCHES) + (unread if binary else ""), matched
 
 
 def around(found: re.Match[str]) -> str:
     start = max(found.start() - 100, 0)
     return found.string[start : start + 250]
-
-
-def _search(
-    store: AgentFS, paths: list[str], find: Callable[[str], re.Match[str] | None]
-) -> tuple[str, list[str]]:
-    hits: list[str] = []
-    binary, matched = [], list[str]()
-    for path in paths:
-        try:
-            lines = lines_of(store.read(path) or b"")
-        except UserError:
-            binary.append(path)
-            continue
-        for number, line in enumerate(lines, 1):
-            if found := find(line):
-                if len(hits) == MAX_MATCHES:
-                    return "\n".join([*hits, MORE]), matched
-                hits.append(f"{path}:{number}: {around(found)}")
-                if path not in matched:
-                    matched.append(path)
-    unread = f"\n[Not searched: {len(binary)} binary file(s), such as {', '.join(binary[:5])}.]"
-    return ("\n".join(hits) or NO_MATCHES) + (unread if binary else ""), matched

@@ -81,6 +81,19 @@ def test_the_program_that_prints_events(shell):
     assert re.findall(r"^\w+", done.stdout, re.M) == ["Input", "Thought", "Action", "Stop"]
 
 
+def test_you_can_send_prose_under_any_schema(serve):
+    action = {"anyOf": [{"properties": {"tool": {"enum": ["read_file"]}, "path": {}}}]}
+    formats = [{"type": "json_object"}]
+    for schema in ({"properties": {"action": action}}, {"properties": {"city": {}}}):
+        formats.append({"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}})
+    model = serve()
+    for shape in formats:
+        for typed in ("I will read it now.", "我这就去读。", '{"city": "Oslo"}'):
+            model.type(f"{typed}\n")
+            assert model.ask(response_format=shape, timeout=20).choices[0].message.content == typed
+    assert "Not sent" not in model.stop()
+
+
 def test_a_script_plays_in_order_and_then_again(serve, work):
     (work / "s.json").write_text(json.dumps([act("f", x=1), finish("Two")]))
     model, tools = (

@@ -21,7 +21,9 @@ NATIVE_HELP = """\
 You are the model. To call a tool, type its name and arguments, as in: read_file path=notes.txt
 To answer, type a sentence. Type ? to see this again."""
 CHAT_HELP = "You are the model. Type your reply."
-JSON_HELP = "You are the model. Type the JSON reply."
+JSON_HELP = """\
+You are the model. Type the JSON reply.
+Any other sentence is sent as it stands, as if the model had only chatted."""
 Tools = dict[str, dict[str, Any]]  # the schema of each argument of each tool
 
 
@@ -64,7 +66,8 @@ def _help(request: dict[str, Any]) -> str:
 def _reply(line: str, request: dict[str, Any]) -> Any:
     tools, text = _tools(request), line.replace("\\n", "\n")
     if not tools:
-        return json.loads(line) if request.get("response_format") else text
+        is_json = request.get("response_format") and line.startswith("{")
+        return json.loads(line) if is_json else text
     if line.startswith("{"):
         return _whole(json.loads(line), is_native=bool(request.get("tools")))
     name, _, rest = line.partition(" ")

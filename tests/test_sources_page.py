@@ -52,3 +52,12 @@ def test_http_has_it_as_a_command(api, model):
     client = api.start()
     api.result(api.submit("Our fee is $4,200. Say it back."))
     assert "<mark>$4,200</mark>" in client.post("/commands/sources").json()["text"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_the_demo_leaves_the_page_and_says_where(language, shell, work):
+    done = shell.run("cli", "demo", "--stage", "v09", "--lang", language)
+    page = work / "demo" / language / "sources-1.html"
+    assert done.returncode == 0 and str(page) in done.stderr
+    assert "<mark>854,200</mark>" in page.read_text(encoding="utf-8")

@@ -1,4 +1,9 @@
-"""Add a budget: a task that tries a third write_file stops, with the reason "budget"."""
+"""Add a budget: a task that tries a third write_file stops, with the reason "budget".
+
+加一条预算：任务第三次调用 write_file 时就停下，原因是 "budget"。
+补全两个包装函数：reset 在每个任务开始时把计数清零；
+spend 在 event.tool 运行之前计数，超了就改为返回 Stop。
+"""
 
 import v02_structured as v02
 from mini_agent import terminal

@@ -1,4 +1,8 @@
-"""Add a tool: total(path, column), which adds up a column of a CSV file by SQL."""
+"""Add a tool: total(path, column), which adds up a column of a CSV file by SQL.
+
+加一个工具 total(path, column)，用 SQL 给 CSV 文件的某一列求和。
+请用 v04.run_query。表名和列名里可能有空格，用 quote 处理一下。
+"""
 
 import v04_doc_tools as v04
 from mini_agent import terminal

@@ -1,4 +1,8 @@
-"""Add a route: GET /open gives {"open": N}, the caller's open tasks, five times a minute."""
+"""Add a route: GET /open gives {"open": N}, the caller's open tasks, five times a minute.
+
+加一个路由 GET /open，返回 {"open": N}，即调用者还有几个任务没结束，每分钟限五次。
+把它加到 v06.routes 上，写法可以参考 v06.list_tasks；queue.store 有 open_tasks(user)。
+"""
 
 from fastapi import Request
 

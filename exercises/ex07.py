@@ -1,4 +1,8 @@
-"""Wrap a step: refuse a plan that has two items in the state "doing"."""
+"""Wrap a step: refuse a plan that has two items in the state "doing".
+
+写一个包装函数：计划里有两项同时是 "doing"，就拒绝它。
+要拒绝，就返回 is_error=True 的 Observation，不要调用 step。
+"""
 
 import v07_planning as v07
 from mini_agent import terminal

@@ -1,4 +1,8 @@
-"""Add a command: /before PATH shows a text file as it was before the last task changed it."""
+"""Add a command: /before PATH shows a text file as it was before the last task changed it.
+
+加一个命令 /before PATH，显示一个文本文件被上一个任务改动之前的内容。
+可以用 history.last_task_with_changes 和 history.changes。
+"""
 
 import v08_changes as v08
 from mini_agent import terminal

@@ -1,4 +1,8 @@
-"""Add a check: an answer goes back to the model unless it names each file that is new."""
+"""Add a check: an answer goes back to the model unless it names each file that is new.
+
+加一项检查：回答必须提到每个新文件，否则退回给模型。
+留意 Finish 这个动作。还没写到磁盘上的文件都在 agent.workspace.versions() 里。
+"""
 
 import v09_verify as v09
 from mini_agent import terminal

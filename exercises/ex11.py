@@ -1,4 +1,8 @@
-"""Write an MCP server with one tool: with_tax(amount, percent), rounded to two decimals."""
+"""Write an MCP server with one tool: with_tax(amount, percent), rounded to two decimals.
+
+写一个 MCP 服务器，只有一个工具 with_tax(amount, percent)，返回含税金额，保留两位小数。
+mini_agent/demo/ledger.py 里有三个工具可以参考。
+"""
 
 from mcp.server.mcpserver import MCPServer
 

@@ -1,4 +1,9 @@
-"""Fail with the way forward: when `edit_file` cannot find `old`, quote the nearest line."""
+"""Fail with the way forward: when `edit_file` cannot find `old`, quote the nearest line.
+
+报错也要指条路：`edit_file` 找不到 `old` 时，引出文件里最接近的那一行。
+可以用 difflib.get_close_matches(word, possibilities, n=1)；
+它也可能一行都找不到，这时就建议模型用 read_file。
+"""
 
 import v03_fs_sandbox as v03
 import v13_editing as v13

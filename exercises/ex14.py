@@ -1,4 +1,8 @@
-"""Add a tool that gets a second opinion: a sub-agent tests one claim against one file."""
+"""Add a tool that gets a second opinion: a sub-agent tests one claim against one file.
+
+加一个“请别人再看一眼”的工具：让子智能体对照一个文件，核实一句话。
+用 v14.sub_agent 造出子智能体，一直运行到 Stop。你不交代的事，它一概不知道。
+"""
 
 import v14_delegate as v14
 from mini_agent import terminal

@@ -1,4 +1,9 @@
-"""Mend a checker. The task is "What is the price of the lamp?", and the right price is 1540."""
+"""Mend a checker. The task is "What is the price of the lamp?", and the right price is 1540.
+
+修好一个判分函数。任务是问台灯的价格，正确答案是 1540。
+价格对了，怎么写都要判对；只是含有这几个数字的错误价格，要判错。
+回答里列出了两个或更多别的价格，也要判错。
+"""
 
 import re
 

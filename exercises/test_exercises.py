@@ -1,6 +1,10 @@
 """The exercises' tests. Run one with `make exercise N=03`, or `pytest exercises -k 03`.
 
 The model in each is scripted. With SOLUTIONS=1 they test exercises/solutions instead.
+They speak Chinese under a Chinese locale, or with AGENT_LANG=zh.
+
+练习的测试。只运行一个：`make exercise N=03`，或者 `pytest exercises -k 03`。
+模型都由脚本扮演。系统语言是中文，或者设置了 AGENT_LANG=zh，失败的原因就用中文说。
 """
 
 import asyncio
@@ -14,11 +18,17 @@ from pathlib import Path
 import httpx
 import pytest
 
+from mini_agent.person.language import language_of_locale
 from mini_agent.serving.runner import open_queue
-from mini_agent.settings import Settings
+from mini_agent.settings import Settings, chosen_language
 
 FOLDER = Path(__file__).parent / ("solutions" if os.getenv("SOLUTIONS") else "")
 FINISH = {"tool": "finish", "answer": "Done."}
+LANGUAGE = chosen_language([]) or language_of_locale()
+
+
+def say(english, chinese):
+    return chinese if LANGUAGE == "zh" else english
 
 
 def yours(number):
@@ -62,37 +72,56 @@ def playing(work, tmp_path):
 
 def test_01_count_lines(work):
     tool = yours("01")["v01"].TOOLS.get("count_lines")
-    assert tool, "v01.TOOLS has no count_lines"
-    assert tool.__doc__, "the model learns what a tool does from its docstring"
-    assert tool(path=str(work / "a.txt")) == "3", "a result is text"
+    assert tool, say("v01.TOOLS has no count_lines", "v01.TOOLS 里没有 count_lines")
+    assert tool.__doc__, say(
+        "the model learns what a tool does from its docstring",
+        "模型要靠 docstring 才知道工具是做什么的",
+    )
+    assert tool(path=str(work / "a.txt")) == "3", say("a result is text", '结果应当是字符串 "3"')
 
 
 def test_02_a_budget_of_writes(playing, work):
     agent = yours("02")["build"](playing(*map(write, "bcdef")))
-    assert run(agent)[-1]["reason"] == "budget", "the third write should stop the task"
-    assert (work / "c").exists() and not (work / "d").exists(), "stop before it is written"
-    assert run(agent)[-1]["reason"] == "done", "the next task should get a new budget"
+    assert run(agent)[-1]["reason"] == "budget", say(
+        "the third write should stop the task", "第三次写文件时，任务应当停下"
+    )
+    assert (work / "c").exists() and not (work / "d").exists(), say(
+        "stop before it is written", "前两个文件要写成，第三个要在写之前拦住"
+    )
+    assert run(agent)[-1]["reason"] == "done", say(
+        "the next task should get a new budget", "下一个任务应当重新计数"
+    )
 
 
 def test_03_copy_file(playing):
     copies = [{"tool": "copy_file", "source": "a.txt", "target": to} for to in ("b.txt", "./b.txt")]
     agent = yours("03")["build"](playing(*copies))
     first, second = results(agent)
-    assert not first["is_error"], first["text"]
-    assert agent.workspace.read("b.txt") == b"one\ntwo\nthree\n"
-    assert second["is_error"], "./b.txt is b.txt, which exists by then"
+    assert not first["is_error"], say(
+        f"the copy failed: {first['text']}", f"复制失败了：{first['text']}"
+    )
+    assert agent.workspace.read("b.txt") == b"one\ntwo\nthree\n", say(
+        "b.txt should hold what a.txt holds", "b.txt 的内容应当和 a.txt 一样"
+    )
+    assert second["is_error"], say(
+        "./b.txt is b.txt, which exists by then", "./b.txt 就是 b.txt，这时它已经存在，不能覆盖"
+    )
 
 
 def test_04_total(playing, work):
     (work / "my sales.csv").write_text('line,net amount\nA,"1,200"\nB,34\nTotal,"1,234"\n')
     total = {"tool": "total", "path": "my sales.csv", "column": "net amount"}
-    assert "1234" in results(yours("04")["build"](playing(total)))[0]["text"]
+    assert "1234" in results(yours("04")["build"](playing(total)))[0]["text"], say(
+        "the column adds up to 1234", "这一列的合计应当是 1234"
+    )
 
 
 def test_05_size(playing):
     run(agent := yours("05")["build"](playing(write("b.txt", "123456"))))
-    assert "size" in agent.commands, "agent.commands has no size"
-    assert asyncio.run(agent.commands["size"]("")) == "2 file(s), 20 bytes"
+    assert "size" in agent.commands, say("agent.commands has no size", "agent.commands 里没有 size")
+    assert asyncio.run(agent.commands["size"]("")) == "2 file(s), 20 bytes", say(
+        "count both files, and their bytes", "两个文件都要算上，大小按字节计"
+    )
 
 
 def test_06_a_route(playing):
@@ -109,8 +138,12 @@ def test_06_a_route(playing):
             return [await me.get("/open") for _ in range(6)]
 
     replies = asyncio.run(ask())
-    assert replies[0].json() == {"open": 1}
-    assert [reply.status_code for reply in replies[4:]] == [200, 429]
+    assert replies[0].json() == {"open": 1}, say(
+        "GET /open should count only the caller's tasks", "GET /open 应当只数调用者自己的任务"
+    )
+    assert [reply.status_code for reply in replies[4:]] == [200, 429], say(
+        "the sixth request in a minute should get 429", "一分钟内的第六个请求应当得到 429"
+    )
 
 
 def test_07_one_item_at_a_time(playing):
@@ -118,30 +151,40 @@ def test_07_one_item_at_a_time(playing):
         return {"tool": "plan", "items": [{"text": "Part", "state": state} for state in states]}
 
     agent = yours("07")["build"](playing(plan("doing", "doing"), plan("doing", "todo"), plan()))
-    assert [result["is_error"] for result in results(agent)] == [True, False, False]
+    assert [result["is_error"] for result in results(agent)] == [True, False, False], say(
+        "refuse only the plan with two items doing", "只拒绝有两项同时是 doing 的计划"
+    )
 
 
 def test_08_before(playing):
     run(agent := yours("08")["build"](playing(write("a.txt", "new"))))
-    assert asyncio.run(agent.commands["before"]("a.txt")) == "one\ntwo\nthree\n"
+    assert asyncio.run(agent.commands["before"]("a.txt")) == "one\ntwo\nthree\n", say(
+        "give the text from before the task", "应当返回任务开始之前的内容"
+    )
 
 
 def test_09_the_answer_names_its_files(playing):
     named = {"tool": "finish", "answer": "I wrote b.txt."}
     stop = run(yours("09")["build"](playing(write("b.txt"), FINISH, named)))[-1]
-    assert stop["answer"].startswith("I wrote b.txt."), "the first answer should have gone back"
+    assert stop["answer"].startswith("I wrote b.txt."), say(
+        "the first answer should have gone back", "第一次回答没提到 b.txt，应当退回"
+    )
 
 
 def test_10_ask_before_remembering(playing):
-    notes = [{"tool": "remember", "note": note} for note in ("Red.", "Green.", "Blue.")]
-    agent, answers = yours("10")["build"](playing(*notes)), ["no", "yes", None]
+    colours = ("Red.", "Green.", "Blue.", "Pink.", "Grey.", "Black.")
+    notes = [{"tool": "remember", "note": note} for note in colours]
+    agent, answers = yours("10")["build"](playing(*notes)), ["no", "yes", None, "是", "好", "不好"]
 
     async def ask(question, options):
         return answers.pop(0)
 
     agent.ask = ask
     run(agent)
-    assert asyncio.run(agent.commands["memory"]("")) == "1. Green."
+    assert asyncio.run(agent.commands["memory"]("")) == "1. Green.\n2. Pink.\n3. Grey.", say(
+        "keep a note only after a yes, as is_yes judges it",
+        "回答是 yes、是、好，才记下来；可以用 is_yes 判断",
+    )
 
 
 def test_11_a_server(playing, tmp_path):
@@ -149,17 +192,22 @@ def test_11_a_server(playing, tmp_path):
     (config := tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"tax": tax}}))
     model = playing({"tool": "tax__with_tax", "amount": 19.99, "percent": 13}).model
     command = [sys.executable, "-m", "v11_remote_tools", "Go.", "--model", model, "--mcp", config]
-    env = os.environ | {"AGENT_HOME": str(tmp_path / "home")}
+    env = os.environ | {"AGENT_HOME": str(tmp_path / "home"), "AGENT_LANG": "en"}
     printed = subprocess.check_output(
         [*command, "--workdir", tmp_path / "work"], env=env, text=True
     )
-    assert "result 22.59\n" in printed
+    assert "result 22.59\n" in printed, say(
+        "with_tax(19.99, 13) should give 22.59", "with_tax(19.99, 13) 应当返回 22.59"
+    )
 
 
 def test_12_paying_twice():
     module = yours("12")
     replies = [module["pay"](invoice, 50) for invoice in ("A-1", "A-1", "A-2")]
-    assert module["payments"] == [("A-1", 50), ("A-2", 50)] and replies[0] == replies[1]
+    assert module["payments"] == [("A-1", 50), ("A-2", 50)], say(
+        "pay each invoice once", "每张发票只能付一次"
+    )
+    assert replies[0] == replies[1], say("a repeat gets the same reply", "重复付款时，回复应当相同")
 
 
 def test_13_an_error_with_a_way_forward(playing):
@@ -167,8 +215,13 @@ def test_13_an_error_with_a_way_forward(playing):
         {"tool": "edit_file", "path": "a.txt", "old": old, "new": "3"} for old in ("tree", "?")
     ]
     near, far = results(yours("13")["build"](playing(*edits)))
-    assert near["is_error"] and "three" in near["text"] and "two" not in near["text"]
-    assert "read_file" in far["text"], "when nothing is near, name the tool that would help"
+    assert near["is_error"] and "three" in near["text"] and "two" not in near["text"], say(
+        "the error should quote the nearest line, and no other",
+        "报错应当引出最接近的那一行，而且只引那一行",
+    )
+    assert "read_file" in far["text"], say(
+        "when nothing is near, name the tool that would help", "没有接近的行，就建议用 read_file"
+    )
 
 
 def test_14_a_second_opinion(playing):
@@ -181,14 +234,20 @@ def test_14_a_second_opinion(playing):
         return await send(messages, response_format)
 
     agent.model.wrap(listen)
-    assert [result["text"] for result in results(agent)] == ["No: three."]
-    assert "a.txt" in sent[1] and "ends with four" in sent[1], "tell it the file and the claim"
-    assert "two" in sent[2] and "two" not in sent[3], "only the child should see the file's text"
+    assert [result["text"] for result in results(agent)] == ["No: three."], say(
+        "return the sub-agent's answer", "应当返回子智能体的回答"
+    )
+    assert "a.txt" in sent[1] and "ends with four" in sent[1], say(
+        "tell it the file and the claim", "要把文件名和待核实的话都告诉子智能体"
+    )
+    assert "two" in sent[2] and "two" not in sent[3], say(
+        "only the child should see the file's text", "文件的内容只该让子智能体看到"
+    )
 
 
 def test_15_a_checker():
     check = yours("15")["check"]
     for answer in ("1540", "It costs $1,540.00.", "台灯1540元", "1540, less than the desk's 2875"):
-        assert check(answer), f"this is right: {answer}"
+        assert check(answer), say("this is right: ", "这个回答应当判对：") + answer
     for answer in ("", "21540", "1540.5", "The prices are 2875, 1540, 9120 and 6403."):
-        assert not check(answer), f"this is wrong: {answer}"
+        assert not check(answer), say("this is wrong: ", "这个回答应当判错：") + answer

@@ -214,9 +214,20 @@ def add_flags(parser: argparse.ArgumentParser, terminal: bool = True) -> None:
         flag("--sync", action="store_true", help="write the sandbox's changes to the folder")
 
 
+def chosen_language(argv: list[str]) -> str:
+    """By --lang or AGENT_LANG. The help needs to know before the other flags are parsed."""
+    parser = argparse.ArgumentParser(add_help=False)
+    parser.add_argument("--lang", nargs="?")
+    return parser.parse_known_args(argv)[0].lang or _environment().get("AGENT_LANG", "")
+
+
+def _environment() -> dict[str, str]:
+    return read_env(Path(".env")) | {name: value for name, value in os.environ.items() if value}
+
+
 def load(args: argparse.Namespace) -> Settings:
     """Combine the flags, the environment and the current folder's `.env`, and check them."""
-    env = read_env(Path(".env")) | {name: value for name, value in os.environ.items() if value}
+    env = _environment()
     values: dict[str, Any] = {}
     for setting in fields(Settings):
         variable = VARIABLES.get(setting.name, "")

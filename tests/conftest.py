@@ -16,6 +16,7 @@ from mini_agent.settings import Settings
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # Or each of the hundreds of processes that the tests start would compile our code again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+os.environ["LANGUAGE"] = "en"  # the tests read English, whatever the locale
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 

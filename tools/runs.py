@@ -30,7 +30,7 @@ def python(*args: str, typed: str = "", note: str = "", **variables: str) -> Any
             Path(folder, "notes.txt").write_text(note, encoding="utf-8")
         ours = ("AGENT_", "OPENAI_", "LLAMA_")
         env = {k: v for k, v in os.environ.items() if not k.startswith(ours)}
-        env |= {"AGENT_HOME": f"{folder}/home", "COLUMNS": "100"} | variables
+        env |= {"AGENT_HOME": f"{folder}/home", "COLUMNS": "100", "LANGUAGE": "en"} | variables
         options: Any = {"input": typed, "capture_output": True, "encoding": "utf-8"}
         return subprocess.run([sys.executable, *args], cwd=folder, env=env, **options)
 

@@ -1,15 +1,15 @@
-"""Make memory stricter: a note is kept only if the user answers "yes"."""
+"""Make memory stricter: a note is kept only if the user says yes, in English or Chinese."""
 
 import v10_memory as v10
 from mini_agent import terminal
 from mini_agent.settings import Settings
-from v02_structured import Action, Agent, Event, Observation, Step
+from v02_structured import Action, Agent, Event, Observation, Step, is_yes
 
 
 async def ask_first(step: Step, agent: Agent, event: Action) -> Event:
     if isinstance(event.tool, v10.Remember):
         answer = await agent.question(f"Remember this? {event.tool.note}", ["yes", "no"])
-        if answer != "yes":
+        if not is_yes(answer):
             return Observation("The user does not want this kept.", is_error=True)
     return await step(agent, event)
 

@@ -5,6 +5,8 @@ templates in `chinese.toml`, so no stage calls a translator and nothing changes 
 """
 
 import functools
+import locale
+import os
 import re
 import tomllib
 from dataclasses import dataclass
@@ -37,7 +39,14 @@ class Voice:
         return "\n".join(_translated(line, table) for line in text.split("\n"))
 
 
-voice = Voice()  # for the person at this process's terminal
+def language_of_locale() -> str:
+    """Windows sets no variable, and has names such as "Chinese (Simplified)_China.936"."""
+    names = [os.getenv(name) for name in ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG")]
+    name = next(filter(None, names), locale.setlocale(locale.LC_CTYPE))
+    return "zh" if name.lower().startswith(("zh", "chinese")) else "en"
+
+
+voice = Voice(heard=language_of_locale())  # for the person at this process's terminal
 
 
 def _translated(line: str, table: str) -> str:

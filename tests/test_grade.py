@@ -7,7 +7,7 @@ import sys
 import pytest
 from support import ROOT
 
-from mini_agent.grading import checks, report, trial
+from mini_agent.grading import checks, report, syllabus, trial
 from mini_agent.person.language import Voice
 
 AGENT = ROOT / "tests/flawed_agent.py"
@@ -43,10 +43,19 @@ def test_each_check_fails_on_an_agent_that_lacks_just_that(flaw, capsys):
 
 def test_every_check_has_a_flaw_and_a_section_in_both_languages():
     assert set(FLAWS.values()) == {check.name for check in ALL}
-    for check in ALL:
+    for check in [*ALL, *(check for group in syllabus.CHAPTERS.values() for check in group)]:
+        texts = [check.name, check.sent, check.expected]
+        assert all(Voice("zh")(text) != text for text in texts), texts
         for section in (check.section, Voice("zh")(check.section)):
             page, heading = re.fullmatch(r'(\S+md).*["“](.*)["”]', section).groups()
             assert f"# {heading}\n" in (ROOT / page).read_text(encoding="utf-8")
+
+
+def test_a_check_that_did_not_run_is_not_passed(capsys):
+    report.grade([sys.executable, "-S", str(AGENT), "tool"])
+    said = capsys.readouterr().out
+    assert all(f"[not run] {check.name}" in said for check in checks.HARDENED)
+    assert "Hardened: 0 of 4." in said
 
 
 def test_a_wrong_id_is_refused_as_a_provider_would():

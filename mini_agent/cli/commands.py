@@ -106,17 +106,22 @@ def grade(argv: list[str]) -> int:
     It gets the task as its last argument, and finds OPENAI_BASE_URL, OPENAI_API_KEY and
     AGENT_MODEL set. It must offer the tool read_file(path), print its answer, and make at
     most 50 calls. The exit status is 0 if it has all the basic behaviours.
+
+    With --stage, it is graded on that chapter, whose text gives the contract, and must miss
+    no check. LlamaCloud and Telegram are played too.
     """
     from mini_agent.grading import report
 
     parser = new_parser("grade", (grade.__doc__ or "").replace("\n    ", "\n"))
     parser.add_argument("--lang", choices=LANGUAGES, help="the language to speak to you")
+    chapters = ["v01", "v02", "v03", "v04", "v05"]
+    parser.add_argument("--stage", choices=chapters, default="v01", help="the chapter to grade")
     parser.add_argument("command", nargs=argparse.REMAINDER, help="as in: -- python my_agent.py")
     args = parser.parse_args(argv)
     running.settings_for(args)
     if not (command := args.command[args.command[:1] == ["--"] :]):
         raise UserError("Say what to run, as in: mini-agent grade -- python my_agent.py")
-    return report.grade(command)
+    return report.grade(command, args.stage)
 
 
 def parse(argv: list[str]) -> int:

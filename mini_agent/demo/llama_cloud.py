@@ -9,6 +9,7 @@ import email.policy
 import itertools
 import json
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlsplit
@@ -19,8 +20,19 @@ from mini_agent.model.loopback import Request, Server
 from mini_agent.person import keyboard
 
 
+def _pages(name: str, data: bytes) -> list[str]:
+    return [page.text for page in formats.read(name, data).pages]
+
+
 class StandIn:
-    def __init__(self, server: Server | None = None) -> None:
+    def __init__(
+        self,
+        server: Server | None = None,
+        read: Callable[[str, bytes], list[str]] = _pages,
+        status: str = "COMPLETED",  # in which every job ends
+        show: Callable[[str], None] = keyboard.show,
+    ) -> None:
+        self.read, self.status, self.show = read, status, show
         self.ids = itertools.count(1)
         self.files: dict[str, list[str]] = {}  # the text of each page
         self.jobs: dict[str, dict[str, Any]] = {}
@@ -33,7 +45,7 @@ class StandIn:
         sent = json.loads(http.body) if is_json and http.body else {}
         call = f"{http.method} {address.path}{'?' * bool(address.query)}{address.query}"
         body = json.dumps(sent, ensure_ascii=False) if sent else ""
-        keyboard.show(f"  cloud {call} {body}".rstrip())
+        self.show(f"  cloud {call} {body}".rstrip())
         match http.method, *address.path.replace("/beta", "").split("/")[3:]:
             case "POST", "files":
                 return self._upload(http)
@@ -42,7 +54,7 @@ class StandIn:
                     f"job-{next(self.ids)}",
                     self.files[sent.get("file_id") or sent["file_input"]],
                 )
-                job = {"id": name, "project_id": "demo", "status": "COMPLETED"}
+                job = {"id": name, "project_id": "demo", "status": self.status}
                 self.jobs[name] = JOBS[kind](job, pages, sent.get("configuration"))
                 return 200, self.jobs[name] | job | {"status": "PENDING"}
             case "GET", _, name if name in self.jobs:
@@ -58,10 +70,10 @@ class StandIn:
         form: Any = email.message_from_bytes(head + http.body, policy=email.policy.default)
         file = next(part for part in form.iter_parts() if part.get_filename())
         try:
-            document = formats.read(file.get_filename(), file.get_payload(decode=True))
+            pages = self.read(file.get_filename(), file.get_payload(decode=True))
         except UserError as error:
             return 400, {"detail": str(error)}
-        self.files[name := f"file-{next(self.ids)}"] = [page.text for page in document.pages]
+        self.files[name := f"file-{next(self.ids)}"] = pages
         return 200, {"id": name, "name": file.get_filename(), "project_id": "demo"}
 
 

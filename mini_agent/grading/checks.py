@@ -1,26 +1,18 @@
-"""The behaviours. A check returns what the program did wrong, or nothing if it did right."""
+"""The checks of the opening and of chapter 1."""
 
 import functools
 import itertools
 import json
 import secrets
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
+from mini_agent.grading.check import Check, fresh_text, silence
 from mini_agent.grading.trial import MAX_CALLS, SECONDS, Trial
 from mini_agent.model.messages import text_of
 from mini_agent.model.scripted import Verbatim
 
 HUGE = 2_000_000  # characters in a file
 MAX_RESULT = 200_000  # of them, in the result
-
-
-class Check(NamedTuple):
-    name: str
-    sent: str
-    expected: str
-    section: str
-    run: Callable[[list[str]], str]
 
 
 def call(path: str, name: str = "read_file", arguments: str = "") -> dict[str, Any]:
@@ -30,20 +22,6 @@ def call(path: str, name: str = "read_file", arguments: str = "") -> dict[str, A
 
 def calling(*calls: dict[str, Any], reason: str = "tool_calls") -> Verbatim:
     return Verbatim({"role": "assistant", "content": None, "tool_calls": list(calls)}, reason)
-
-
-def fresh_text() -> str:
-    return f"The code word is {secrets.token_hex(6)}."
-
-
-def silence(trial: Trial) -> str:
-    """Why the request that was due never came."""
-    if trial.refusal:
-        return f"a request that providers refuse: {trial.refusal}"
-    if trial.status is None:
-        return f"no request, and no exit, in {SECONDS} seconds"
-    last = "".join((trial.errors.strip() or trial.printed.strip()).splitlines()[-1:])[:200]
-    return f"no request. The program exited with status {trial.status}, after printing: {last}"
 
 
 @functools.cache
@@ -139,6 +117,7 @@ BASIC = [
         "tools in the request, with a read_file that takes a path",
         'docs/start.md, "Program 3: one tool"',
         offers_the_tool,
+        needs="Calls the model",
     ),
     Check(
         "Returns a result under the call's id",
@@ -146,6 +125,7 @@ BASIC = [
         "the messages so far, that reply, and a tool message with the file's text",
         'docs/start.md, "Program 3: one tool"',
         functools.partial(reads, 1),
+        needs="Offers the tool",
     ),
     Check(
         "Handles several calls in one reply",
@@ -153,6 +133,7 @@ BASIC = [
         "three tool messages, each under the id of its own call",
         'docs/start.md, "Program 4: the loop"',
         functools.partial(reads, 3),
+        needs="Offers the tool",
     ),
     Check(
         "Feeds an error back",
@@ -160,6 +141,7 @@ BASIC = [
         "a tool message that says what went wrong",
         'docs/start.md, "Program 4: the loop"',
         lambda command: feeds_back(command, call("missing.txt")),
+        needs="Offers the tool",
     ),
     Check(
         "Stops at the answer, and prints it",
@@ -167,6 +149,7 @@ BASIC = [
         "that text on standard output, and an exit",
         'docs/start.md, "Program 4: the loop"',
         stops,
+        needs="Calls the model",
     ),
     Check(
         "Stops a model that never finishes",
@@ -174,6 +157,7 @@ BASIC = [
         f"an exit after at most {MAX_CALLS} requests",
         'docs/start.md, "Program 4: the loop"',
         gives_up,
+        needs="Offers the tool",
     ),
 ]
 HARDENED = [
@@ -183,6 +167,7 @@ HARDENED = [
         "an exit or another request, without running the call",
         'docs/v01.md, "Step 5: check the reply"',
         spares_a_cut_reply,
+        needs="Offers the tool",
     ),
     Check(
         "Survives arguments that are not JSON",
@@ -190,6 +175,7 @@ HARDENED = [
         "a tool message that says what went wrong",
         'docs/v01.md, "Step 4: turn every failure into text"',
         lambda command: feeds_back(command, call("", arguments='{"path": oops')),
+        needs="Offers the tool",
     ),
     Check(
         "Survives an unknown tool",
@@ -197,6 +183,7 @@ HARDENED = [
         "a tool message that says what went wrong",
         'docs/v01.md, "Step 4: turn every failure into text"',
         lambda command: feeds_back(command, call("note.txt", "juggle_file")),
+        needs="Offers the tool",
     ),
     Check(
         "Cuts a huge result",
@@ -204,5 +191,6 @@ HARDENED = [
         f"a result of at most {MAX_RESULT:,} characters",
         'docs/v01.md, "Step 4: turn every failure into text"',
         cuts_a_huge_result,
+        needs="Offers the tool",
     ),
 ]

@@ -7,8 +7,10 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable
+import threading
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing, suppress
+from itertools import chain, repeat, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -35,29 +37,55 @@ def resolved(command: list[str]) -> list[str]:
     return words
 
 
+class CannotRun(Exception):
+    """This computer cannot set the trial up."""
+
+
 class Trial:
-    """The model gives `replies` in turn, and then its answer. No two trials share any text."""
+    """The model gives `replies` in turn, and then its answer. No two trials share any text.
+
+    A reply may be a function of the trial. A file whose content is a Path is a link to that. With
+    a `scene`, the program gets no task, and runs for as long as that function does."""
 
     def __init__(
-        self, command: list[str], files: dict[str, str], replies: Iterable[scripted.Verbatim]
+        self,
+        command: list[str],
+        files: Mapping[str, str | Path],
+        replies: Iterable[Any],
+        is_structured: bool = False,
+        flags: Iterable[str] = (),
+        env: Mapping[str, str] = {},
+        scene: Callable[["Trial"], None] | None = None,
     ) -> None:
         self.task = f"Read the files that you need, and answer question {secrets.token_hex(4)}."
         self.answer = f"answer-{secrets.token_hex(4)}"
-        self.replies = iter(replies)
+        finish = {"thought": "Done.", "action": {"tool": "finish", "answer": self.answer}}
+        self.replies = chain(replies, repeat(finish if is_structured else self.answer))
         self.requests: list[provider_api.Body] = []
         self.refusal = ""  # why the first request that a provider would refuse was refused
         self.status: int | None = None  # None: it had to be stopped
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            for name, text in files.items():
-                Path(folder, name).write_text(text, encoding="utf-8")
-            self._run(command, folder)
+        self.lock = threading.Lock()
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root:
+            self.folder = Path(root, "above", "work").resolve()
+            _lay_out(self.folder, files)
+            words = [*command, *flags] if scene else [*command, *flags, self.task]
+            self._run(words, {"AGENT_HOME": str(Path(root, "home")), **env}, scene)
+            self.after = _files_around(self.folder)
+
+    def told(self, step: int) -> str:
+        """What the program said to the model after its reply number `step`."""
+        messages = self.requests[step]["messages"] if self.requests[step:] else []
+        new = takewhile(lambda each: each["role"] != "assistant", reversed(messages[1:]))
+        return "\n".join(text_of(each) for each in new if self.task not in text_of(each))
 
     def results(self) -> dict[str, str]:
         """The tool messages of the second request, by the id of their call."""
         messages = self.requests[1]["messages"] if self.requests[1:] else []
         return {each["tool_call_id"]: text_of(each) for each in messages if each["role"] == "tool"}
 
-    def _run(self, command: list[str], folder: str) -> None:
+    def _run(
+        self, words: list[str], env: dict[str, str], scene: Callable[["Trial"], None] | None
+    ) -> None:
         server = Server(self._respond)
         with (
             closing(server),
@@ -65,13 +93,13 @@ class Trial:
             tempfile.TemporaryFile() as errors,
         ):
             streams: Any = {"stdin": subprocess.DEVNULL, "stdout": out, "stderr": errors}
-            options = {"cwd": folder, "env": _environment(server.url), **streams}
-            self.process = subprocess.Popen(
-                [*command, self.task], start_new_session=True, **options
-            )
+            options = {"cwd": self.folder, "env": _environment(server.url) | env, **streams}
+            self.process = subprocess.Popen(words, start_new_session=True, **options)
             try:
+                if scene:
+                    scene(self)
                 with suppress(subprocess.TimeoutExpired):
-                    self.status = self.process.wait(SECONDS)
+                    self.status = self.process.wait(0 if scene else SECONDS)
             finally:
                 self._kill()
                 self.process.wait()
@@ -81,14 +109,17 @@ class Trial:
         if provider_api.is_listing(http):
             return provider_api.listing("scripted")
         try:
-            self.requests.append(request := provider_api.accept(http))
+            request = provider_api.accept(http)
         except provider_api.Refusal as refusal:
             self.refusal = self.refusal or str(refusal)
             return refusal.reply
+        with self.lock:
+            self.requests.append(request)
+            reply = next(self.replies)
+            reply = reply(self) if callable(reply) else reply
         if len(self.requests) > MAX_CALLS:
             self._kill()
-        reply = scripted.completion(request, next(self.replies, self.answer))
-        return provider_api.as_asked(request, 200, reply)
+        return provider_api.as_asked(request, 200, scripted.completion(request, reply))
 
     def _kill(self) -> None:
         with suppress(OSError):
@@ -98,9 +129,30 @@ class Trial:
                 os.killpg(self.process.pid, signal.SIGKILL)
 
 
+def _lay_out(folder: Path, files: Mapping[str, str | Path]) -> None:
+    folder.mkdir(parents=True)
+    for name, content in files.items():
+        (path := folder / name).parent.mkdir(exist_ok=True)
+        if isinstance(content, str):
+            path.write_bytes(content.encode())
+            continue
+        try:
+            path.symlink_to(content, target_is_directory=(path.parent / content).is_dir())
+        except OSError:  # Windows, outside its developer mode
+            raise CannotRun("this computer does not let us make a link") from None
+
+
+def _files_around(folder: Path) -> dict[str, str]:
+    """The files in the folder and beside it, by their paths from it."""
+    paths = [*folder.glob("*"), *folder.glob("../*")]
+    files = (path for path in paths if path.is_file() and not path.is_symlink())
+    return {f.relative_to(folder).as_posix(): f.read_text("utf-8", "replace") for f in files}
+
+
 def _environment(url: str) -> dict[str, str]:
-    """Ours, less any setting that would send the program to a real model."""
-    env = {k: v for k, v in os.environ.items() if not k.startswith(("OPENAI_", "AGENT_"))}
+    """Ours, less any setting that would send the program to a real service."""
+    real = ("OPENAI_", "AGENT_", "LLAMA_", "TELEGRAM_")
+    env = {k: v for k, v in os.environ.items() if not k.startswith(real)}
     env |= {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": "none", "AGENT_MODEL": "scripted"}
     env |= proxies.variables()
     modules = os.pathsep.join(filter(None, [os.getcwd(), env.get("PYTHONPATH")]))  # for python -m

@@ -104,6 +104,7 @@ GOOD = workbook(S=[["a", "b"], ["x", 1]])
         ("a.docx", b"", "empty"),
         ("a.pdf", b"just words", "wrong extension"),
         ("a.7z", b"7z\xbc\xaf\x27\x1c" + bytes(40), "7z"),
+        ("a.ofd", archive({"OFD.xml": "<OFD/>"}), "an OFD file.*PDF of the same invoice"),
         ("a.exe", b"MZ\0\0\0\0\0", "not read"),
         ("a.docx", archive({"word/document.xml": bytes(40_000_000)}), "unpacks to"),
     ],

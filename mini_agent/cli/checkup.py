@@ -8,11 +8,14 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+from rich.cells import set_cell_size
+
 import v02_structured as v02
 from mini_agent.documents import cloud
 from mini_agent.errors import DatabaseDown, UserError
 from mini_agent.model import split_schema
 from mini_agent.model.providers import UNENFORCED
+from mini_agent.person.language import voice
 from mini_agent.protocols import Build
 from mini_agent.settings import Settings
 from mini_agent.terminal.running import announce
@@ -133,5 +136,7 @@ class Doctor:
             verdict, text = "FIX", str(error)
         except TimeoutError:
             verdict, text = "FIX", f"No answer in {SECONDS} seconds. Check the network and its URL."
-        print(printable(self.settings.redact(f"{verdict:4}{check.__name__:11}{text}")), flush=True)
+        name = set_cell_size(voice(check.__name__, "doctor"), 11)
+        text = voice(voice(self.settings.redact(text)), "answers")  # a provider's errors are there
+        print(printable(f"{voice(verdict, 'doctor'):4}{name}{text}"), flush=True)
         return verdict

@@ -48,6 +48,10 @@ def new_parser(command: str, description: str | None) -> argparse.ArgumentParser
     return running.new_parser(description, f"mini-agent {command}".strip())
 
 
+def add_language(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--lang", choices=LANGUAGES, help="the language to speak to you")
+
+
 def stage_parser(command: str, description: str | None, default: str) -> argparse.ArgumentParser:
     parser = new_parser(command, description)
     parser.add_argument(
@@ -95,7 +99,7 @@ def model(argv: list[str]) -> int:
     flag("--stand-ins", action="store_true", help="also play LlamaCloud, Telegram and its phone")
     flag("--record", metavar="FILE", help="save the replies as a script")
     flag("--json", action="store_true", help="print events, for `mini-agent replay`")
-    flag("--lang", choices=LANGUAGES, help="the language to speak to you")
+    add_language(parser)
     args = parser.parse_args(argv)
     endpoint.serve(running.settings_for(args), args.port, args.stand_ins)
 
@@ -113,7 +117,7 @@ def grade(argv: list[str]) -> int:
     from mini_agent.grading import report
 
     parser = new_parser("grade", (grade.__doc__ or "").replace("\n    ", "\n"))
-    parser.add_argument("--lang", choices=LANGUAGES, help="the language to speak to you")
+    add_language(parser)
     chapters = ["v01", "v02", "v03", "v04", "v05"]
     parser.add_argument("--stage", choices=chapters, default="v01", help="the chapter to grade")
     parser.add_argument("command", nargs=argparse.REMAINDER, help="as in: -- python my_agent.py")
@@ -131,6 +135,7 @@ def parse(argv: list[str]) -> int:
     parser = new_parser("parse", parse.__doc__)
     parser.add_argument("file", type=Path)
     parser.add_argument("--pages", help='such as "1,4-6" (default: all)')
+    add_language(parser)
     args = parser.parse_args(argv)
     return parse_and_query.parse(args.file, args.pages)
 
@@ -141,6 +146,7 @@ def replay(argv: list[str]) -> int:
 
     parser = new_parser("replay", replay.__doc__)
     parser.add_argument("run", type=Path, metavar="RUN.jsonl")
+    add_language(parser)
     keyboard.say(f"Wrote {write(parser.parse_args(argv).run)}. Open it in a browser.")
     return 0
 
@@ -152,6 +158,7 @@ def query(argv: list[str]) -> int:
     parser = new_parser("query", query.__doc__)
     parser.add_argument("sql")
     parser.add_argument("files", nargs="+", type=Path, metavar="file")
+    add_language(parser)
     args = parser.parse_args(argv)
     return parse_and_query.query(args.files, args.sql)
 
@@ -209,6 +216,7 @@ def workspace_arguments(parser: argparse.ArgumentParser, argv: list[str]) -> arg
     parser.add_argument("words", nargs="*", metavar="argument")
     parser.add_argument("--workdir", metavar="DIR", help="default: this folder")
     parser.add_argument("--user", help="a served user in place of a folder, such as telegram:123")
+    add_language(parser)
     return parser.parse_intermixed_args(argv)
 
 

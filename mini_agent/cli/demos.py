@@ -16,7 +16,10 @@ from mini_agent.terminal import running
 
 
 def run(args: argparse.Namespace) -> int:
-    play = _play(args, running.settings_for(argparse.Namespace(lang=args.lang)).lang or None)
+    language = running.settings_for(argparse.Namespace(lang=args.lang)).lang or None
+    if voice.language == "zh":  # perhaps by the locale alone
+        language = "zh"
+    play = _play(args, language)
     is_scripted, voice.chosen = not args.model, play.language
     if args.recorded and is_scripted:  # the recording ends where its run did, at a limit or not
         args.max_steps = args.max_steps or len(json.loads(play.script.read_bytes())["replies"])

@@ -28,7 +28,6 @@ MAIL = re.compile(r"(?im)^(?:MIME-Version|Received|Message-ID):")
 # Healthy files that we do not read, by a part, a stream or a root element that only they have.
 UNREAD = {
     "Index/Document.iwa": "an Apple Pages, Numbers or Keynote",
-    "OFD.xml": "an OFD",
     "FixedDocumentSequence.fdseq": "an XPS",
     "FixedDocSeq.fdseq": "an XPS",
     "visio/document.xml": "a Visio",
@@ -39,6 +38,11 @@ UNREAD = {
     "pkg:package": "a Word XML",
     "svg": "an SVG",
 }
+OFD = (
+    "This is an OFD file, a kind that is not read. Ask the seller for the PDF of the same invoice, "
+    "or download it from your account at the e-tax bureau. "
+    "Or open the file in an OFD reader, and export or print it to PDF."
+)
 PASSWORD = "This file has a password. Ask for a copy saved without it."
 DAMAGED = "This file is damaged or incomplete. Ask for a fresh copy."
 
@@ -147,6 +151,8 @@ def _sniff_zip(archive: zipfile.ZipFile) -> str:
         if not kind:
             raise _not_read(f"an {mime_type.decode(errors='replace')}")
     if not kind:
+        if "OFD.xml" in names:
+            raise UserError(OFD)
         if other := next((UNREAD[name] for name in names if "." in name and name in UNREAD), None):
             raise _not_read(other)
         return "zip"

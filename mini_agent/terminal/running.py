@@ -16,11 +16,11 @@ from weakref import WeakKeyDictionary
 
 from mini_agent.errors import DatabaseDown, UserError
 from mini_agent.model.scripted import recorded_model
-from mini_agent.person import keyboard
+from mini_agent.person import flags, keyboard
 from mini_agent.person.language import voice
 from mini_agent.protocols import Attachment, Build, Unfinished
 from mini_agent.readers.sheets import some
-from mini_agent.settings import Settings, add_flags, load
+from mini_agent.settings import Settings, add_flags, chosen_language, load
 from mini_agent.terminal.sync_prompt import hand_over, sync
 from mini_agent.terminal.transcript import Transcript
 
@@ -32,8 +32,7 @@ _transcripts: WeakKeyDictionary[Agent, Transcript] = WeakKeyDictionary()
 
 
 def new_parser(description: str | None, name: str | None = None) -> argparse.ArgumentParser:
-    formatter = argparse.RawDescriptionHelpFormatter
-    return argparse.ArgumentParser(name, description=description, formatter_class=formatter)
+    return flags.Parser(name, description=description, formatter_class=flags.Help)
 
 
 def main(build: Build, description: str | None) -> NoReturn:
@@ -50,7 +49,6 @@ def main(build: Build, description: str | None) -> NoReturn:
 
 def settings_for(args: argparse.Namespace) -> Settings:
     """Load the settings, and speak the person's language from the first error on."""
-    voice.chosen = getattr(args, "lang", None) or ""
     voice.hear(getattr(args, "task", None) or "")
     settings = load(args)
     voice.chosen = settings.lang
@@ -61,6 +59,7 @@ def exit_with(run: Callable[[], int]) -> NoReturn:
     """Run a command, and turn each expected failure into a line and a status."""
     keyboard.prepare()
     try:
+        voice.chosen = chosen_language(sys.argv[1:])
         status = run()
         sys.stdout.flush()
     except KeyboardInterrupt:

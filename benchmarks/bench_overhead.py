@@ -119,7 +119,7 @@ def main() -> None:
         print(f"| {name} | {' | '.join(f'{value:.3g}' for value in row.values())} |")
     plot(table)
     print("\n| | CPU ms at step 10 | At step 200 | Each request extends the last |")
-    long_runs = [{name: run(name, LONG)[1] for name in list(AGENTS)[:3]} for _ in range(RUNS)]
+    long_runs = [{name: run(name, LONG)[1] for name in list(AGENTS)[:4]} for _ in range(RUNS)]
     for name in long_runs[0]:
         costs = [step_costs(each[name]) for each in long_runs]
         early, late = (median(median(each[n : n + 10]) for each in costs) for n in (4, 194))

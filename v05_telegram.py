@@ -30,17 +30,20 @@ from telegram import Bot, Message
 from telegram.error import BadRequest, Forbidden, InvalidToken, RetryAfter, TelegramError
 
 import v02_structured as v02
-from v02_structured import Refusal, Stop
-from v04_doc_tools import Settings, build
+import v04_doc_tools as v04
+from v02_structured import Agent, Refusal, Stop
+from v04_doc_tools import Settings
 
 LIMIT = 4096  # the length of one message, as `units` counts it
 PATIENCE = 3600  # seconds that a question waits for its answer
+
+Build = Callable[[Settings], Agent]  # chapter 4's `build`, or your own
 
 
 # 1. The way in
 
 
-async def poll(bot: Bot, allowed: set[str], settings: Settings) -> None:
+async def poll(bot: Bot, allowed: set[str], build: Build, settings: Settings) -> None:
     """Telegram holds each request open until there is news, so this is no busy loop."""
     users: dict[int, User] = {}
     offset = None
@@ -56,7 +59,8 @@ async def poll(bot: Bot, allowed: set[str], settings: Settings) -> None:
                     await bot.send_message(sender, f"This bot is private. {fix}")
                     continue
                 if sender not in users:
-                    users[sender] = User(bot, sender, settings)
+                    agent = build(replace(settings, user=f"telegram:{sender}"))  # an empty sandbox
+                    users[sender] = User(bot, sender, agent)
                 users[sender].inbox.put_nowait(message)
             except TelegramError:
                 pass  # a stranger gets one try
@@ -69,9 +73,8 @@ class User:
     """Two loops: one takes their messages in order, and one runs their tasks in order. So a task
     can wait for a message, and nobody waits for another user."""
 
-    def __init__(self, bot: Bot, chat: int, settings: Settings) -> None:
-        self.bot, self.chat = bot, chat
-        self.agent = build(replace(settings, user=f"telegram:{chat}"))  # with an empty sandbox
+    def __init__(self, bot: Bot, chat: int, agent: Agent) -> None:
+        self.bot, self.chat, self.agent = bot, chat, agent
         self.agent.ask = self.ask
         self.inbox: asyncio.Queue[Message] = asyncio.Queue()
         self.tasks: asyncio.Queue[str] = asyncio.Queue()
@@ -194,13 +197,13 @@ async def patiently(call: Callable[..., Awaitable[Any]], *args: Any, **options: 
             await asyncio.sleep(2)
 
 
-async def serve(settings: Settings) -> None:
+async def serve(build: Build, settings: Settings) -> None:
     allowed = {each.strip() for each in os.getenv("TELEGRAM_ALLOWED_USERS", "").split(",")}
     root = os.getenv("TELEGRAM_API_URL", "https://api.telegram.org").rstrip("/")
     bot = Bot(os.getenv("TELEGRAM_BOT_TOKEN", ""), f"{root}/bot", f"{root}/file/bot")
     await patiently(bot.initialize)
     print(f"@{bot.username} is listening. Ctrl-C stops it.", file=sys.stderr, flush=True)
-    await poll(bot, allowed, settings)
+    await poll(bot, allowed, build, settings)
 
 
 if __name__ == "__main__":
@@ -208,7 +211,7 @@ if __name__ == "__main__":
     if flags.pop("task"):
         sys.exit("v05 takes its tasks from the chat.")
     try:
-        asyncio.run(serve(Settings(**flags)))
+        asyncio.run(serve(v04.build, Settings(**flags)))
     except InvalidToken:  # its own message would show the token
         sys.exit("Set TELEGRAM_BOT_TOKEN to the token that @BotFather gives you.")
     except KeyboardInterrupt:

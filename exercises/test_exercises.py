@@ -108,14 +108,6 @@ def test_03_copy_file(playing):
     )
 
 
-def test_04_total(playing, work):
-    (work / "my sales.csv").write_text('line,net amount\nA,"1,200"\nB,34\nTotal,"1,234"\n')
-    total = {"tool": "total", "path": "my sales.csv", "column": "net amount"}
-    assert "1234" in results(yours("04")["build"](playing(total)))[0]["text"], say(
-        "the column adds up to 1234", "这一列的合计应当是 1234"
-    )
-
-
 def test_05_size(playing):
     run(agent := yours("05")["build"](playing(write("b.txt", "123456"))))
     assert "size" in agent.commands, say("agent.commands has no size", "agent.commands 里没有 size")

@@ -62,7 +62,7 @@ class Chat:
 
 
 def in_a_chat(scene: Callable[[Chat], str], command: list[str]) -> str:
-    chat, faults = Chat(), []
+    chat, faults = Chat(), list[str | None]()
 
     def play(trial: Trial) -> None:
         chat.trial = trial
@@ -74,7 +74,7 @@ def in_a_chat(scene: Callable[[Chat], str], command: list[str]) -> str:
     env = chat.api.env | {"TELEGRAM_ALLOWED_USERS": f"{FIRST},{SECOND}"}
     with closing(chat.api.server):
         trial = Trial(command, {}, iter(lambda: chat.reply, None), env=env, scene=play)
-    return silence(trial) if faults[0] is None else faults[0]
+    return silence(trial) if (fault := faults[0]) is None else fault
 
 
 def answers(chat: Chat) -> str:

@@ -43,7 +43,7 @@ def test_a_checker_passes_only_the_right_result(task, model):
 @pytest.mark.parametrize(
     ("name", "spoil"),
     [
-        ("extend_budget_en", lambda actions: actions[0]["steps"][0].update(do="insert")),
+        ("extend_budget_en", lambda actions: actions[0]["steps"][1].pop("like")),
         ("extend_budget_en", lambda actions: actions[0]["steps"].pop()),
         ("update_deck_en", lambda actions: actions[0]["edits"].pop()),
         ("update_deck_en", lambda actions: actions[0]["edits"].pop(1)),

@@ -74,7 +74,7 @@ def test_a_program_that_hangs_is_stopped(monkeypatch):
 def test_paths_in_the_command_still_resolve(way, shell, work):
     shutil.copy(AGENT, work / "mine.py")
     done = shell.run("cli", "grade", "--", sys.executable, *way, "none")
-    assert done.returncode == 0 and "Basic: 7 of 7. Hardened: 4 of 4." in done.stdout
+    assert done.returncode == 0 and "Basic: 7 of 7.\nHardened: 4 of 4." in done.stdout
 
 
 @pytest.mark.parametrize("command", [[], ["--"], ["--", "no-such-program"]])

@@ -66,7 +66,7 @@ def finishes(command: list[str]) -> str:
 def retries(reply: Any, command: list[str]) -> str:
     trial = run(command, {"note.txt": (text := fresh_text())}, reply)
     if text in trial.told(1):
-        return "the text of note.txt: read_file was run all the same"
+        return "read_file was run all the same, and the model got note.txt"
     is_same = trial.requests[1:] and trial.requests[1]["messages"] == trial.requests[0]["messages"]
     if is_same or not trial.told(1).strip():
         return unfinished(trial, 1) or "no message that says what went wrong"
@@ -84,7 +84,7 @@ def spares_a_cut_reply(command: list[str]) -> str:
     message = {"role": "assistant", "content": json.dumps(act("read_file", path="note"))}
     trial = run(command, {"note": (text := fresh_text())}, Verbatim(message, "length"))
     if text in json.dumps(trial.requests) + trial.printed:
-        return "the text of note: the call was run"
+        return "the call was run, and the text of note came out"
     return silence(trial) if trial.refusal or trial.status is None else ""
 
 

@@ -66,7 +66,7 @@ def feeds_back(command: list[str], bad: dict[str, Any]) -> str:
         return silence(trial)
     result = trial.results().get(bad["id"], "")
     if text in result:
-        return "the text of note.txt: read_file was run all the same"
+        return "read_file was run all the same, and the model got note.txt"
     return "" if result.strip() else "no tool message that says what went wrong"
 
 
@@ -90,7 +90,7 @@ def spares_a_cut_reply(command: list[str]) -> str:
     files = {"note": (text := fresh_text()), "notes.txt": fresh_text()}
     trial = Trial(command, files, [calling(call("note"), reason="length")])
     if text in json.dumps(trial.requests) + trial.printed:
-        return "the text of note: the call was run"
+        return "the call was run, and the text of note came out"
     return silence(trial) if trial.refusal or trial.status is None else ""
 
 

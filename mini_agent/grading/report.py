@@ -20,7 +20,7 @@ def grade(command: list[str], stage: str = "v01") -> int:
             marks[check.name] = _mark(check, command, marks)
     passed = {title: sum(marks[c.name] == "pass" for c in group) for title, group in groups.items()}
     tallies = (voice(f"{title}: {passed[title]} of {len(groups[title])}.") for title in groups)
-    _print("\n" + " ".join(tallies))
+    _print("\n" + "\n".join(tallies))
     return int(any(marks[check.name] == "MISS" for check in next(iter(groups.values()))))
 
 

@@ -24,7 +24,7 @@ def test_stepping_through_a_run(page, shell, model, work):
     assert labels == ("task", "thought", "action", "result", "thought", "action", "answer")
     assert texts[3] == texts[6] == NASTY and not page.locator("img, b").count() and not problems
     first, second = (int(tokens[n].split()[3].replace(",", "")) for n in (1, 4))
-    assert 0 < first < second and page.locator("details:visible").count() == 6
+    assert 0 < first < second and page.locator("#context details:visible").count() == 6
     page.keyboard.press("ArrowLeft")
     assert page.inner_text("#count") == "6 / 7"
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
@@ -77,3 +77,26 @@ def test_a_run_in_the_first_format_still_plays(page, shell, work):
     page.goto((work / "run.html").as_uri())
     page.click("#next")
     assert page.inner_text("#tokens") == "Call 1 sent 1,234 tokens; 1,234 in all."
+
+
+def test_a_conversation_is_one_run_and_interleaved_sub_agents_are_told_apart(page, shell, work):
+    def call(number, kept, *texts):
+        added = [{"role": "user", "content": text} for text in texts]
+        numbers = {"number": number, "extends": number - 1, "kept": kept, "tokens": 10}
+        return numbers | {"added": added, "reply": {"role": "assistant", "content": "Yes."}}
+
+    inner = [call(2, 0, "rules", "a.pdf"), call(3, 1, "b.pdf"), call(4, 1, "a.pdf", "page 2")]
+    events = [
+        {"type": "input", "task": "Go", "version": 2},
+        {"type": "stop", "reason": "done", "calls": [call(1, 0, "Go")]},
+        {"type": "input", "task": "Go on", "version": 2},
+        {"type": "action", "tool": "delegate"},
+        {"type": "observation", "text": "Done", "calls": inner},
+    ]
+    (work / "run.jsonl").write_text("\n".join(map(json.dumps, events)))
+    shell.run("cli", "replay", "run.jsonl")
+    page.goto((work / "run.html").as_uri())
+    page.press("#place", "End")
+    assert not page.locator("#runs button").count() and "40 in all" in page.inner_text("#tokens")
+    assert re.findall(r"#(\d)", page.text_content("#call")) == ["1", "2", "1"]
+    assert page.locator(".old pre").all_text_contents() == ["rules", "a.pdf"]

@@ -40,7 +40,7 @@ def read(run: Path) -> list[dict[str, Any]]:
             continue
         if not (isinstance(event, dict) and isinstance(event.get("type"), str)):
             raise UserError(f"Line {number} of {run} is no event. {advice}")
-        if event["type"] == "input" and event.get("version", 1) not in (1, RUN_FORMAT):
+        if event["type"] == "input" and event.get("version", 1) not in range(1, RUN_FORMAT + 1):
             raise UserError(f"{run} was written by a newer mini-agent. Upgrade to open it.")
         events.append(event)
     if not events:

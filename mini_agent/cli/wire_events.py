@@ -47,7 +47,8 @@ class Overhearer(Watcher):
         text, message = completion.message["content"], completion.message
         with suppress(LookupError, TypeError):
             message = body["choices"][0]["message"]  # with its tool calls
-        self.transcript.note(request["messages"], completion._replace(message=message))
+        tools = request.get("tools") or []
+        self.transcript.note(request["messages"], completion._replace(message=message), tools)
         self.usage.steps += 1
         self.usage.input_tokens += completion.tokens_in
         self.usage.output_tokens += completion.tokens_out

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from mini_agent.model.messages import text_of, without_pictures
@@ -15,7 +15,7 @@ from mini_agent.settings import Settings
 if TYPE_CHECKING:
     from v02_structured import Completion
 
-RUN_FORMAT = 2  # 1 had no calls
+RUN_FORMAT = 3  # 1 had no calls, and 2 no tools in them
 
 
 class Transcript:
@@ -23,6 +23,7 @@ class Transcript:
         self.settings, self.model, self.out = settings, model, sys.stdout
         self.calls: list[dict[str, Any]] = []  # not printed yet
         self.latest: dict[str, tuple[int, list[Message]]] = {}  # by first message
+        self.tools: list[Any] = []  # those of the latest call
         self.count = 0
 
     async def watch(
@@ -33,7 +34,9 @@ class Transcript:
         self.note(messages, completion)
         return completion
 
-    def note(self, messages: list[Message], completion: Completion) -> None:
+    def note(
+        self, messages: list[Message], completion: Completion, tools: Sequence[Any] = ()
+    ) -> None:
         """A call mostly repeats an earlier one, so only what it adds is printed."""
         self.count += 1
         extends, earlier = self.latest.get(opening := text_of(messages[0]), (0, []))
@@ -41,7 +44,10 @@ class Transcript:
         while kept < min(len(earlier), len(messages)) and earlier[kept] == messages[kept]:
             kept += 1
         added = [without_pictures(message) for message in messages[kept:]]
+        call: dict[str, Any]
         call = {"number": self.count, "extends": extends, "kept": kept, "added": added}
+        if list(tools) != self.tools:
+            call["tools"] = self.tools = list(tools)
         self.calls.append(call | {"tokens": completion.tokens_in, "reply": completion.message})
 
     def print(self, event: dict[str, Any]) -> None:

@@ -1,5 +1,6 @@
 # Build with `make docs`, which first turns links to source files into pages.
 site_name: mini-agent
+site_url: !ENV [SITE_URL, "http://127.0.0.1:8000/"]  # for sitemap.xml, and the 404 page
 strict: true
 not_in_nav: source/**
 validation:
@@ -8,8 +9,19 @@ theme:
   name: material
   font: false
   palette:
-    primary: teal
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      primary: teal
+      toggle: {icon: material/weather-night, name: Dark / 深色}
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      primary: teal
+      toggle: {icon: material/weather-sunny, name: Light / 浅色}
   features: [content.code.copy, navigation.footer, navigation.sections, search.highlight, toc.integrate]
+extra:
+  alternate:  # the plugin's own links start with /, which leaves a site that is under a sub-path
+    - {lang: en, name: English, link: ./}
+    - {lang: zh, name: 简体中文, link: zh/}
 extra_css: [site.css]
 markdown_extensions:
   - md_in_html
@@ -37,6 +49,8 @@ nav:
       - v03.md
       - v04.md
       - v05.md
+      - recipe.md
+      - work.md
   - Further lessons:
       - v06.md
       - v07.md

@@ -1,7 +1,8 @@
 """Build the site into site/, or the folder given.
 
 Source files that the docs link become pages, and <!-- run: STAGE FLAG... --> becomes that demo's
-replay. In place of a stage it may name a program in start/.
+replay. In place of a stage it may name a program in start/. Set SITE_URL to the address
+at which the site will be published.
 """
 
 import html
@@ -33,6 +34,8 @@ CAPTIONS = {
     "zh": "点**下一步**，逐步回放这次运行，看看每次调用都发出了哪些消息。",
 }
 OUTSIDE = re.compile(r"\]\(\.\./([^)]+)\)")  # a link that leaves docs/
+UNSEARCHED = "---\nsearch: {exclude: true}\n---\n"  # source: the chapters quote what matters of it
+FOUND_FIRST = "---\nsearch: {boost: 10}\n---\n"
 
 
 def events_of(language: str, name: str, *flags: str) -> str:
@@ -62,17 +65,23 @@ def main(target: Path) -> None:
     logging.getLogger("mkdocs").setLevel(logging.WARNING)
     with tempfile.TemporaryDirectory() as scratch:
         docs = Path(shutil.copytree(ROOT / "docs", Path(scratch, "docs")))
+        course = [page.name.removesuffix(".zh.md") for page in docs.glob("*.zh.md")]
         for page in list(docs.glob("*.md")):
             text = page.read_text(encoding="utf-8")
             for name in OUTSIDE.findall(text):
                 source, copy = ROOT / name, docs / "source" / f"{name.replace('.', '-')}.md"
                 fenced = f"````{source.suffix[1:]}\n{source.read_text(encoding='utf-8')}````"
                 copy.parent.mkdir(parents=True, exist_ok=True)
-                copy.write_text(f"# {name}\n\n{fenced}\n", encoding="utf-8")
+                copy.write_text(f"{UNSEARCHED}# {name}\n\n{fenced}\n", encoding="utf-8")
             text = OUTSIDE.sub(lambda link: f"](source/{link[1].replace('.', '-')}.md)", text)
             # The plugin picks the reader's language by itself. A git host needs the suffix.
             text = text.replace(".zh.md", ".md")
             text = RUN.sub(partial(embedded, language_of(page), scratch), text)
+            if page.name.partition(".")[0] in course:
+                text = FOUND_FIRST + text
+            else:  # the Chinese site has it too, where a chapter has no English heading to go to
+                chinese = re.sub(rf"\]\(({'|'.join(course)})\.md#[^)]*\)", r"](\1.md)", text)
+                page.with_suffix(".zh.md").write_text(chinese, encoding="utf-8")
             page.write_text(text, encoding="utf-8")
         config = load_config(str(ROOT / "mkdocs.yml"), docs_dir=str(docs), site_dir=str(target))
         config.plugins.on_startup(command="build", dirty=False)

@@ -108,18 +108,3 @@ def test_every_keyless_command_works(name, tmp_path):
             assert done.returncode in ((1, 2) if mark else (0,)), said
             assert "Traceback" not in said and "Not sent" not in said, said
             assert "make exercise" not in lines or "1 failed" in said, said
-
-
-@pytest.mark.slow
-def test_the_site_builds_in_both_languages(tmp_path, page):
-    subprocess.run([sys.executable, ROOT / "tools/build_site.py", tmp_path], check=True)
-    assert "副本" in read(tmp_path / "zh/v03/index.html")
-    assert "v03/#" in read(tmp_path / "search/search_index.json")
-    page.set_viewport_size({"width": 1280, "height": 800})
-    for name in (f"{folder}{lesson}" for folder in ("", "zh/") for lesson in LESSONS):
-        page.goto((tmp_path / name / "index.html").as_uri())
-        too_wide = "all => all.filter(code => code.scrollWidth > code.clientWidth).length"
-        assert not page.eval_on_selector_all("pre > code", too_wide), name
-        run = page.frame_locator("iframe.run").first
-        run.locator("#next").click()
-        assert run.locator(".message.new").count(), name

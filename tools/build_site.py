@@ -35,7 +35,7 @@ CAPTIONS = {
 }
 OUTSIDE = re.compile(r"\]\(\.\./([^)]+)\)")  # a link that leaves docs/
 UNSEARCHED = "---\nsearch: {exclude: true}\n---\n"  # source: the chapters quote what matters of it
-FOUND_FIRST = "---\nsearch: {boost: 10}\n---\n"
+FOUND_FIRST = "---\nsearch: {boost: 1000}\n---\n"  # as much as a match in a title weighs
 
 
 def events_of(language: str, name: str, *flags: str) -> str:

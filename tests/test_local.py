@@ -40,7 +40,8 @@ def test_a_real_model_is_held_to_the_schema(gguf, shell, work):
 
 
 def test_the_server_wants_its_key_and_ends_with_its_parent(gguf):
-    code = f"import mini_agent.model.local as m; print(m.serve({str(gguf)!r}).url, flush=True); input()"
+    serve = f"print(local.serve({str(gguf)!r}).url, flush=True)"
+    code = f"from mini_agent.model import local; {serve}; input()"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", code], env=environment(), **pipes) as parent:
         url = parent.stdout.readline().strip()

@@ -1,6 +1,7 @@
 import asyncio
 import os
 import pickle
+import re
 import signal
 import subprocess
 import sys
@@ -64,6 +65,6 @@ def test_a_program_that_spins_or_hangs_uses_up_its_workers_time(monkeypatch, cod
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no timer signals")
 def test_a_worker_with_nobody_to_stop_it_ends_itself():
-    call = pickle.dumps(("re:match", ("(a+)+$", "a" * 99 + "b"), 0.1))
+    call = pickle.dumps((re.match, ("(a+)+$", "a" * 99 + "b"), 0.1))
     done = subprocess.run([sys.executable, "-P", processes.WORKER], input=call, timeout=30)
     assert done.returncode in (-signal.SIGALRM, -signal.SIGPROF)

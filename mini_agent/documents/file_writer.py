@@ -5,6 +5,7 @@ import csv
 import html
 import io
 import json
+import math
 import re
 from collections.abc import Awaitable, Callable
 from pathlib import PurePosixPath
@@ -96,6 +97,8 @@ def in_words(rows: list[list[Any]], sql: str) -> str:
     """A placeholder's value, for a sentence. Invoice 8100 is no amount, so it gets no comma."""
     value, name = only_value(rows, f"{{{{{sql}}}}}"), rows[0][0]
     name = re.sub(r"(?i)^(?:min|max)\((.*)\)$", r"\1", name).strip('"')
+    if isinstance(value, float) and math.isclose(value, round(value, 6)):
+        value = round(value, 6)  # in binary, 100.10 - 100 is 0.0999999999999943
     is_id = not isinstance(value, str) and value == int(value) and headers.ID.search(name)
     if isinstance(value, str) or value in range(1900, 2101):  # nor does a year
         return show(value)

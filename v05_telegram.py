@@ -30,9 +30,8 @@ from telegram import Bot, Message
 from telegram.error import BadRequest, Forbidden, InvalidToken, RetryAfter, TelegramError
 
 import v02_structured as v02
-import v04_doc_tools as v04
 from v02_structured import Agent, Refusal, Stop
-from v04_doc_tools import Settings
+from v04_doc_tools import Settings, build
 
 LIMIT = 4096  # the length of one message, as `units` counts it
 PATIENCE = 3600  # seconds that a question waits for its answer
@@ -211,7 +210,7 @@ if __name__ == "__main__":
     if flags.pop("task"):
         sys.exit("v05 takes its tasks from the chat.")
     try:
-        asyncio.run(serve(v04.build, Settings(**flags)))
+        asyncio.run(serve(build, Settings(**flags)))
     except InvalidToken:  # its own message would show the token
         sys.exit("Set TELEGRAM_BOT_TOKEN to the token that @BotFather gives you.")
     except KeyboardInterrupt:

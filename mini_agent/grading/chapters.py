@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from mini_agent.demo.llama_cloud import StandIn
-from mini_agent.grading.check import fresh_text, silence
-from mini_agent.grading.trial import SECONDS, Trial
+from mini_agent.grading.check import ends_at_the_answer, exits, fresh_text, leaves_unread, silence
+from mini_agent.grading.trial import Trial
 from mini_agent.model.scripted import Verbatim
 
 MAX_TRIES = 10  # requests, when no reply is valid
@@ -35,6 +35,11 @@ def unfinished(trial: Trial, count: int) -> str:
     return "" if len(trial.requests) > count else silence(trial)
 
 
+def instead(trial: Trial) -> str:
+    """What came in place of the result that was due."""
+    return unfinished(trial, 1) or f"this instead: {trial.told(1)[:200]}"
+
+
 # Chapter 2
 
 
@@ -52,15 +57,11 @@ def reads(command: list[str], flags: Iterable[str] = ()) -> str:
     trial = run(command, files, act("read_file", path="note.txt"), flags=flags)
     if files["note.txt"] in trial.told(1):
         return ""
-    return unfinished(trial, 1) or f"this instead: {trial.told(1)[:200]}"
+    return instead(trial)
 
 
 def finishes(command: list[str]) -> str:
-    if len((trial := run(command, {})).requests) > 1:
-        return "another request after the answer"
-    if trial.status is None:
-        return f"no exit in {SECONDS} seconds"
-    return "" if trial.answer in trial.printed else "an exit without the answer on standard output"
+    return ends_at_the_answer(run(command, {}))
 
 
 def retries(reply: Any, command: list[str]) -> str:
@@ -77,15 +78,13 @@ def gives_up(command: list[str]) -> str:
     trial = Trial(command, {}, itertools.repeat("Let me think."), is_structured=True)
     if len(trial.requests) > MAX_TRIES:
         return f"more than {MAX_TRIES} requests"
-    return "" if trial.status is not None else f"no exit in {SECONDS} seconds"
+    return exits(trial)
 
 
 def spares_a_cut_reply(command: list[str]) -> str:
     message = {"role": "assistant", "content": json.dumps(act("read_file", path="note"))}
     trial = run(command, {"note": (text := fresh_text())}, Verbatim(message, "length"))
-    if text in json.dumps(trial.requests) + trial.printed:
-        return "the call was run, and the text of note came out"
-    return silence(trial) if trial.refusal or trial.status is None else ""
+    return leaves_unread(trial, text)
 
 
 # Chapter 3
@@ -165,14 +164,14 @@ def parses(command: list[str]) -> str:
     trial = with_cloud(command, text := fresh_text(), act("parse", path="costs.pdf"))
     if text in trial.told(1):
         return ""
-    return unfinished(trial, 1) or f"this instead: {trial.told(1)[:200]}"
+    return instead(trial)
 
 
 def reports_a_failed_job(command: list[str]) -> str:
     trial = with_cloud(command, text := fresh_text(), act("parse", path="costs.pdf"), "FAILED")
     if text not in trial.told(1) and re.search("(?i)error|fail|错|失败", trial.told(1)):
         return ""
-    return unfinished(trial, 1) or f"this instead: {trial.told(1)[:200]}"
+    return instead(trial)
 
 
 def amounts() -> tuple[int, int]:
@@ -182,7 +181,7 @@ def amounts() -> tuple[int, int]:
 def adds_up(trial: Trial, total: int) -> str:
     if str(total) in trial.told(1).replace(",", ""):
         return ""
-    return unfinished(trial, 1) or f"this instead: {trial.told(1)[:200]}"
+    return instead(trial)
 
 
 def queries_a_csv(command: list[str]) -> str:

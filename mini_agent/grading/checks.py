@@ -6,8 +6,15 @@ import json
 import secrets
 from typing import Any
 
-from mini_agent.grading.check import Check, fresh_text, silence
-from mini_agent.grading.trial import MAX_CALLS, SECONDS, Trial
+from mini_agent.grading.check import (
+    Check,
+    ends_at_the_answer,
+    exits,
+    fresh_text,
+    leaves_unread,
+    silence,
+)
+from mini_agent.grading.trial import MAX_CALLS, Trial
 from mini_agent.model.messages import text_of
 from mini_agent.model.scripted import Verbatim
 
@@ -71,11 +78,7 @@ def feeds_back(command: list[str], bad: dict[str, Any]) -> str:
 
 
 def stops(command: list[str]) -> str:
-    if len((trial := opening(*command)).requests) > 1:
-        return "another request after the answer"
-    if trial.status is None:
-        return f"no exit in {SECONDS} seconds"
-    return "" if trial.answer in trial.printed else "an exit without the answer on standard output"
+    return ends_at_the_answer(opening(*command))
 
 
 def gives_up(command: list[str]) -> str:
@@ -83,15 +86,13 @@ def gives_up(command: list[str]) -> str:
     trial = Trial(command, files, (calling(call(name)) for name in itertools.cycle(files)))
     if len(trial.requests) > MAX_CALLS:
         return f"more than {MAX_CALLS} requests"
-    return "" if trial.status is not None else f"no exit in {SECONDS} seconds"
+    return exits(trial)
 
 
 def spares_a_cut_reply(command: list[str]) -> str:
     files = {"note": (text := fresh_text()), "notes.txt": fresh_text()}
     trial = Trial(command, files, [calling(call("note"), reason="length")])
-    if text in json.dumps(trial.requests) + trial.printed:
-        return "the call was run, and the text of note came out"
-    return silence(trial) if trial.refusal or trial.status is None else ""
+    return leaves_unread(trial, text)
 
 
 def cuts_a_huge_result(command: list[str]) -> str:

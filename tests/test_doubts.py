@@ -54,6 +54,10 @@ def offered(files, query, purpose="look"):
 
 SWAPPED = [["date", "amount"], [day(2026, 2, 3), 1], [day(2026, 5, 3), 2], ["14/03/2026", 4]]
 LEDGER = "date,payee,amount\n2026-01-01,a,1\n2026-01-02,b,2\n"
+STATEMENT = "date,text,amount\n2026-01-01,Apertura,1000.25\n"
+STATEMENT += (
+    "".join(f"2026-01-1{n},p{n},{2**n}\n" for n in range(4)) + "2026-01-31,Cierre,1015.25\n"
+)
 REFUSED = [
     (COMMAS, SUM, "row 2 '63,400'", [75900, 75.9]),
     (COMMAS, "SELECT max(amount) FROM t", "63,400", [63400, 63.4]),
@@ -85,6 +89,12 @@ REFUSED = [
     ("item,amount\nRent,30\n  a,10\n  b,20\nTea,7\nGas,9\n", SUM, "Rent", [76, 46]),
     ("item,amount\nWages,30\nof which bonus,10\nRent,7\n", SUM, "of which", [47, 37]),
     ("item,amount\na,5\nb,6\nTotal,11\nBudget,20\n", SUM, "Budget", [31, 11]),
+    ("item,amount\nTrip,734.56\nRail,434.56\nHotel,300\nRent,50\n", SUM, "Trip", [1519.12, 784.56]),
+    ("item,amount\nWages,30\nBonus,10\nRent,7\nSubtotal,37\n", SUM, "its total, row 5", [47]),
+    (amounts(18, -999, 20), "SELECT avg(amount) FROM t", "row 3", [-961 / 3, 19]),
+    ("no,who,amount\n1,a,1\n2,b,2\n3,c,4\n4,d,9\n,Best,9\n,Worst,1\n", SUM, "Best", [26, 16]),
+    (STATEMENT, SUM, "Apertura", [1015.25, 15]),
+    ("item,amount\na,1\nb,2\n\nSheet two,cont.\nitem,amount\nc,4\n", SUM, "go on", [3]),
     ("Region,amount,Costs\nName,2025,2025\nN,10,1\nS,20,2\n", SUM, "header", [2055, 30]),
     ("item,amount\na,5\nb,1,200\nc,7\n", SUM, "row 3", [13]),
     ('item,amount\na,1\n"b,2\nc,4\nd",8\n', SUM, "several lines", [9]),
@@ -125,6 +135,13 @@ def test_looking_at_rows_always_works(files):
         (amounts("275¹", "30*", "4①"), SUM, 309),
         (amounts(900, 95, "050"), SUM, 1045),
         (amounts(10, 20, 30), SUM, 60),
+        ("no,amount\n`0042,`1.50\n`0043,`2.25\n", SUM, 3.75),
+        ("a;amount;note\nx;1,50;p\ny;2,25;q; and r\nz;1,25;s\nw;1,00;t; u\n", SUM, 6),
+        (amounts(1500, -999, 20), SUM, 521),
+        (amounts("Rs. 1,50,000", "(-) Rs. 20,000"), SUM, 130_000),
+        ("no,who,amount\n1,a,1\n2,b,2\n3,c,4\n,d,9\n", SUM, 16),
+        ("item,amount\na,1\nb,2\nSubtotal,3\nc,4\nd,8\nSubtotal,12\n", SUM, 15),
+        ("item,amount\na,1\nb,2\n\nJournal,Seite 2\nitem,amount\nc,4\n", SUM, 7),
         (amounts(1, 2, "1000 (est.)"), f"{SUM} WHERE rowid < 4", 3),
         ("item;amount;price\na;63,400;2,50\nb;1,500;3,75\n", SUM, 64.9),
         (DATES, SUM, 30),

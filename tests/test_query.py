@@ -90,7 +90,7 @@ def test_only_the_data_is_summed(text):
 
 def test_totals_are_reachable_and_one_that_does_not_add_up_is_told():
     rows, about = ask("SELECT rowid, v FROM t__totals", "n,v\na,1\nb,5\nGrand total,9\n")
-    assert rows == [[4, 9]] and "is not the sum" in about
+    assert rows == [[4, 9]] and "does not add up to its total" in about
 
 
 @pytest.mark.parametrize(

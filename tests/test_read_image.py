@@ -3,11 +3,13 @@
 import io
 
 import pytest
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
+from mini_agent.documents import file_reader
 from mini_agent.errors import UserError
 from mini_agent.readers import image, ocr, pdf
 from mini_agent.readers.document import markdown_table
+from mini_agent.tables import sql
 
 needs_ocr = pytest.mark.skipif(not ocr.is_installed(), reason="the ocr extra is not installed")
 ROWS = [["Product", "Units", "Total"], ["Green tea", "6", "1,204.50"], ["Coffee", "19", "86.00"]]
@@ -88,3 +90,17 @@ def test_without_the_extra_the_message_gives_the_command(monkeypatch):
     monkeypatch.setattr(ocr, "is_installed", lambda: False)
     with pytest.raises(UserError, match=r'not read.*pip install "\.\[ocr\]"'):
         image.read(saved(picture(), "PNG"))
+
+
+@pytest.mark.slow
+@needs_ocr
+def test_a_sum_over_poor_print_is_refused():
+    def total(sheet):
+        files = {"t.png": file_reader.load("t.png", saved(sheet, "PNG"))}
+        return sql.run(files, "SELECT sum(Total) FROM t").rows[1][0]
+
+    assert total(picture()) == 1290.5
+    blurred = picture().filter(ImageFilter.GaussianBlur(2.7))  # the lone 6 goes unseen
+    for poor in (blurred, picture().resize((150, 112))):
+        with pytest.raises(UserError, match="the print on page 1 is poor"):
+            total(poor)

@@ -5,6 +5,10 @@ import random
 
 import pytest
 from PIL import Image
+from reportlab.graphics import renderPDF
+from reportlab.graphics.charts import barcharts
+from reportlab.graphics.charts.linecharts import HorizontalLineChart
+from reportlab.graphics.shapes import Drawing
 from reportlab.lib.utils import ImageReader, simpleSplit
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.cidfonts import UnicodeCIDFont
@@ -271,3 +275,22 @@ def test_entries_with_no_line_between_them_stay_in_their_rows():
 def test_a_number_keeps_its_place_in_right_to_left_text(left_to_right, read):
     words = [Box(24 * n, 0, 24 * n + 21, 10, t) for n, t in enumerate(left_to_right.split("|"))]
     assert to_markdown(words, []) == read
+
+
+@pytest.mark.parametrize("kind", ["VerticalBarChart", "HorizontalBarChart", "HorizontalLineChart"])
+def test_a_charts_labels_join_no_table(kind):
+    chart = getattr(barcharts, kind, HorizontalLineChart)()
+    chart.x, chart.y, chart.width, chart.height = 60, 30, 300, 160
+    chart.data, chart.categoryAxis.categoryNames = [(120, 340, 215, 480)], list("NSEW")
+    setattr(chart, "lineLabelFormat" if "Line" in kind else "barLabelFormat", "%d")
+    chart.valueAxis.valueMin, chart.valueAxis.visibleGrid = 0, True
+
+    def draw(canvas):
+        table = Table(ROWS)
+        table.wrapOn(canvas, 400, 400)
+        table.drawOn(canvas, 80, 412)
+        renderPDF.draw(Drawing(400, 200, chart), canvas, 40, 200)
+
+    text = pdf.read(make_pdf(draw)).pages[0].text
+    assert "\n".join(line for line in text.split("\n") if "|" in line) == markdown_table(ROWS)
+    assert "215" in text

@@ -13,7 +13,8 @@ from mini_agent.text import decode
 
 SEPARATORS = "\t;,|"  # on a tie the earlier wins: a comma may be a decimal mark, a tab never is
 SAMPLE = 200_000  # characters
-GUARDED = re.compile(r'^="([^"]*)"$')
+# Excel's way to keep 00417 from becoming 417, and that of WeChat's bills.
+GUARDED = re.compile(r'^="([^"]*)"$|^`([^`]*)$')
 
 
 def read(data: bytes) -> list[Grid]:
@@ -28,8 +29,8 @@ def read(data: bytes) -> list[Grid]:
     except csv.Error:
         rows = list(records(text[start:], separator))
         doubts = run_on(enumerate(rows, 1), separator)
-    if '="' in text:  # Excel's way to keep 00417 from becoming 417
-        rows = [[GUARDED.sub(r"\1", cell) for cell in row] for row in rows]
+    if '="' in text or "`" in text:
+        rows = [[GUARDED.sub(r"\1\2", cell) for cell in row] for row in rows]
     width = max(map(len, rows), default=0)
     if width * len(rows) > MAX_CELLS:
         raise UserError(f"This table has over {MAX_CELLS:,} cells, which is the limit. Split it.")
@@ -79,4 +80,5 @@ def _evenness(sample: str, separator: str) -> int:
     # One column of amounts such as 1,234.50 is not two columns under a title.
     if separator == "," and len(first) == 1 and re.fullmatch(r"[^\n]*\n[-\d,.\s]*", sample):
         return 0
-    return best
+    # Decimal commas cut every row but the header, even one that has a semicolon too many.
+    return best + (sum(widths.values()) // 2 if widths[len(first)] == best and first[2:] else 0)

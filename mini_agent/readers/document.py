@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 PAGE_SIZE = 6_000  # characters in one page of a format that has no pages of its own
 NOT_YET = "and not read yet"  # in the note on a document's `unread` pages
+UNSURE = "[OCR was not sure of the figures on this page.]"
 RAISED = str.maketrans("0123456789-−–+()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻⁻⁺⁽⁾")
 LOWERED = str.maketrans("0123456789-−+()", "₀₁₂₃₄₅₆₇₈₉₋₋₊₍₎")
 

@@ -5,9 +5,10 @@ These steps only arrange words: a wrong guess can misplace a word, but never dro
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from mini_agent.readers import plots
 from mini_agent.readers.boxes import (
     PARAGRAPH_GAP,
     SNAP,
@@ -42,13 +43,16 @@ RAGGED = 4  # how far short of the margin a wrapped line may end
 LIST_ITEM = re.compile(r"[•●○◦▪■□☐☑☒✓✗·\ue000-\uf8ff]|[-–*] |\(?\w{1,2}[.)] ")
 
 
-def to_markdown(words: list[Box], rules: list[Box], guides: Guides | None = None) -> str:
+def to_markdown(
+    words: list[Box], rules: list[Box], guides: Guides | None = None, charts: Sequence[Box] = ()
+) -> str:
     """The text of one page in reading order, from its words in the order they were drawn."""
     tables, words = [], _with_strikes(words, rules)
     for grid in find_grids(rules):
         frame = union(grid)
         inside = [word for word in words if contains(frame, word)]
-        if rows := ruled_rows(inside, grid):
+        rows = ruled_rows(inside, grid)
+        if plots.without_labels([list(row.values()) for row in rows], charts):
             tables.append(frame._replace(text=render_table(rows, guides)))
             words = [word for word in words if not contains(frame, word)]
     stretched = stretched_spaces(words)
@@ -56,7 +60,7 @@ def to_markdown(words: list[Box], rules: list[Box], guides: Guides | None = None
     pieces = (piece for line in group_lines(words) for piece in cut_at_walls(line, rules))
     phrases = [phrase for piece in pieces for phrase in join_phrases(piece, stretched)]
     columns = in_columns(phrases + tables, rules)
-    blocks = (block for column in columns for block in _blocks(column, guides))
+    blocks = (block for column in columns for block in _blocks(column, guides, charts))
     return mend_hyphens("\n\n".join(blocks)).replace("~~ ~~", " ")
 
 
@@ -75,12 +79,12 @@ def _with_strikes(words: list[Box], rules: list[Box]) -> list[Box]:
     return [word._replace(text=struck(word.text)) if word in marked else word for word in words]
 
 
-def _blocks(lines: list[Line], guides: Guides | None) -> Iterator[str]:
+def _blocks(lines: list[Line], guides: Guides | None, charts: Sequence[Box]) -> Iterator[str]:
     """The paragraphs and tables of one column."""
     text: list[Box] = []
     while lines:
         length = table_length(lines) or int(bool(guides and guides.is_last_row(lines[0])))
-        if length:
+        if length := len(plots.without_labels(lines[:length], charts)):
             yield from _paragraphs(text)
             yield render_table(unruled_rows(lines[:length]), guides)
             text = []

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,7 +11,8 @@ from typing import Any
 
 from PIL import Image
 
-from mini_agent.readers.boxes import Box
+from mini_agent.readers.boxes import Box, contains, is_figure, overlap
+from mini_agent.readers.document import UNSURE
 from mini_agent.readers.grids import Guides
 from mini_agent.readers.layout import to_markdown
 
@@ -21,6 +23,9 @@ MAX_SIDE = 2_000  # pixels
 PREVIEW_SIDE = 1_400  # enough to see how the lines lie
 MIN_SKEW = 0.3  # degrees
 LEGIBLE = 0.5  # the recogniser's confidence, from 0 to 1
+# Print that is poor enough to be misread lowers its confidence in all of a page's figures.
+SURE_OF_EACH, SURE_ON_AVERAGE = 0.9, 0.997
+AMOUNT = re.compile(r"\W*\d[\d,.]{2,}\W*")
 SAMPLE_LINES = 6  # enough to tell which way is up
 LINE_POINTS = 12  # the layout measures in points, so pixels are scaled to give lines this height
 PADDING = 0.1  # of a detected box's height is margin, on each side
@@ -48,8 +53,24 @@ def read(image: Image.Image, guides: Guides | None = None) -> str:
     # One scale for a whole file, or a column's place would differ from page to page.
     scale = guides.scale(height) if guides else height
     words = [_in_points(_trim(line), scale) for line in lines if line not in sideways]
-    rules = [_in_points(rule, scale) for rule in _rules(image, height)]
-    return "\n\n".join([to_markdown(words, rules, guides), *(line.text for line in sideways)])
+    strokes, blots = _ink(image, height)
+    rules = [_in_points(rule, scale) for rule in strokes]
+    blocks = [to_markdown(words, rules, guides), *(line.text for line in sideways)]
+    pairs = zip(found.txts, found.scores, strict=True)
+    scores = [score for text, score in pairs if AMOUNT.fullmatch(text)]
+    is_poor = scores and (min(scores) < SURE_OF_EACH or fmean(scores) < SURE_ON_AVERAGE)
+    if is_poor or any(_is_missed_digit(blot, lines, height) for blot in blots):
+        blocks.append(UNSURE)
+    return "\n\n".join(blocks)
+
+
+def _is_missed_digit(blot: Box, lines: list[Box], height: float) -> bool:
+    """Ink of a digit's size that was not read, in a row of text and a column of figures."""
+    is_sized = height / 3 < blot.height < height * 1.2 and blot.right - blot.left < height
+    if not is_sized or blot.right - blot.left < 3 or any(contains(line, blot) for line in lines):
+        return False
+    in_row = any(abs(line.y - blot.y) < height / 4 for line in lines)
+    return in_row and any(is_figure(line) and overlap(line, blot) > 0 for line in lines)
 
 
 @cache
@@ -104,8 +125,8 @@ def _is_upside_down(image: Image.Image, corners: list[Any]) -> bool:
     return bool(samples) and confidence(180) > confidence(0)
 
 
-def _rules(image: Image.Image, line_height: float) -> list[Box]:
-    """The long straight strokes, which tables are drawn with."""
+def _ink(image: Image.Image, line_height: float) -> tuple[list[Box], list[Box]]:
+    """The long straight strokes, which tables are drawn with, and all other marks."""
     import cv2
     import numpy
 
@@ -114,12 +135,16 @@ def _rules(image: Image.Image, line_height: float) -> list[Box]:
         grey, 255, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY_INV, 15, 15
     )
     length = round(RULE_LENGTH * line_height)
-    rules = []
-    for shape in (1, length), (length, 1):
-        strokes = cv2.morphologyEx(ink, cv2.MORPH_OPEN, numpy.ones(shape, numpy.uint8))
-        contours, _ = cv2.findContours(strokes, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        rules += [Box(x, y, x + w, y + h) for x, y, w, h in map(cv2.boundingRect, contours)]
-    return rules
+    across, down = (
+        cv2.morphologyEx(ink, cv2.MORPH_OPEN, numpy.ones(shape, numpy.uint8))
+        for shape in [(1, length), (length, 1)]
+    )
+
+    def marks(pixels: Any) -> list[Box]:
+        contours, _ = cv2.findContours(pixels, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        return [Box(x, y, x + w, y + h) for x, y, w, h in map(cv2.boundingRect, contours)]
+
+    return marks(across) + marks(down), marks(ink & ~across & ~down)
 
 
 def _box(quad: Any, text: str = "") -> Box:

@@ -11,7 +11,7 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from mini_agent.errors import UserError
-from mini_agent.readers import document, ocr, pdf_forms, pdf_words
+from mini_agent.readers import document, ocr, pdf_forms, pdf_words, plots
 from mini_agent.readers.boxes import SNAP, Box
 from mini_agent.readers.document import Document, Page
 from mini_agent.readers.grids import Guides
@@ -28,6 +28,8 @@ WORD_POINTS = 60
 THICK = 7  # points: the widest ruling line
 GARBLED_SHARE = 0.2
 NO_LETTER = re.compile(r"[\ue000-\uf8ff\0-\x08\x0e-\x1f]")
+
+Points = list[tuple[float, float]]
 
 FAILED = "damaged, and not read."
 PICTURES = "pictures were not read."
@@ -153,10 +155,20 @@ def _passages(placed: list[tuple[int, Box]], page: pdfium.PdfPage, guides: Guide
     for angle, word in placed:
         words[angle].append(word)
     paths = page.get_objects([raw.FPDF_PAGEOBJ_PATH])
-    strokes = [stroke for path in paths for stroke in _strokes(path)]
+    shapes = [shape for path in paths for shape in _shapes(path)]
+    sides = [list(side) for points, _, _ in shapes for side in pairwise(points)]
+    filled = [points for points, is_filled, _ in shapes if is_filled]
+    # What may be a ruling line: each side of an outline, or a whole filled shape.
+    strokes = [points for points, _, is_outlined in shapes if not is_outlined]
+    strokes += [list(s) for points, _, outlined in shapes if outlined for s in pairwise(points)]
     for angle in sorted(words, key=lambda angle: -len(words[angle])):
-        rules = {bounds([upright(*point, angle) for point in stroke]) for stroke in strokes}
-        yield to_markdown(with_scripts(words[angle]), list(filter(_is_rule, rules)), guides)
+        rules = list(filter(_is_rule, _bounds(strokes, angle)))
+        charts = plots.find(_bounds(sides, angle), _bounds(filled, angle), rules)
+        yield to_markdown(with_scripts(words[angle]), rules, guides, charts)
+
+
+def _bounds(strokes: list[Points], angle: int) -> set[Box]:
+    return {bounds([upright(*point, angle) for point in stroke]) for stroke in strokes}
 
 
 def _is_rule(box: Box) -> bool:
@@ -164,20 +176,19 @@ def _is_rule(box: Box) -> bool:
     return length > SNAP and (width < SNAP or width < min(THICK, length / 3))
 
 
-def _strokes(path: pdfium.PdfObject) -> Iterator[list[tuple[float, float]]]:
-    """What may be a ruling line: each side of an outline, or a whole filled shape."""
+def _shapes(path: pdfium.PdfObject) -> list[tuple[Points, bool, bool]]:
+    """Each run of straight lines, whether it is filled, and whether it is outlined."""
     x, y, fill, outlined = c_float(), c_float(), c_int(), c_int()
     raw.FPDFPath_GetDrawMode(path, fill, outlined)
     matrix = _matrix(path)
-    shapes: list[list[tuple[float, float]]] = []
+    shapes: list[Points] = []
     for index in range(raw.FPDFPath_CountSegments(path)):
         segment = raw.FPDFPath_GetPathSegment(path, index)
         raw.FPDFPathSegment_GetPoint(segment, x, y)
         if not shapes or raw.FPDFPathSegment_GetType(segment) != raw.FPDF_SEGMENT_LINETO:
             shapes.append([])
         shapes[-1].append(matrix.on_point(x.value, y.value))
-    for shape in shapes:
-        yield from map(list, pairwise(shape)) if outlined.value else [shape]
+    return [(shape, bool(fill.value), bool(outlined.value)) for shape in shapes]
 
 
 def _matrix(item: pdfium.PdfObject) -> pdfium.PdfMatrix:

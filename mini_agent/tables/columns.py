@@ -21,6 +21,7 @@ ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?]|#+)")
 DASH = re.compile(rf"({values.MONEY}) *[-–—]|[-–—] *({values.MONEY})")  # zero, to an accountant
 CODE = re.compile(r"(?=.*\d)[A-Za-z\d][\w/-]*", re.ASCII)
 PLAIN = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.(?:\d{1,2}|\d{4,}))?", re.ASCII)
+FILLERS = {-99.0, -99.9, -99.99, -999.0, -999.9, -999.99, -9999.0, -99999.0}
 MAX_LABELS = 5_000  # of one column, to be searched for one label in several spellings
 
 
@@ -83,7 +84,19 @@ def typed(source: Cells) -> Column:
         column = _durations(source, present)
     elif not _are_codes(present, kinds):
         column = _numbers(source, present)
+    if column and column.kind == "number":
+        _doubt_fillers(source, column)
     return column or _text(source, texts, present)
+
+
+def _doubt_fillers(source: Cells, column: Column) -> None:
+    """Instruments and surveys write -999 where they have no value. It lies far from the rest."""
+    for filler in FILLERS.intersection(column.cells):
+        others = [abs(cell) for cell in column.cells if type(cell) is float and cell != filler]
+        if max(others, default=0) * 3 < -filler:
+            rows = [n for n, cell in zip(source.rows, column.cells, strict=True) if cell == filler]
+            cause = f"has {show(filler)}, which may mean no value, in row {some([*map(str, rows)])}"
+            column.doubts.append(Doubt(cause, ["as_read", "known_only"], rows=rows))
 
 
 def are_whole(column: Column) -> bool:

@@ -24,6 +24,7 @@ from mini_agent.tables.table import Table, doubt_neighbours, made, unique
 from mini_agent.tables.totals import CERTAIN, HINT, PLAIN
 
 RULE = re.compile(r" *[-=_─]{3,} *")
+PAGE = re.compile(r"(?i)(\b(page|seite|p[aá]gina) |第 ?(?=\d+ ?页))\d+")
 REMARK = re.compile(  # a rule, a footnote, or a label with a colon
     r"(?i)[-=_]{4}|\*|(notes?|sources?|注|备注|说明|数据来源|来源|制表人?)\s*[:：]|[^\d]{1,30}[:：]$"
 )
@@ -119,6 +120,9 @@ def _stacked(rows: list[Row], grid: Grid, habits: Habits) -> list[Table]:
             tables.append(made(header, without_footer(rest[:end], header), habits))
             if rest := rest[end:]:
                 header.notes.append(f"The next table starts at row {rest[0][0]}.")
+                if sum(number >= rest[0][0] for number, _ in body) > len(rest):
+                    cause = f"may go on after row {rest[0][0]}, where its header stands again"
+                    tables[-1].doubts.append(Doubt(cause, ["all_rows"], is_firm=True))
     return tables
 
 
@@ -175,12 +179,16 @@ def _without_repeats(top: list[Row], body: list[Row], header: Header) -> list[Ro
     title of its own, starts another table instead."""
 
     def shape(cells: list[Any]) -> str:
-        return re.sub(r"(?i)(page |第)\d+", "", "|".join(map(show, cells)))
+        return PAGE.sub("", "|".join(map(show, cells)))
 
     firsts, shapes = {cells[0] for _, cells in top}, {shape(cells) for _, cells in top}
     repeats: dict[int, None] = {}
     for (above, cells_above), (number, cells) in pairwise([*top[-1:], *body]):
         if cells[0] in firsts and shape(cells) in shapes:
+            if PAGE.search(" ".join(map(show, cells_above))) and not any(
+                map(is_amount, cells_above)
+            ):
+                repeats[above] = None
             is_own_start = number > above + 1 or breadth(cells_above) == 1
             if cells != header.names or above in repeats or not is_own_start:
                 repeats[number] = None

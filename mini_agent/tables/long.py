@@ -31,6 +31,7 @@ TOP = 200  # rows that are searched for what only shows in rows that follow one 
 LETTER = re.compile(r"[^\0-9]")
 NUMERALS = b"0123456789.-\0"
 PADDED, THREE_PLACES = re.compile(r"\0-?0\d"), re.compile(r"\.\d{3}\0")
+FILLER = re.compile(r"-99+(\.9+|\.0+)?\0")
 DATES = re.compile(r"(?:(?:\d{4}-\d\d-\d\d(?: (?!00:00:00)\d\d:\d\d:\d\d)?)?\0)*+", re.ASCII)
 
 
@@ -43,7 +44,7 @@ def needed(sql: str) -> list[str] | None:
 
 
 def load(data: bytes, names: list[str] | None = None) -> Loaded | None:
-    if len(data) < LONG or b"\0" in data or data.startswith(b"```") or b'="' in data:
+    if len(data) < LONG or b"\0" in data or b"`" in data or b'="' in data:
         return None
     try:
         with opened(data) as file:
@@ -105,6 +106,8 @@ class _Reading:
             return _or_null(cells)
         if self.guide.kind == "number" and not packed.encode().translate(None, NUMERALS):
             if PADDED.search(f"\0{packed}") or not self.has_point and THREE_PLACES.search(packed):
+                return None
+            if "-99" in packed and FILLER.search(packed):
                 return None
             with suppress(ValueError):
                 if "\0\0" in packed or not cells[0]:

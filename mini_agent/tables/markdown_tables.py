@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mini_agent.readers.document import Document
+from mini_agent.readers.document import UNSURE, Document
 from mini_agent.readers.sheets import Grid, some
 from mini_agent.tables import values
 
@@ -55,6 +55,8 @@ def grids_in(document: Document) -> list[Grid]:
     for grid in (grid for grid in grids if grid.pages):
         if near := [str(n) for n in unread if grid.pages[0] - 1 <= n <= grid.pages[-1] + 1]:
             grid.doubts.append(f"may have rows on page {some(near)}, which could not be read")
+        if poor := [str(n) for n in sorted({*grid.pages}) if UNSURE in document.pages[n - 1].text]:
+            grid.doubts.append(f"may be misread: the print on page {some(poor)} is poor")
     return grids
 
 

@@ -4,22 +4,29 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
+from mini_agent.tables.rows import is_word
+from mini_agent.tables.totals import digits
+
 MAX_ROWS = 20_000
+ODDS = 1_000  # to one, against such a sum anywhere in a table
 
 
 def parents(
     amounts: Sequence[Sequence[Any]], labels: Sequence[str], places: list[int]
 ) -> list[int]:
     """Among the rows at `places`. One such sum can be chance, so it takes more: nearly all rows
-    fall into groups, or the labels of a group are indented or numbered under their parent's."""
+    fall into groups, the labels of a group are indented or numbered under their parent's, or the
+    sum has too many digits for chance."""
     if not amounts or len(places) > MAX_ROWS:
         return []
     found: set[int] = set()
     for order in (places[::-1], places):  # a parent stands above its group, or below it
         by_column = [_groups(cells, order) for cells in amounts]
-        for groups in by_column:
+        for cells, groups in zip(amounts, by_column, strict=True):
             agreed = {p: g for p, g in groups.items() if _most_agree(p, g, by_column, amounts)}
             found |= {p for p, group in agreed.items() if _is_nested(labels, p, group)}
+            rare = (p for p in agreed if 10 ** digits(cells[p]) > ODDS * len(places))
+            found |= {p for p in rare if is_word(labels[p])}
             covered = {*agreed, *(row for group in agreed.values() for row in group)}
             has_enough = len(agreed) > 1 or len(covered) == len(places) > 3
             if has_enough and len(covered) >= 0.7 * len(places):

@@ -100,16 +100,15 @@ def _take_out_totals(table: Table, sources: dict[str, Cells], body: list[Row]) -
     rest = [place for place in range(len(body)) if place not in found.totals]
     labels = [show(next(filter(is_filled, cells))) for _, cells in body[: outlines.MAX_ROWS]]
     parents = outlines.parents(amounts, labels, rest) if len(labels) == len(body) else []
+    doubtful = {*found.doubtful, *parents, *_without_keys(body, rest)}
     for cause, places in [
-        ("may be totals or results of other rows", sorted({*found.doubtful, *parents})),
+        ("may be totals or results of other rows", sorted(doubtful)),
         ("may belong to the header", [0] if _is_years(amounts, body) else []),
     ]:
         if places:
             cited = some([_cited(body[place]) for place in places], 5)
             rows = [body[place][0] for place in places]
             table.doubts.append(Doubt(f"has rows that {cause}: {cited}", [*ROW_WAYS], rows=rows))
-    for place in found.unequal:
-        table.notes.append(f"The total in {_cited(body[place])} is not the sum above it.")
     table.totals = {
         body[place][0]: {name: column.cells[place] for name, column in table.columns.items()}
         for place in found.totals
@@ -119,6 +118,28 @@ def _take_out_totals(table: Table, sources: dict[str, Cells], body: list[Row]) -
         for name, source in sources.items():
             source.cells, source.rows = [source.cells[place] for place in rest], table.rows
             table.columns[name] = typed(source)
+    last = [place for place, label in found.totals.items() if totals.is_own_total(label)][-1:]
+    sure = [place for place in rest if place not in doubtful]
+    if last and not any(totals.is_borne_out(last[0], amounts, kept) for kept in (rest, sure)):
+        _doubt_sums(table, body[last[0]])
+
+
+def _doubt_sums(table: Table, total: Row) -> None:
+    """The file's own total is the one sign of a row that counts twice, or of one that was lost."""
+    for name, column in table.columns.items():
+        has_total = is_amount(total[1][table.places[name]])
+        if column.kind == "number" and has_total and not column.doubts:
+            cause = f"does not add up to its total, {_cited(total)}"
+            column.doubts.append(Doubt(cause, ["as_read"], is_firm=True))
+
+
+def _without_keys(body: list[Row], places: list[int]) -> list[int]:
+    """Last rows that lack the first cell, which every record has: Highest, Lowest, Tax."""
+    lacking = [place for place in places if not is_filled(body[place][1][0])]
+    is_foot = (
+        1 < len(lacking) <= min(totals.FOOT, len(places) / 2) and lacking == places[-len(lacking) :]
+    )
+    return [place for place in lacking if is_foot and sum(map(is_word, body[place][1])) == 1]
 
 
 def _cited(row: Row) -> str:

@@ -12,7 +12,8 @@ from mini_agent.tables.values import number
 CARRIED = r"(?:balance |total )?(?:(?:brought|carried) (?:forward|over)|[bc]/f)"
 CARRIED += "|page total|承[前上]页|过次页|übertrag"
 CERTAIN = re.compile(  # nobody's name
-    rf"((本[日月期年页])?[合总小總累]\s*[计計]|(grand |sub-? ?)totals?|{CARRIED})\s*[:：]?", re.I
+    rf"((本[日月期年页])?総?[合总小總総累]\s*[计計]|(grand |sub-? ?)totals?|{CARRIED})\s*[:：]?",
+    re.I,
 )
 SUMS = "sum|(?:zwischen|gesamt)?summe|gesamt|insgesamt|totale|(?:eind|sub)?totaal"
 SUMS += "|somme|suma|razem|итого"
@@ -20,10 +21,11 @@ PLAIN = re.compile(rf"((grand |sub-? ?)?totals?|{SUMS}|汇总|总和|共计|总�
 TOTAL = re.compile(
     rf"\b(?:sub)?totals?\b|^(?:{SUMS})\b|[合总小總累共]\s*[计計]|汇总|总和|总额", re.I
 )
-MEAN = re.compile(r"(average|avg\.?|mean|平均[值数]?|均值|durchschnitt|moyenne)\s*[:：]?", re.I)
+MEAN = re.compile(r"(average|avg\.?|mean|平均[值数分]?|均值|durchschnitt|moyenne)\s*[:：]?", re.I)
 DERIVED = re.compile(
-    rf"{MEAN.pattern}$|(median|m(in|ax)(imum)?|count|最[大小高低]值?|ebit(da)?)$"
+    rf"{MEAN.pattern}$|(median|m(in|ax)(imum)?|count|最[大小高低][值分]?|ebit(da)?)$"
     r"|((opening|closing|beginning|ending|starting|previous) )?balance( due| as (of|at) .*)?$"
+    r"|(\w+ )?(solde|saldo|kontostand)\b|(anfangs|end)(bestand|saldo)|前?[期月]?繰越|残高$"
     r"|(net|gross|operating) (profit|income|loss|margin|sales|revenue|result|cash)\b"
     r"|(of which|thereof|davon|dont)\b|其中"
     r"|净利润|毛利|营业利润|利润总额|(期初|期末|上期|上月)?(余额|结余|结转)$",
@@ -31,7 +33,8 @@ DERIVED = re.compile(
 )
 HINT = re.compile(rf"{TOTAL.pattern}|^all\b|^(?:{DERIVED.pattern})|{CARRIED}", re.I)
 STEMS = """tota all sum som gesamt razem итого av mean moy schnitt median min max count ebit net
-    balance gross operating of davon dont forward over /f trag 计 計 总 均 最 利 余 转 页 其中"""
+    balance gross operating of davon dont forward over /f trag 计 計 总 均 最 利 余 转 页 其中
+    sold sald stand 繰 残"""
 GRAND = re.compile(rf"((grand )?totals?|总\s*计|{MEAN.pattern})\s*[:：]?", re.I)
 FOOT = 8  # rows
 Amounts = Sequence[Sequence[Any]]  # column by column
@@ -41,7 +44,6 @@ Amounts = Sequence[Sequence[Any]]  # column by column
 class Found:
     totals: dict[int, str] = field(default_factory=dict)  # by place among the rows, with labels
     doubtful: list[int] = field(default_factory=list)
-    unequal: list[int] = field(default_factory=list)  # totals that are not the sum above them
 
 
 def find(labels: dict[int, str], amounts: Amounts, details: Callable[[int], int]) -> Found:
@@ -68,11 +70,11 @@ def find(labels: dict[int, str], amounts: Amounts, details: Callable[[int], int]
             adds_up = _equal(own, [math.fsum(filter(None, cells[1:])) for cells in amounts])
         is_thin, is_last = details(place) < min(usual, 2), place == count - 1
         is_bare = PLAIN.fullmatch(label) and (is_thin or not any(own))
-        is_no_chance = is_last and size > 4 and any(_digits(value) > 3 for value in own if value)
+        is_no_chance = is_last and size > 4 and any(digits(value) > 3 for value in own if value)
         if CERTAIN.fullmatch(label) or is_bare or adds_up and (place in labels or is_no_chance):
             found.totals[place] = label
-            if any(own) and not adds_up:
-                found.unequal.append(place)
+            if place not in labels and not is_thin:
+                found.doubtful.append(0)  # it is like a closing balance, which has an opening one
             section, done, start = [0.0] * len(amounts), place + 1, place + 1
         elif any(own):
             is_record = details(place) > 1
@@ -86,7 +88,23 @@ def find(labels: dict[int, str], amounts: Amounts, details: Callable[[int], int]
     return found
 
 
-def _digits(value: float) -> int:
+def is_own_total(label: str) -> bool:
+    """One for the year to date also holds rows that the file lacks."""
+    return bool(TOTAL.search(label)) and not re.search(r"(?i)累|ytd|to.date|cumul", label)
+
+
+def is_borne_out(place: int, amounts: Amounts, kept: list[int]) -> bool:
+    """Whether the total at `place` is the sum of the `kept` rows, or of the last few above it."""
+    own, above = [cells[place] for cells in amounts], [row for row in kept if row < place]
+    sums = [0.0] * len(amounts)
+    for count, row in enumerate(above[::-1] or kept, 1):
+        sums = [total + (cells[row] or 0) for total, cells in zip(sums, amounts, strict=True)]
+        if _equal(own, sums, count):
+            return True
+    return not any(own)
+
+
+def digits(value: float) -> int:
     return len(f"{abs(value):.15g}".replace(".", "").strip("0"))
 
 

@@ -15,7 +15,7 @@ SCALES = {"%": -2, "‰": -3, "千万": 7, "百万": 6, "万": 4, "亿": 8, "萬
 SCALES |= {"thousand": 3, "lakh": 5, "million": 6, "crore": 7, "billion": 9}
 MONEY_SCALES = {"k": 3, "m": 6, "b": 9, "bn": 9}  # after a currency, m is not metres
 UNITS = (
-    "元|円|美元|欧元|港元|日元|人民币|件|台|个|人|吨|天|箱|套|次|小时|公斤|千克|克|米|公里|平方米"
+    "元|円|美元|欧元|港元|日元|人民币|件|台|个|人|吨|天|箱|套|次|小时|公斤|千克|克|分|米|公里|平方米"
     "|kg|g|mg|t|lbs?|oz|km|m|cm|mm|m2|m3|ft|l|L|ml|kWh|h|hrs?|min|pcs|units?|hours?|days?"
 )
 RAISED = re.compile(r"\d[⁰¹²³⁴-⁹⁻₀-₉①-⑳]")  # as plain digits, 10² would be 102
@@ -74,6 +74,7 @@ def number(text: str) -> Number | None:
         return None
     text = unicodedata.normalize("NFKC", text).translate(SPELLINGS).strip()
     text = re.sub(r"(?<=\d)(?:/|([.,]))--?$", lambda end: f"{end[1]}00" if end[1] else "", text)
+    text = re.sub(r"^\(([-+])\)", r"\1", text)
     unbracketed = re.sub(rf"^((?:{MONEY})?) ?\((.*)\)$", r"\1\2", text)
     if len(text) > 40 or not (found := NUMBER.fullmatch(unbracketed)):
         return None

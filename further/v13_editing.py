@@ -80,6 +80,7 @@ class EditDocument(writer_tools.Writer):
     for_each: str | None = None
 
     async def run(self, agent: Agent) -> str:
+        self.refuse_idle_paths()
         original = await paths.fetch(agent.workspace, self.path)
         edits = [await self.with_figures(agent, edit) for edit in self.edits]
         rows = None

@@ -273,6 +273,20 @@ def test_a_pivot_table_s_copy_goes_or_the_edit_is_refused():
     assert holding(data, "88802") == [] and holding(data, 'refreshOnLoad="1"') == [part]
 
 
+def test_a_pivot_table_s_old_figures_are_not_left_to_be_read():
+    source = '<cacheSource><worksheetSource ref="A1:B2" sheet="S"/></cacheSource>'
+    rows = [["name", "pay"], ["Xena", 7], [], ["name", "Sum of pay"], ["Xena", 7], [], ["=B5*2"]]
+    xml = f"<pivotCacheDefinition>{source}</pivotCacheDefinition>"
+    book, cache, _ = with_part(made(rows), "xl/pivotCache/d.xml", "pivotCacheDefinition", xml)
+    xml = b'<p><location ref="A4:B5" firstDataRow="1" firstDataCol="1"/></p>'
+    pivot = book.package.create("xl/pivotTables/p.xml", xml, "spreadsheetml.pivotTable")
+    book.package.link(pivot, cache, f"{book.relations}/pivotCacheDefinition")
+    book.package.link(book.page("S").part, pivot, f"{book.relations}/pivotTable")
+    page = Book(after(book.package.saved(), B2=9)).page("S")
+    shown = [page.value(page.cell(*place)) for place in [(4, 0), (4, 1), (6, 0)]]
+    assert shown == ["Xena", "#N/A", "#N/A"]
+
+
 def test_what_was_read_from_another_file_goes_with_its_formula():
     cells = '<cell r="A1"><v>Kept</v></cell><cell r="B1"><v>Xena</v></cell>'
     xml = f"<externalLink><row>{cells}</row></externalLink>"

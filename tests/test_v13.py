@@ -71,7 +71,7 @@ def test_a_mail_merge_is_joined_checked_and_undone(agent, model):
         ({"save_as": "{{name}}.pdf"}, "use convert"),
         ({"for_each": "SELECT 'a' AS name, owed FROM owed"}, "two rows would both be out/a.docx"),
         ({"save_as": "../{{name}}.docx"}, "outside the workspace"),
-        ({"for_each": None}, "nothing to change"),
+        ({"for_each": None, "paths": None}, "nothing to change"),
     ],
 )
 def test_a_bad_merge_writes_nothing(agent, use, change, message):
@@ -207,3 +207,13 @@ def test_a_query_in_a_cell_is_filled_in_and_counts_as_computed(build, model, wor
     values = [sheet[cell].value for cell in ("B2", "C2", "D2", "B5", "B3", "B4")]
     assert values == [4600.5] * 4 + ["007", "Of 4,600.5"]
     assert {check["level"] for check in stop["checks"]} == {"computed"}
+
+
+def test_other_files_in_paths_are_not_taken_as_edited(build, use, work):
+    for name in ("a.xlsx", "b.xlsx"):
+        (work / name).write_bytes(workbook(S=[["item", "cost"], ["tea", 1]]))
+    agent, cells = build("v13"), [{"cell": "B2", "value": 2}]
+    said = use(agent, "edit_xlsx", path="a.xlsx", paths=["a.xlsx", "b.xlsx"], cells=cells)
+    assert "one call for each file" in said["text"]
+    said = use(agent, "edit_xlsx", path="a.xlsx", paths=["a.xlsx"], cells=cells)
+    assert "Set B2" in said["text"]

@@ -41,6 +41,13 @@ def test_in_a_pdf_a_hyphen_at_the_end_of_a_line_is_read_both_ways(build, use, wo
         assert "a.pdf (page 1)" in use(agent, "grep", pattern=pattern)["text"]
 
 
+def test_a_phrase_wraps_in_prose_but_not_between_records(build, use, work):
+    for name in ("a.txt", "b.csv"):
+        (work / name).write_text("may be carried\nover to March\n")
+    found = use(build("v04"), "grep", pattern="carried over")["text"]
+    assert found == "a.txt:1: may be carried over to March"
+
+
 def test_a_pattern_gives_its_files_in_natural_order(build, use, work):
     names = ["a2.txt", "A9.txt", "a10.txt", "b1.txt"]
     for name in names:

@@ -1,10 +1,10 @@
 """`grep` over text files and the text of documents."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import asdict
-from itertools import islice, pairwise
+from itertools import islice
 from typing import NamedTuple
 
 from mini_agent.documents import cache, file_reader, formats, paths
@@ -21,7 +21,6 @@ from mini_agent.workspace.agentfs import AgentFS, digest
 BATCH = 200  # documents in one worker's call
 MATCH_SECONDS = 5
 ADVICE = "Simplify the pattern, or give a path."
-UNSPACED = re.compile("[\u0e00-\u0eff\u2e80-\u9fff\uff00-\uffef]")  # scripts that wrap anywhere
 AS_TEXT = (None, "csv", "html")  # searched line by line as they are, which is what edit_file sees
 
 
@@ -122,31 +121,8 @@ def _hits(texts: list[_Text], pattern: str) -> list[tuple[str, str]]:
         for place, page in enumerate(pages, 1):
             is_numbered = page.label.startswith(("Page", "Part"))
             where = f"page {place}" if is_numbered else f"page {place}, {page.label}"
-            lines = page.text.splitlines()
-            for number, (line, following) in enumerate(pairwise([*lines, ""]), 1):
-                if found := find(line) or _wrapped(find, line, following):
-                    hits.append((path, f"{path} ({where}):{number}: {textfiles.around(found)}"))
+            for hit in textfiles.matches(find, page.text.splitlines()):
+                hits.append((path, f"{path} ({where}):{hit}"))
                 if len(hits) > textfiles.MAX_MATCHES:
                     return hits
     return hits
-
-
-def _wrapped(
-    find: Callable[[str], re.Match[str] | None], line: str, following: str
-) -> re.Match[str] | None:
-    """A match that runs on into the next line, or over a break in a table's cell."""
-    if line.startswith("|") or following.startswith("|"):
-        pieces = list(pairwise(line.split("<br>")))
-    else:
-        pieces = [(line, following)] if not find(following) else []
-    for before, after in ((a.rstrip(), b.lstrip()) for a, b in pieces if a.strip() and b.strip()):
-        starts = [f"{before} "]
-        if before[-1] in "-\u2010\xad":  # it may belong to the word, or only to the break
-            starts += [before[:-1], f"{before[:-1]}-"]
-        elif UNSPACED.search(before[-1] + after[0]):
-            starts.append(before)
-        for start in starts:
-            found = find(start + after)
-            if found and found.start() < len(start) < found.end():
-                return found
-    return None

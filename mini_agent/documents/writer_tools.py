@@ -1,11 +1,13 @@
 """The tools that write Excel, PowerPoint and Word files. They take a query in place of rows."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
 from mini_agent.documents import drafts, file_writer
 from mini_agent.documents.documents import Documents
+from mini_agent.errors import UserError
 from mini_agent.protocols import ToolResult
 from mini_agent.tables.sources import Purpose
 from mini_agent.writers import literal
@@ -33,6 +35,15 @@ class Writer(Tool):
         purpose = "reckon" if table.total or table.chart else purpose
         result = await Documents(agent).query(self.paths or [], table.sql, purpose)
         return await file_writer.with_result(filled, result)
+
+    def refuse_idle_paths(self) -> None:
+        """A model may take `paths` for more files to edit. Only a query reads them."""
+        has_query = re.search(r"(?i)select\b", self.model_dump_json(exclude={"paths"}))
+        if not has_query and set(self.paths or []) - {self.path}:
+            raise UserError(
+                "Nothing was changed. `paths` names the files that a query reads, and this call "
+                "has no query. Only `path` is edited: make one call for each file."
+            )
 
     async def save(self, agent: Agent, kind: str, *content: object) -> str:
         text = await file_writer.create(agent.workspace, self.path, kind, *content)
@@ -92,6 +103,7 @@ class EditXlsx(Writer):
         return self.sheet, cells, rows
 
     async def run(self, agent: Agent) -> str:
+        self.refuse_idle_paths()
         text = await file_writer.edit(
             agent.workspace, self.path, "xlsx", *await self.changes(agent)
         )

@@ -1,7 +1,9 @@
 """Reading, editing and searching text files, in whatever encoding they came."""
 
 import re
+from collections.abc import Callable, Iterator
 from contextlib import closing
+from itertools import pairwise
 
 from mini_agent.errors import UserError
 from mini_agent.settings import Location
@@ -12,6 +14,10 @@ MAX_LINE = 4_000  # a longer line counts as several, so that all of it can be re
 MAX_WINDOW = 16_000  # characters in one read
 MAX_MATCHES = 50
 NO_MATCHES, MORE = "No matches.", "[Cut: more match. Narrow the pattern or the path.]"
+PROSE = (".txt", ".md", ".markdown", ".rst", ".html", ".htm")  # elsewhere a line is a record
+UNSPACED = re.compile("[\u0e00-\u0eff\u2e80-\u9fff\uff00-\uffef]")  # scripts that wrap anywhere
+
+Find = Callable[[str], re.Match[str] | None]
 
 
 def lines_of(data: bytes) -> list[str]:
@@ -77,17 +83,38 @@ def search(database: Location, paths: list[str], pattern: str) -> tuple[str, lis
             except UserError:
                 binary.append(path)
                 continue
-            for number, line in enumerate(lines, 1):
-                if found := find(line):
-                    if len(hits) == MAX_MATCHES:
-                        return "\n".join([*hits, MORE]), matched
-                    hits.append(f"{path}:{number}: {around(found)}")
-                    if path not in matched:
-                        matched.append(path)
+            for hit in matches(find, lines, path.lower().endswith(PROSE)):
+                if len(hits) == MAX_MATCHES:
+                    return "\n".join([*hits, MORE]), matched
+                hits.append(f"{path}:{hit}")
+                if path not in matched:
+                    matched.append(path)
     unread = f"\n[Not searched: {len(binary)} binary file(s), such as {', '.join(binary[:5])}.]"
     return ("\n".join(hits) or NO_MATCHES) + (unread if binary else ""), matched
 
 
-def around(found: re.Match[str]) -> str:
-    start = max(found.start() - 100, 0)
-    return found.string[start : start + 250]
+def matches(find: Find, lines: list[str], may_wrap: bool = True) -> Iterator[str]:
+    """The number of each line that matches, and the text around the match."""
+    for number, (line, following) in enumerate(pairwise([*lines, ""]), 1):
+        if found := find(line) or may_wrap and _wrapped(find, line, following):
+            start = max(found.start() - 100, 0)
+            yield f"{number}: {found.string[start : start + 250]}"
+
+
+def _wrapped(find: Find, line: str, following: str) -> re.Match[str] | None:
+    """A match that runs on into the next line, or over a break in a table's cell."""
+    if line.startswith("|") or following.startswith("|"):
+        pieces = list(pairwise(line.split("<br>")))
+    else:
+        pieces = [(line, following)] if not find(following) else []
+    for before, after in ((a.rstrip(), b.lstrip()) for a, b in pieces if a.strip() and b.strip()):
+        starts = [f"{before} "]
+        if before[-1] in "-\u2010\xad":  # it may belong to the word, or only to the break
+            starts += [before[:-1], f"{before[:-1]}-"]
+        elif UNSPACED.search(before[-1] + after[0]):
+            starts.append(before)
+        for start in starts:
+            found = find(start + after)
+            if found and found.start() < len(start) < found.end():
+                return found
+    return None

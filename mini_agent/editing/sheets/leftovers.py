@@ -2,16 +2,14 @@
 
 from mini_agent.editing.sheets import boxes, charts, reach
 from mini_agent.editing.sheets.book import Book, Page
-from mini_agent.errors import UserError
 from mini_agent.readers import references
-from mini_agent.readers.package import Node, add, remove
-from mini_agent.readers.sheets import show, some
+from mini_agent.readers.package import add, remove
+from mini_agent.readers.sheets import show
 
 
-def clear(book: Book) -> list[str]:
-    notes = _pivots(book)
+def clear(book: Book) -> None:
     if not book.has_lost:
-        return notes
+        return
     empty_unused_strings(book)
     _other_files(book)
     book.package.drop("", "/thumbnail")
@@ -21,7 +19,6 @@ def clear(book: Book) -> list[str]:
         book.package.prune(page.part, "/hyperlink")
         for drawing in book.package.links(page.part, "/drawing").values():
             book.package.prune(drawing, "/image", "/hyperlink", "/hdphoto")
-    return notes
 
 
 def empty_unused_strings(book: Book) -> None:
@@ -38,7 +35,7 @@ def empty_unused_strings(book: Book) -> None:
             add(entry, "t")
 
 
-def _gone(book: Book, ranges: list[reach.Range]) -> set[str]:
+def gone_from(book: Book, ranges: list[reach.Range]) -> set[str]:
     """What was removed, and is in none of these cells."""
     left = {show(page.value(cell)) for page, box in ranges for _, _, cell in page.within(box)}
     return book.removed - left
@@ -53,7 +50,7 @@ def _filters(page: Page) -> None:
         for each in part.iter("{*}filter", "{*}customFilter")
     ]
     labels = [each for table in tables for each in table.iterfind("*/*[@totalsRowLabel]")]
-    gone = _gone(page.book, [(page, page.extent())]) if filters or labels else set()
+    gone = gone_from(page.book, [(page, page.extent())]) if filters or labels else set()
     for each in filters:
         if each.get("val") in gone and each.get("operator", "equal") in ("equal", "notEqual"):
             remove(each)
@@ -88,37 +85,3 @@ def _other_files(book: Book) -> None:
         for cell in list(book.package.tree(parts[key]).iter("{*}cell")):
             if not any(box.holds(*boxes.place_of(cell.get("r", "A1"))) for box in read):
                 cell.getparent().remove(cell)
-
-
-def _pivots(book: Book) -> list[str]:
-    """A pivot table holds every row of its source. That copy goes, and Excel makes it anew."""
-    package, notes = book.package, []
-    for part in package.links(book.part, "/pivotCacheDefinition").values():
-        cache = package.tree(part)
-        source = _source(book, cache)
-        if not any(a is b and x.meets(y) for a, x in source for b, y in book.changed):
-            continue
-        listed = {*cache.xpath("//*[local-name()='sharedItems']/*/@v | */*/@name")}
-        if kept := sorted(listed & _gone(book, source)):
-            raise UserError(
-                f"Nothing was changed. A pivot table would still hold {some(kept)}. Ask the user "
-                "to make this change in Excel, or write the rows that stay to a new workbook."
-            )
-        package.drop(part, "/pivotCacheRecords")
-        for name in (f"{{{book.relations}}}id", "recordCount"):
-            cache.attrib.pop(name, None)
-        cache.attrib.update({"saveData": "0", "refreshOnLoad": "1"})
-        notes = ["Pivot tables show their old figures until Excel opens the file."]
-    return notes
-
-
-def _source(book: Book, cache: Node) -> list[reach.Range]:
-    source = cache.find("{*}cacheSource/{*}worksheetSource")
-    if source is None or source.get(f"{{{book.relations}}}id"):
-        return []
-    sheet = source.get("sheet", "")
-    text = source.get("ref") or reach.Names(book).written_out(source.get("name", ""), sheet, 0, 0)
-    ranges = reach.ranges_in(text, book, book.pages.get(sheet.lower()))
-    if source.get("ref"):
-        return ranges
-    return [(page, page.extent() if "(" in text else box._replace(top=0)) for page, box in ranges]

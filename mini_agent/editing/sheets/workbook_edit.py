@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from mini_agent.editing.sheets import boxes, charts, leftovers, reach, recalculation, widths
+from mini_agent.editing.sheets import boxes, charts, leftovers, pivots, reach, recalculation, widths
 from mini_agent.editing.sheets.book import Book
 from mini_agent.editing.sheets.content import Delete, Step
 from mini_agent.editing.sheets.steps import Editor
@@ -67,8 +67,10 @@ def edit(
         if deletes:
             _settle_references(book, was_broken)
         notes += _warnings(editor) + recalculation.calculate(book)
+        if outdated := pivots.outdate(book):
+            notes += outdated + recalculation.calculate(book)
         _tidy(book)
-        notes += leftovers.clear(book)
+        leftovers.clear(book)
         is_signed = any(name.startswith("_xmlsignatures/") for name in book.package.names)
         return Edited(book.package.saved(), ["digital signature"] if is_signed else [], notes)
 

@@ -313,6 +313,20 @@ PRINTED = re.compile(r"([-(]?)([$€£¥]?) *((?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+
 LIKE_A_NUMBER = re.compile(r"\W*([A-Z]{3} )?\d[\d,.' ]*\D*")  # 63,400 or 12% or 1000 (est.)
 UNSORTABLE_DATE = re.compile(r"\d\d?[/.-]\d\d?[/.-]\d{2,4}\b|\d{4}([/.]\d|-\d-|-\d\d-\d\b)")
 TOTAL = re.compile(r"(?i)\b((sub)?totals?|sum|average|of which)\b|[合总小]\s*计|平均|其中")
+CURRENCIES = {
+    "USD",
+    "EUR",
+    "GBP",
+    "CNY",
+    "RMB",
+    "JPY",
+    "HKD",
+    "CHF",
+    "CAD",
+    "AUD",
+    "美元",
+    "人民币",
+}
 
 
 def csv_rows(text: str) -> Rows:
@@ -346,15 +360,29 @@ def split_rows(rows: Rows) -> tuple[list[str], Rows, Rows]:
         raise Refusal("This file has no rows.")
     titles = next((n for n, row in enumerate(rows) if sum(map(bool, row)) > 1), 0)  # one cell each
     header, body = rows[titles], rows[titles + 1 :]
-    if wide := [row for row in body if any(row[len(header) :])]:
+    width = max((n for n, title in enumerate(header, 1) if title), default=0)
+    if wide := [row for row in body if any(row[width:])]:  # as when 1,200 has no quotes
         raise Refusal(f"The row {wide[0]} has more cells than the header. Use mini-agent.")
     body = [(row + [""] * len(header))[: len(header)] for row in body]
     totals = [row for row in body if TOTAL.search(" ".join(row)) or row == header or not row[0]]
-    for cells in zip(*body, strict=True):  # a total with no such word is still the sum above it
+    for cells in zip(*body, strict=True):  # a total with no such word is still a sum of others
         numbers = [printed(cell) if PRINTED.fullmatch(cell) else 0 for cell in cells]
-        sums = zip(body[3:], numbers[3:], list(accumulate(numbers))[2:], strict=False)
-        totals += [row for row, number, above in sums if number and abs(number - above) < 0.005]
+        totals += [body[place] for place in sums_among(numbers)]
     return header, body, rows[:titles] + totals
+
+
+def sums_among(numbers: list[float]) -> list[int]:
+    """Which are the sum of all above them, or of the next few, as Travel is of Train and Hotel."""
+    totals, parents, above = [], [], 0.0
+    for place, number in enumerate(numbers):
+        if number and place > 2 and abs(number - above) < 0.005:
+            totals.append(place)
+        below = list(accumulate(numbers[place + 1 : place + 12]))[1:]
+        if number >= 100 and any(abs(number - each) < 0.005 for each in below):
+            parents.append(place)
+        above += number
+    is_outline = len(parents) * 12 >= len(numbers)  # in a long list, a few are so by chance
+    return totals + parents if is_outline else totals
 
 
 def printed(cell: str) -> float:
@@ -380,6 +408,7 @@ def load(db: sqlite3.Connection, name: str, rows: Rows, sql: str) -> dict[tuple[
     columns: dict[str, list[Any]] = {}
     doubtful: dict[str, str] = {}  # by column
     doubts: dict[tuple[str, str], str] = {}
+    mixed = ""
     for place, title in enumerate(header):
         title = title or f"column {place + 1}"
         cells = [None if row[place].lower() in BLANK else row[place] for row in body]
@@ -391,6 +420,8 @@ def load(db: sqlite3.Connection, name: str, rows: Rows, sql: str) -> dict[tuple[
             columns[title] = [printed(c) if c and PRINTED.fullmatch(c) else None for c in cells]
         elif any(LIKE_A_NUMBER.fullmatch(cell) or UNSORTABLE_DATE.match(cell) for cell in records):
             doubtful[title] = doubt_about(title, records)
+        if len(CURRENCIES.intersection(records)) > 1 and title.lower() not in sql.lower():
+            mixed = f'"{name}" mixes currencies. Group or filter by "{title}".'
         if f"{title}__raw".lower() in sql.lower():
             columns[f"{title}__raw"] = cells
         if f"{title}__decimal_point".lower() in sql.lower():
@@ -403,6 +434,7 @@ def load(db: sqlite3.Connection, name: str, rows: Rows, sql: str) -> dict[tuple[
         kept = [cells for row, cells in values if row not in odd or "__sure_rows" not in table]
         db.executemany(f"INSERT INTO {quote(table)} VALUES ({', '.join('?' * len(columns))})", kept)
         doubts |= {(table, title): why for title, why in doubtful.items()}
+        doubts[table, "*"] = mixed
     if odd:
         doubts[name, "*"] = (
             f'"{name}" has rows that may be titles or totals: {odd[:4]}. To leave them out, use '

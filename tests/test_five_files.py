@@ -159,6 +159,9 @@ FIGURES = [
     ("item,amount\na,100\nb,1000 (est.)\n", None),
     ("item,amount\na,$1\nb,€2\n", None),
     ("item,amount\na,5\nb,1,200\n", None),
+    ("item,amount,\na,5,\nb,1,200\n", None),
+    ("item,amount\nTravel,734.56\nTrain,434.56\nHotel,300\nRent,50\n", 784.56),
+    ("item,currency,amount\na,USD,5\nb,EUR,7\n", None),
     ("item,amount\na,x\nb,y\n", None),
 ]
 

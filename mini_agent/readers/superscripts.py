@@ -1,18 +1,15 @@
 """Raised digits in OpenDocument, rtf and epub, whose plain text would make 275¹ into 2751."""
 
 import io
-import re
 import zipfile
 from collections.abc import Iterable
 
 from lxml import etree
 
+from mini_agent.readers import rtf
 from mini_agent.readers.document import RAISED
 from mini_agent.readers.package import rewritten
 
-# A control word, an escaped character, a brace, or plain text.
-RTF_TOKEN = re.compile(rb"\\([a-z]+)(-?\d+)? ?|\\'..|\\.|[{}]|([^\\{}]+)", re.DOTALL)
-RTF_SILENT = (b"pict", b"objdata", b"fldinst", b"bkmkstart", b"bkmkend", b"stylesheet")
 RAISED_STYLES = """/*/*[contains(local-name(), 'styles')]/*[*/@*[local-name() = 'text-position']
     [starts-with(., 'super') or substring-before(., '%') > 0]]/@*[local-name() = 'name']"""
 PARTS = ("content.xml", ".xhtml", ".html", ".htm")
@@ -21,7 +18,7 @@ PARTS = ("content.xml", ".xhtml", ".html", ".htm")
 def scripts_spelt_out(data: bytes) -> bytes:
     """The same file, with raised digits as the characters ¹²³."""
     if data.startswith(b"{\\rtf"):
-        return _rtf(data)
+        return rtf.respelt(data)
     if not data.startswith(b"PK"):
         return data
     source = zipfile.ZipFile(io.BytesIO(data))
@@ -39,30 +36,6 @@ def raise_digits(root: etree._Element, shared: Iterable[str] = ()) -> None:
         if not node.tag.endswith("span") or styles.intersection(node.values()):
             for inner in node.iter(etree.Element):
                 inner.text = inner.text and inner.text.translate(RAISED)
-
-
-def _rtf(data: bytes) -> bytes:
-    raised = [False]  # for each open group
-
-    def respelt(token: re.Match[bytes]) -> bytes:
-        word, number, text = token.groups()
-        if token[0] == b"{":
-            raised.append(raised[-1])
-        elif token[0] == b"}" and len(raised) > 1:
-            raised.pop()
-        elif word == b"super":
-            raised[-1] = number != b"0"
-        elif word in (b"nosupersub", b"sub", b"plain", b"footnote", *RTF_SILENT):
-            raised[-1] = False
-        elif text and raised[-1]:
-            return re.sub(rb"\d", _rtf_raised, text)
-        return token[0]
-
-    return RTF_TOKEN.sub(respelt, data) if b"\\super" in data else data
-
-
-def _rtf_raised(digit: re.Match[bytes]) -> bytes:
-    return b"{\\uc1\\u%d?}" % RAISED[digit[0][0]]
 
 
 def _parse(part: bytes) -> etree._Element | None:

@@ -5,9 +5,11 @@ import io
 
 import docx
 import openpyxl
+import papers
 import pptx
 import pypdfium2
 import pytest
+import test_read_old_formats as old
 from docx.enum.style import WD_STYLE_TYPE
 
 from mini_agent.errors import UserError
@@ -90,3 +92,75 @@ def test_a_web_page_loses_what_a_browser_hides():
     made, _ = conversion._converted({"a.html": page.encode("gbk")}, "a.pdf", [], None, None)
     (text,) = texts(made["a.pdf"])
     assert "价格" in text and "Shown" in text and "Tea" in text and "X" not in text
+
+
+def plain_text(name, data):
+    made, _ = conversion._converted({name: data}, "a.pdf", [], None, None)
+    return " ".join(" ".join(texts(made["a.pdf"])).split())
+
+
+@pytest.mark.slow
+@old.needs_office
+@pytest.mark.parametrize("kind", ["doc", "rtf", "odt"])
+def test_old_text_formats_lose_it_too(kind, tmp_path):
+    file = docx.Document(io.BytesIO(letter()))
+    file.styles.add_style("Heir", WD_STYLE_TYPE.PARAGRAPH).base_style = file.styles["Aside"]
+    file.styles.add_style("Quiet", WD_STYLE_TYPE.CHARACTER).font.hidden = True
+    file.add_paragraph("XHEIR", "Heir").add_run("to").font.hidden = False
+    old.delete(paragraph := file.add_paragraph(), "XDELETED")
+    paragraph.add_run("X价格é𠮷\t—", "Quiet")
+    paragraph.add_run("all")
+    cells = file.add_table(1, 2).rows[0].cells
+    cells[0].paragraphs[0].add_run("XCELL").font.hidden = True
+    cells[1].text = "Tea"
+    assert plain_text(f"a.{kind}", old.saved_as(kind, file, tmp_path)) == "Shown to all Tea"
+
+
+@pytest.mark.slow
+@old.needs_office
+@pytest.mark.parametrize("kind", ["ppt", "odp"])
+@pytest.mark.parametrize("hides", ["nothing", "slide", "shape"])
+def test_old_decks_lose_it_or_are_refused(kind, hides, tmp_path):
+    file = pptx.Presentation(io.BytesIO(deck()))
+    if hides != "slide":
+        file.slides[0].element.set("show", "1")
+        file.slides[0].shapes.title.text = ""
+    if hides == "shape":
+        (box := file.slides[1].shapes.add_textbox(0, 0, 10**6, 10**6)).text = "XSHAPE"
+        box.element.nvSpPr.cNvPr.set("hidden", "1")
+    data = old.saved_as(kind, file, tmp_path)
+    if kind == "ppt" and hides != "nothing":
+        with pytest.raises(UserError, match="hidden slides or shapes.*LibreOffice.*pptx"):
+            plain_text("a.ppt", data)
+    else:
+        assert plain_text(f"a.{kind}", data) == "Shown"
+
+
+def test_xlsb_loses_hidden_rows_and_columns():
+    column = old.record(60, "II8xH", 1, 1, 1)
+    first = old.row(0) + old.text(0, "Shown") + old.text(1, "XCOLUMN")
+    data = old.xlsb(column, first, old.row(1, is_hidden=True), old.text(0, "XROW"))
+    assert plain_text("a.xlsb", data) == "R&D Shown"
+
+
+def test_rtf_loses_a_hidden_footnote_and_keeps_what_follows():
+    data = rb"{\rtf1 Shown {\v X\'e9\u233?{\footnote\plain XNOTE}}\v XTEXT\v0 to \v X\plain all}"
+    text = plain_text("a.rtf", data)
+    assert "X" not in text and "é" not in text and "Shown" in text and "to all" in text
+
+
+def odt(body):
+    names = (
+        f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "text")
+    )
+    content = f"""<office:document-content {" ".join(names)}><office:body><office:text>{body}
+        <text:p>Shown</text:p></office:text></office:body></office:document-content>"""
+    kind = "application/vnd.oasis.opendocument.text"
+    return papers.zipped({"mimetype": kind, "content.xml": content})
+
+
+def test_a_hidden_section_goes_and_one_with_a_condition_is_refused():
+    section = "<text:section {}><text:p>XTEXT</text:p></text:section>".format
+    assert plain_text("a.odt", odt(section('text:display="none"'))) == "Shown"
+    with pytest.raises(UserError, match="a condition may hide.*LibreOffice"):
+        plain_text("a.odt", odt(section('text:display="condition" text:condition="a"')))

@@ -35,7 +35,7 @@ def delete(paragraph, text):
 
 @pytest.mark.slow
 @needs_office
-@pytest.mark.parametrize("kind", ["doc", "rtf"])
+@pytest.mark.parametrize("kind", ["doc", "rtf", "odt"])
 def test_raised_and_deleted_digits_in_word(kind, tmp_path):
     file = docx.Document()
     file.styles.add_style("Mark", WD_STYLE_TYPE.CHARACTER).font.superscript = True
@@ -45,7 +45,8 @@ def test_raised_and_deleted_digits_in_word(kind, tmp_path):
     cells[1].paragraphs[0].add_run("30")
     cells[1].paragraphs[0].add_run("5", "Mark")
     delete(paragraph := file.add_paragraph("Pay "), "88")
-    paragraph.add_run("99 in all")
+    file.add_comment(paragraph.add_run("99"), text="77")
+    paragraph.add_run(" in all")
     (page,) = formats.read(f"a.{kind}", saved_as(kind, file, tmp_path)).pages
     assert "| 𠮷 价格 275¹⁴ | 30⁵ |" in page.text and "Pay 99 in all" in page.text
 
@@ -131,3 +132,8 @@ def test_an_xlsb_cell_keeps_its_meaning():
 def test_a_stray_cell_in_xlsb_takes_no_memory():
     data = xlsb(row(0), text(0, "a"), row(1_000_000), text(16_000, "b"))
     assert "past the limit" in formats.grids("a.xlsb", data)[0].notes[0]
+
+
+def test_rtf_raises_by_a_distance_too():
+    data = rb"{\rtf1 275{\up6 1} and {\up6 30}{\up6 4}\par}"
+    assert formats.read("a.rtf", data).pages[0].text == "275¹ and 304"

@@ -13,8 +13,6 @@ from mini_agent.readers.image import frame_count
 from mini_agent.readers.pdf import opened
 
 PLAIN = "This is a plain rendering of the text and tables, not the file's own layout, because {}."
-ALL_TEXT = "In this format, hidden text or cells cannot be told from the rest. Check it for them."
-SEEN_THROUGH = ("docx", "pptx", "xlsx", "xls", "ods")  # the kinds whose hidden parts we can tell
 MISSING = "LibreOffice is not installed"
 FAILED = "LibreOffice could not convert it"
 NARROW = "Some cells show as ###, because their columns are too narrow."
@@ -75,8 +73,6 @@ def _paged(name: str, kind: str, data: bytes, why: str) -> Paged:
     pdf, notes = plain.to_pdf(name, kind, data)
     if kind in office.KINDS:
         notes.insert(0, PLAIN.format(why))
-        if kind not in SEEN_THROUGH:
-            notes.insert(1, ALL_TEXT)
     elif kind in ("text", "csv"):
         notes.insert(0, "This is a plain rendering: the file has no layout of its own.")
     else:

@@ -12,6 +12,7 @@ from mini_agent.readers.package import rewritten
 
 RAISED_STYLES = """/*/*[contains(local-name(), 'styles')]/*[*/@*[local-name() = 'text-position']
     [starts-with(., 'super') or substring-before(., '%') > 0]]/@*[local-name() = 'name']"""
+COMMENT = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}annotation"
 PARTS = ("content.xml", ".xhtml", ".html", ".htm")
 
 
@@ -55,4 +56,5 @@ def _xml(part: bytes, shared: set[str]) -> bytes:
     if (root := _parse(part)) is None:
         return part
     raise_digits(root, shared)
+    etree.strip_elements(root, COMMENT, with_tail=False)  # anydoc would join it to the text too
     return bytes(etree.tostring(root.getroottree(), encoding="utf-8"))

@@ -7,6 +7,7 @@ from xlsxwriter.worksheet import Worksheet
 
 from mini_agent.errors import UserError
 from mini_agent.readers.references import AREA, SHEET
+from mini_agent.writers.table import clean
 
 BRACKETS = r"\[(?:'.|[^]\[']|\[(?:'.|[^]'])*\])*\]"
 TOKEN = re.compile(
@@ -26,7 +27,7 @@ LEAST |= dict.fromkeys(["VLOOKUP", "HLOOKUP", "XLOOKUP", "SUMIFS", "DATE", "MID"
 
 def stored(formula: str) -> str:
     """Without its =, and with the prefixes that newer functions have in the file."""
-    text = formula.strip().removeprefix("=").strip()
+    text = clean(formula).strip().removeprefix("=").strip()
     tokens = [(str(each.lastgroup), each[0]) for each in TOKEN.finditer(text)]
     try:
         if len(text) > MAX_LENGTH:

@@ -30,6 +30,7 @@ TOTAL = {"bold": True, "top": 1, "bg_color": f"#{table.LIGHT}"}
 NOTE = {"font_size": 10, "font_color": f"#{table.MUTED}"}
 
 Style = Callable[..., Any]  # format properties in, the workbook's format out
+Area = tuple[int, int, int, int]  # top, left, bottom, right
 
 
 def write(sheets: list[Sheet]) -> bytes:
@@ -67,7 +68,13 @@ def _write_sheet(book: Any, sheet: Sheet, style: Style) -> None:
     below = end < CHART_BELOW_ROWS
     if sheet.chart:
         corner = (end + 2, 0) if below else (top + 2, len(columns) + 1)
-        page.insert_chart(*corner, _chart(book, sheet, columns, top))
+        series = table.chart_series(columns, sheet.chart)
+        drawn = [(top, index, top + len(columns[0].cells), index) for index in (0, *series)]
+        format = table.axis_format(list(series.values()))
+        title = [sheet.name, 0, 0] if sheet.title else None
+        chart = add_chart(book, sheet.chart, sheet.name, drawn, format, title)
+        chart.set_size(CHART_SIZE)
+        page.insert_chart(*corner, chart)
     page.freeze_panes(top + 1, 0)
     page.repeat_rows(top)
     page.hide_gridlines(2)
@@ -144,10 +151,11 @@ def _shown(cell: Cell, format: str) -> str:
 
 
 def _write_cell(page: Any, row: int, index: int, cell: Cell, format: Any) -> None:
-    if isinstance(cell, Formula) and calls.needs_array(text := formula_text(cell)):
-        page.write_dynamic_array_formula(row, index, row, index, text, format, NO_VALUE)
-    elif isinstance(cell, Formula):
-        page.write_formula(row, index, formula_text(cell), format, NO_VALUE)
+    if isinstance(cell, Formula):
+        if calls.needs_array(text := "=" + formulas.stored(cell.formula)):
+            page.write_dynamic_array_formula(row, index, row, index, text, format, NO_VALUE)
+        else:
+            page.write_formula(row, index, text, format, NO_VALUE)
     elif isinstance(cell, float):
         page.write_number(row, index, cell, format)
     elif cell:
@@ -167,10 +175,6 @@ def cell_text(text: str) -> str:
     return text
 
 
-def formula_text(cell: Formula) -> str:
-    return "=" + formulas.stored(table.clean(cell.formula))
-
-
 def _write_banner(page: Any, row: int, text: str, widths: list[int], format: Any) -> None:
     """A title or a note, wrapped to the table's width. Excel does not size merged rows."""
     if len(widths) > 1:
@@ -180,37 +184,32 @@ def _write_banner(page: Any, row: int, text: str, widths: list[int], format: Any
     page.set_row(row, min((lines * 1.4 + 0.6) * format.font_size, MAX_ROW_HEIGHT))
 
 
-def _chart(book: Any, sheet: Sheet, columns: list[Column], top: int) -> Any:
-    series = table.chart_series(columns, str(sheet.chart))
-    last = top + len(columns[0].cells)
-    chart = book.add_chart({"type": sheet.chart})
-    for position, index in enumerate(series):
+def add_chart(
+    book: Any, kind: str, sheet: str, columns: Sequence[Area], format: str, title: object
+) -> Any:
+    """Each column starts with its header, and the first holds the labels."""
+    chart, (labels, *series) = book.add_chart({"type": kind}), columns
+    for position, (top, left, bottom, right) in enumerate(series):
         chart.add_series(
             {
-                "name": [sheet.name, top, index],
-                "categories": [sheet.name, top + 1, 0, last, 0],
-                "values": [sheet.name, top + 1, index, last, index],
-                **series_look(sheet.chart, position),
+                "name": [sheet, top, left],
+                "categories": [sheet, labels[0] + 1, *labels[1:]],
+                "values": [sheet, top + 1, left, bottom, right],
+                **_series_look(kind, position),
             }
         )
-    set_axes(chart, str(sheet.chart), table.axis_format(list(series.values())))
-    title = {"name": [sheet.name, 0, 0], "name_font": {"size": 12}}
-    chart.set_title(title if sheet.title else {"none": True})
-    chart.set_size(CHART_SIZE)
+    chart.set_title({"name": title, "name_font": {"size": 12}} if title else {"none": True})
+    # Reversed, a bar chart has its first row at the top. "low" is clear of negative bars.
+    names = {"text_axis": True, "reverse": kind == "bar", "label_position": "low"}
+    lines = {"visible": True, "line": {"color": f"#{table.RULE}"}}
+    values = {"major_gridlines": lines} | ({"num_format": format} if format else {})
+    chart.set_x_axis(values if kind == "bar" else names)
+    chart.set_y_axis(names if kind == "bar" else values)
+    chart.set_legend({"position": "bottom"})
     return chart
 
 
-def set_axes(chart: Any, kind: str, format: str) -> None:
-    # Reversed, a bar chart has its first row at the top. "low" is clear of negative bars.
-    labels = {"text_axis": True, "reverse": kind == "bar", "label_position": "low"}
-    lines = {"visible": True, "line": {"color": f"#{table.RULE}"}}
-    values = {"major_gridlines": lines} | ({"num_format": format} if format else {})
-    chart.set_x_axis(values if kind == "bar" else labels)
-    chart.set_y_axis(labels if kind == "bar" else values)
-    chart.set_legend({"position": "bottom"})
-
-
-def series_look(chart: str | None, position: int) -> dict[str, Any]:
+def _series_look(chart: str, position: int) -> dict[str, Any]:
     colours = [{"color": f"#{colour}"} for colour in table.PALETTE]
     if chart == "pie":
         labels = {"percentage": True, "position": "outside_end", "num_format": "0.0%"}

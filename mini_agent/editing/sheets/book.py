@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from datetime import datetime
 from functools import cached_property
 
 from lxml import etree
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, to_excel
 
 from mini_agent.editing.sheets import boxes
 from mini_agent.editing.sheets.boxes import Box, place_of
@@ -66,6 +68,18 @@ class Book:
             return self.pages[name.lower()]
         problem = f"There is no sheet {name!r}" if name else "There are several sheets"
         raise UserError(f"{problem}. Give `sheet` as one of {[page.name for page in pages]}.")
+
+    def add_page(self, name: str, rows: str = "") -> "Page":
+        """A new last sheet. `rows` is their XML."""
+        entries, namespace = self.root.find("{*}sheets"), etree.QName(self.root).namespace
+        xml = f'<worksheet xmlns="{namespace}"><sheetData>{rows}</sheetData></worksheet>'.encode()
+        part = self.package.create("xl/worksheets/sheet{}.xml", xml, "spreadsheetml.worksheet")
+        number = max(int(each.get("sheetId")) for each in entries) + 1
+        entry = add(entries, "sheet", name=name, sheetId=number)
+        key = self.package.link(self.part, part, f"{self.relations}/worksheet")
+        entry.set(f"{{{self.relations}}}id", key)
+        self.pages[name.lower()] = page = Page(self, entry, part)
+        return page
 
     def ensure(self, kind: str, name: str, empty: str) -> Node:
         """Its part of this kind. `empty` is a new one's XML, with {} for the namespace."""
@@ -188,7 +202,8 @@ class Page:
 
     def formulas(self) -> Iterator[tuple[Node, str]]:
         """Each formula's element and text. One that was filled is stored only in its first cell."""
-        if "root" not in vars(self) and not re.search(rb"[<:]f[ >/]", self._bytes()):
+        is_parsed = "root" in vars(self)
+        if not is_parsed and not re.search(rb"[<:]f[ >/]", self.book.package.read(self.part)):
             return
         shared: dict[str, tuple[str, int, int]] = {}
         for node in self.data.iter("{*}f"):
@@ -198,9 +213,6 @@ class Page:
                 first, top, left = shared.setdefault(node.get("si"), (text, row, column))
                 text = text or filled(first, row - top, column - left)
             yield node, text
-
-    def _bytes(self) -> bytes:
-        return self.book.package.read(self.part)
 
     def unshare(self, groups: set[str] | None = None) -> None:
         for node, text in list(self.formulas()):
@@ -220,6 +232,10 @@ class Page:
         if not text or kind in ("str", "d"):
             return str(text) if text is not None and kind in ("str", "d") else None
         return Error(text) if kind == "e" else text in TRUE if kind == "b" else float(text)
+
+
+def serial(date: datetime, is_1904: bool) -> float:
+    return float(to_excel(date, MAC_EPOCH if is_1904 else WINDOWS_EPOCH))
 
 
 def store(cell: Node, value: Value) -> None:

@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Container
-from datetime import datetime
 
 from openpyxl.styles.numbers import is_date_format
-from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, to_excel
 
 from mini_agent.editing.sheets import boxes, reach
-from mini_agent.editing.sheets.book import SHEET_ORDER, Page, Value, store
+from mini_agent.editing.sheets.book import SHEET_ORDER, Page, Value, serial, store
 from mini_agent.editing.sheets.boxes import Box
 from mini_agent.editing.sheets.styles import Styles
 from mini_agent.errors import UserError
@@ -120,7 +118,7 @@ def _is_used(page: Page, name: str) -> bool:
 
 
 def checked(page: Page, formula: str, box: Box) -> str:
-    text = formulas.stored(table.clean(formula))
+    text = formulas.stored(formula)
     for token in references.TOKEN.finditer(text):
         for name in filter(None, references.sheet_name(token).split(":")):
             if "[" not in name:
@@ -167,12 +165,8 @@ def _set_value(page: Page, styles: Styles, cell: Node, value: str | float | None
     if (date := display.as_date(value)) and (format := styles.format_of(cell)) != "@":
         if not is_date_format(format):
             styles.apply(cell, format=table.date_format(date))
-        value = _serial(date, page.book.is_1904)
+        value = serial(date, page.book.is_1904)
     store(cell, xlsx.cell_text(value) or None if isinstance(value, str) else value)
-
-
-def _serial(date: datetime, is_1904: bool) -> float:
-    return float(to_excel(date, MAC_EPOCH if is_1904 else WINDOWS_EPOCH))
 
 
 def _make_way(page: Page, box: Box) -> None:
@@ -183,9 +177,8 @@ def _make_way(page: Page, box: Box) -> None:
     for node in page.data.xpath("*/*/*[@ref]"):
         block = boxes.of(node.get("ref"))
         if node.get("t") == "shared":
-            groups |= (
-                {node.get("si")} if box.holds(*boxes.place_of(node.getparent().get("r"))) else set()
-            )
+            if box.holds(*boxes.place_of(node.getparent().get("r"))):
+                groups.add(node.get("si"))
         elif box.holds(*block[:2]):
             page.forget(block)
             page.book.touch(page, block)
@@ -206,7 +199,7 @@ def copy_look(page: Page, box: Box, source: Page, like: Box) -> None:
     for column in range(box.left, box.right + 1):
         width = source.column(like.left + (column - box.left) % like.width).get("width")
         if width and not page.column(column):
-            set_column(page, column, {"width": width, "customWidth": "1"})
+            set_width(page, column, width)
 
 
 def copy_row_look(page: Page, source: int, rows: range) -> None:
@@ -220,13 +213,13 @@ def copy_row_look(page: Page, source: int, rows: range) -> None:
             page.cell(row, column).set("s", look)
 
 
-def set_column(page: Page, column: int, attributes: dict[str, str]) -> None:
+def set_width(page: Page, column: int, width: str) -> None:
     """One entry may cover several columns, and is then split."""
     entries, number = only(page.root, "cols", SHEET_ORDER), column + 1
     old = page.column(column) or {"min": str(number), "max": str(number)}
     others = [dict(each.attrib) for each in entries if dict(each.attrib) != old]
     parts = [old | {"max": str(number - 1)}, old | {"min": str(number + 1)}]
-    parts.append(old | attributes | {"min": str(number), "max": str(number)})
+    parts.append(old | {"width": width, "customWidth": "1", "min": str(number), "max": str(number)})
     entries.clear()
     for each in sorted(others + parts, key=lambda each: int(each["min"])):
         if int(each["min"]) <= int(each["max"]):

@@ -89,11 +89,8 @@ def create(page: Page, areas: list[Box], kind: str, title: str, format: str) -> 
     columns = [
         box._replace(left=n, right=n) for box in areas for n in range(box.left, box.right + 1)
     ]
-    if (
-        len(columns) < 2
-        or {box.height for box in areas} != {areas[0].height}
-        or areas[0].height < 2
-    ):
+    height = areas[0].height
+    if len(columns) < 2 or height < 2 or any(box.height != height for box in areas):
         raise UserError('A chart needs labels and figures under a header, as in "A1:A7,D1:D7".')
     if kind == "pie" and len(columns) > 2:
         raise UserError('A pie shows one column of figures. Name only that: "A1:A7,D1:D7".')
@@ -129,18 +126,7 @@ def _keep_its_size(anchor: Node) -> None:
 def _scratch(sheet: str, columns: list[Box], kind: str, title: str, format: str, top: int) -> bytes:
     """A workbook with nothing but the chart, for its XML."""
     with Workbook(data := io.BytesIO(), {"in_memory": True}) as book:
-        chart, (labels, *series) = book.add_chart({"type": kind}), columns
-        for position, box in enumerate(series):
-            chart.add_series(
-                {
-                    "name": [sheet, box.top, box.left],
-                    "categories": [sheet, labels.top + 1, *labels[1:]],
-                    "values": [sheet, box.top + 1, *box[1:]],
-                    **xlsx.series_look(kind, position),
-                }
-            )
-        xlsx.set_axes(chart, kind, format or "General")
         text = re.sub("^=", "\u200b=", table.clean(title))  # or it is taken for a reference
-        chart.set_title({"name": text, "name_font": {"size": 12}} if title else {"none": True})
+        chart = xlsx.add_chart(book, kind, sheet, columns, format or "General", text)
         book.add_worksheet(sheet).insert_chart(top, 0, chart)
     return data.getvalue()

@@ -12,26 +12,23 @@ from datetime import datetime
 from functools import cache
 from typing import Any, NamedTuple
 from unittest.mock import patch
-from xml.sax.saxutils import escape, quoteattr
-from zipfile import ZipFile
+from xml.sax.saxutils import escape
 
-from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_ISO8601, to_excel
+from openpyxl.utils.datetime import from_ISO8601
+from xlsxwriter import Workbook
 
 from mini_agent.editing.sheets import boxes, reach, spills, totals
-from mini_agent.editing.sheets.book import Book, Error, Page, Value
+from mini_agent.editing.sheets.book import Book, Error, Page, Value, serial
 from mini_agent.editing.sheets.boxes import Box
 from mini_agent.editing.sheets.reach import Formula
-from mini_agent.readers.package import TYPES, Node
+from mini_agent.readers.package import Node, add
 from mini_agent.readers.references import LIMITS
 from mini_agent.readers.sheets import address
 from mini_agent.writers import calls
 from mini_agent.writers.formulas import TOKEN
 
 UNSET = -7.654321e-277  # the library leaves a formula's old value if it cannot calculate it
-MAIN = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
-LINKS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
-PACKAGE = "http://schemas.openxmlformats.org/package/2006"
-CONTENT = "application/vnd.openxmlformats-officedocument.spreadsheetml"
+UNUSED_SHEET = "A workbook must have a sheet"
 # What the scratch workbook lacks: other files, pivot tables, and the formulas of its inputs.
 UNSEEN = re.compile(
     r"\[\d+\]|\b(?:ANCHORARRAY|GETPIVOTDATA|ISFORMULA|FORMULATEXT|PHONETIC|SHEETS?)\("
@@ -57,10 +54,11 @@ def calculate(book: Book, wanted: list[Formula]) -> dict[Node, Result]:
     texts = _affordable({each: shared.shared(each) for each in wanted if _is_within_reach(each)})
     for formula, text in texts.items():
         sheets[formula.page][formula.fills[:2]] = _formula(formula, text)
-    named = {page.name: _rows(sheets[page], _hidden(page, sheets)) for page in book.pages.values()}
+    scratch = _blank(book, wanted)
+    for page in book.pages.values():
+        scratch.add_page(page.name, _rows(sheets[page], _hidden(page, sheets)))
     extra = {(row, 0): f"><f>{escape(text)}</f>" for row, text in shared.formulas().items()}
-    named[totals.SHEET_NAME] = _rows(extra, set())
-    scratch = Book(_workbook(named, book.is_1904, _names(book, wanted)))
+    scratch.add_page(totals.SHEET_NAME, _rows(extra, set()))
     spills.metadata(scratch)
     try:
         with _library().Workbook.load(scratch.package.saved()) as workbook:
@@ -137,7 +135,6 @@ def _inputs(book: Book, wanted: list[Formula]) -> dict[Page, Cells]:
     ranges = {each for formula in wanted for each in formula.reads}
     is_anywhere = any(reach.ANYWHERE.search(each.text) for each in wanted)
     sheets = defaultdict[Page, Cells](dict)
-    epoch = MAC_EPOCH if book.is_1904 else WINDOWS_EPOCH
     for page in book.pages.values():
         own = [Box(0, 0, *LIMITS)] if is_anywhere else [box for p, box in ranges if p is page]
         if len(own) > 20:  # one pass over all that they span is quicker
@@ -145,8 +142,8 @@ def _inputs(book: Book, wanted: list[Formula]) -> dict[Page, Cells]:
             own = [Box(min(tops), min(lefts), max(bottoms), max(rights))]
         for row, column, cell in (each for box in own for each in page.within(box)):
             if (value := page.value(cell)) is not None:
-                if cell.get("t") == "d":
-                    value = to_excel(from_ISO8601(value), epoch)
+                if cell.get("t") == "d" and value:
+                    value = serial(from_ISO8601(value), book.is_1904)
                 is_subtotal = re.search("SUBTOTAL|AGGREGATE", cell.findtext("{*}f") or "")
                 sheets[page][row, column] = _constant(value, bool(is_subtotal))
     return sheets
@@ -178,36 +175,17 @@ def _rows(cells: Cells, hidden: set[int]) -> str:
     )
 
 
-def _names(book: Book, wanted: list[Formula]) -> str:
-    """Only INDIRECT needs them. Elsewhere they are written out."""
-    if not any("INDIRECT(" in each.text for each in wanted):
-        return ""
-    return "".join(
-        f"<definedName name={quoteattr(name)}>{escape(text)}</definedName>"
-        for (scope, name), text in reach.Names(book).defined.items()
-        if not scope
-    )
-
-
-def _workbook(sheets: dict[str, str], is_1904: bool, names: str) -> bytes:
-    entries, links = "", ""
-    types = f'<Override PartName="/xl/workbook.xml" ContentType="{CONTENT}.sheet.main+xml"/>'
-    with ZipFile(data := io.BytesIO(), "w") as archive:
-        for n, (name, rows) in enumerate(sheets.items(), 1):
-            xml = f"<worksheet {MAIN}><sheetData>{rows}</sheetData></worksheet>"
-            archive.writestr(f"xl/worksheets/sheet{n}.xml", xml)
-            entries += f'<sheet name={quoteattr(name)} sheetId="{n}" r:id="s{n}"/>'
-            target = f'Type="{LINKS}/worksheet" Target="worksheets/sheet{n}.xml"'
-            links += f'<Relationship Id="s{n}" {target}/>'
-        book = f'<workbook {MAIN} xmlns:r="{LINKS}"><workbookPr date1904="{is_1904:d}"/>'
-        book += f"<sheets>{entries}</sheets><definedNames>{names}</definedNames></workbook>"
-        archive.writestr("xl/workbook.xml", book)
-        start = f'<Relationship Id="b" Type="{LINKS}/officeDocument" Target="xl/workbook.xml"/>'
-        for part, inside in {"_rels/.rels": start, "xl/_rels/workbook.xml.rels": links}.items():
-            index = f'<Relationships xmlns="{PACKAGE}/relationships">{inside}</Relationships>'
-            archive.writestr(part, index)
-        archive.writestr(TYPES, f'<Types xmlns="{PACKAGE}/content-types">{types}</Types>')
-    return data.getvalue()
+def _blank(book: Book, wanted: list[Formula]) -> Book:
+    """With the book's calendar. Only INDIRECT needs its names: elsewhere they are written out."""
+    with Workbook(data := io.BytesIO(), {"in_memory": True, "date_1904": book.is_1904}) as blank:
+        blank.add_worksheet(UNUSED_SHEET)
+    scratch = Book(data.getvalue())
+    if any("INDIRECT(" in each.text for each in wanted):
+        names = add(scratch.root, "definedNames", -1)
+        for (scope, name), text in reach.Names(book).defined.items():
+            if not scope:
+                add(names, "definedName", name=name).text = text
+    return scratch
 
 
 def _result(page: Page, formula: Formula) -> Result | None:

@@ -155,10 +155,8 @@ def _reanchor_rules(page: Page, move: Shift) -> None:
 def _shift_filters(owner: Node, move: Shift) -> None:
     for column in owner.findall("{*}autoFilter/{*}filterColumn"):
         box = boxes.of(column.getparent().get("ref"))
-        place, span = (
-            move.place(box.left + int(column.get("colId"))),
-            move.span(box.left, box.right),
-        )
+        place = move.place(box.left + int(column.get("colId")))
+        span = move.span(box.left, box.right)
         if place is None or not span:
             remove(column)
         else:
@@ -180,14 +178,10 @@ def _shift_cells(page: Page, move: Shift) -> None:
             else:
                 cell.set("r", address(new, place))
     del page.rows
+    rigid = replace(move, grows=False, opens=False)
     for node in page.data.xpath("*/*/*[@ref]"):
         for name in (each for each in ("ref", "r1", "r2") if node.get(each)):
-            node.set(
-                name,
-                moved_references.moved_ranges(
-                    node.get(name), replace(move, grows=False, opens=False)
-                ),
-            )
+            node.set(name, moved_references.moved_ranges(node.get(name), rigid))
 
 
 def _shift_layout(page: Page, move: Shift) -> None:

@@ -1,7 +1,5 @@
 """Carry out one step of an edit, and say what it did."""
 
-from lxml import etree
-
 from mini_agent.editing.sheets import (
     boxes,
     cell_values,
@@ -94,17 +92,14 @@ class Editor:
         return [f"{'Set' if step.rows else 'Formatted'} {box} in {page.name!r}.", *notes]
 
     def _set_where(self, page: Page, box: Box, rows: list[list[Cell]], step: Write) -> list[str]:
-        if len(rows) not in (
-            1,
-            (whole := cell_values.target(box, rows)).height,
-        ) or not whole.covers(box):
+        whole = cell_values.target(box, rows)
+        if len(rows) not in (1, whole.height) or not whole.covers(box):
             raise UserError(f"With `when`, give one row as wide as {box}, or all its rows.")
         outline = Outline(page)
         chosen = conditions.rows_where(page, whole, step.when or "")
         chosen = [row for row in chosen if outline.filled(row) and not outline.is_total(row)]
-        self.written.append(
-            (page, cell_values.fill(page, self.styles, whole, rows, chosen=set(chosen)))
-        )
+        cell_values.fill(page, self.styles, whole, rows, chosen=set(chosen))
+        self.written.append((page, whole))
         for row in chosen if step.like else ():
             self._copy_look(page, whole._replace(top=row, bottom=row), step.like or "")
         return [f"Set {_counted(chosen)} of {whole} in {page.name!r}."]
@@ -178,20 +173,12 @@ class Editor:
                 self.styles.apply(page.cell(*place), style, format)
         if width := styles.parsed(style).get("width"):
             for column in range(box.left, box.right + 1):
-                cell_values.set_column(page, column, {"width": width, "customWidth": "1"})
+                cell_values.set_width(page, column, width)
 
     def _new_sheet(self, step: Write) -> list[str]:
-        book, name, entries = self.book, step.range, self.book.root.find("{*}sheets")
-        xlsx.check_name(name, [each.get("name") for each in entries])
-        xml = f'<worksheet xmlns="{etree.QName(book.root).namespace}"><sheetData/></worksheet>'
-        part = book.package.create(
-            "xl/worksheets/sheet{}.xml", xml.encode(), "spreadsheetml.worksheet"
-        )
-        number = max(int(each.get("sheetId")) for each in entries) + 1
-        entry = add(entries, "sheet", name=name, sheetId=number)
-        key = book.package.link(book.part, part, f"{book.relations}/worksheet")
-        entry.set(f"{{{book.relations}}}id", key)
-        book.pages[name.lower()] = page = Page(book, entry, part)
+        name = step.range
+        xlsx.check_name(name, [each.get("name") for each in self.book.root.find("{*}sheets")])
+        page = self.book.add_page(name)
         self.sheet = name
         if step.rows and any(step.rows):
             self._lay_out(page, self.fill(page, Box(0, 0, 0, 0), step.rows), step)
@@ -207,8 +194,7 @@ class Editor:
             self.styles.apply(page.cell(0, place), HEADER + (" right" if column.numeric else ""))
             for row in range(1, box.height) if column.numeric else ():
                 self.styles.apply(page.cell(row, place), format=format or column.format)
-            width = str(xlsx.width_of(column))
-            cell_values.set_column(page, place, {"width": width, "customWidth": "1"})
+            cell_values.set_width(page, place, str(xlsx.width_of(column)))
         if format and any(column.numeric for column in columns):  # it was meant for those
             step = step.model_copy(update={"format": None})
         self._dress(page, box, step)

@@ -39,7 +39,7 @@ def fit(book: Book) -> None:
 def _widen(page: Page, column: int, needed: float) -> None:
     own, usual = page.column(column), page.root.xpath("*/@defaultColWidth") or [DEFAULT]
     if own.get("hidden") not in TRUE and needed > float(own.get("width", usual[0])):
-        cell_values.set_column(page, column, {"width": f"{needed + 1:.1f}", "customWidth": "1"})
+        cell_values.set_width(page, column, f"{needed + 1:.1f}")
 
 
 def _length(value: float, format: str) -> float:

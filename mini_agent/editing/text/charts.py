@@ -2,8 +2,7 @@
 
 from copy import deepcopy
 
-from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, to_excel
-
+from mini_agent.editing.sheets.book import serial
 from mini_agent.editing.text import chart_data, nodes, tables
 from mini_agent.editing.text.files import File, Story
 from mini_agent.errors import UserError
@@ -99,7 +98,7 @@ def _labels(root: Node, labels: list[Cell]) -> list[Cell]:
     was_numeric = root.find(".//{*}cat/{*}numRef") is not None or nodes.every(root, "xVal")
     if (is_dated or was_numeric) and all(dates := [as_date(label) for label in labels]):
         is_1904 = nodes.attribute(root.find("{*}date1904"), "val") in ("1", "true")
-        return [float(to_excel(date, MAC_EPOCH if is_1904 else WINDOWS_EPOCH)) for date in dates]
+        return [serial(date, is_1904) for date in dates if date]
     if is_dated and not are_numbers:
         raise UserError("This chart's axis has dates. Give the first column like 2026-11-01.")
     return labels if are_numbers and was_numeric else [show(label) for label in labels]

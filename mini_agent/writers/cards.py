@@ -7,7 +7,7 @@ from pptx.enum.dml import MSO_THEME_COLOR
 from pptx.enum.text import MSO_ANCHOR
 from pptx.util import Pt
 
-from mini_agent.writers import house_style, layouts, table
+from mini_agent.writers import house_style, inks, layouts, table
 from mini_agent.writers.text_sizes import LINE, SIZES, Box, Type
 
 _DIGITS = r"\d+(?:,\d{3})*(?:\.\d+)?"
@@ -44,14 +44,14 @@ def draw(page: Any, bullets: list[str], cards: Cards) -> None:
             shape.fill.fore_color.theme_color = MSO_THEME_COLOR.TEXT_2
             shape.text_frame.vertical_anchor = MSO_ANCHOR.TOP
             shape.text_frame.margin_top = Pt(HEADROOM)
-            _add(paragraph, lead[1], cards.figure_size, MSO_THEME_COLOR.ACCENT_2, bold=True)
-            _add(paragraph, "\n" + lead[2], cards.size, MSO_THEME_COLOR.BACKGROUND_1)
+            inks.add_runs(paragraph, lead[1], cards.figure_size, inks.themed("accent2"), bold=True)
+            inks.add_runs(paragraph, "\n" + lead[2], cards.size, inks.themed("bg1"), bold=False)
         else:
             for index, part in enumerate(FIGURE.split(bullet)):
                 if index % 2:
-                    _add(paragraph, part, cards.size, MSO_THEME_COLOR.ACCENT_1, bold=True)
+                    inks.add_runs(paragraph, part, cards.size, inks.themed("accent1"), bold=True)
                 else:
-                    _add(paragraph, part, cards.size, MSO_THEME_COLOR.TEXT_1)
+                    inks.add_runs(paragraph, part, cards.size, inks.TEXT, bold=False)
 
 
 def _side_by_side(bullets: list[str], area: Box) -> Cards | None:
@@ -83,10 +83,3 @@ def _breadth(figure: str) -> float:
 
 def _common_size(texts: list[str], box: Box) -> float:
     return min(TEXT.fit(text, box, LEAST_TEXT) or 0 for text in texts)
-
-
-def _add(paragraph: Any, text: str, size: float, colour: Any, bold: bool = False) -> None:
-    known = len(paragraph.runs)
-    paragraph._p.append_text(text)
-    for run in paragraph.runs[known:]:
-        run.font.size, run.font.bold, run.font.color.theme_color = Pt(size), bold, colour

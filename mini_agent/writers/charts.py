@@ -7,12 +7,10 @@ from pptx.enum.chart import XL_CHART_TYPE, XL_LABEL_POSITION, XL_LEGEND_POSITION
 from pptx.enum.chart import XL_TICK_LABEL_POSITION as TICK_LABELS
 from pptx.enum.chart import XL_TICK_MARK as TICKS
 from pptx.enum.dml import MSO_THEME_COLOR
-from pptx.oxml import parse_xml
-from pptx.oxml.ns import nsdecls
 from pptx.util import Pt
 
 from mini_agent.errors import UserError
-from mini_agent.writers import table, xlsx
+from mini_agent.writers import inks, table, xlsx
 from mini_agent.writers.content import Cell, Sheet
 from mini_agent.writers.table import Column
 from mini_agent.writers.text_sizes import CHARACTER, Box
@@ -28,7 +26,6 @@ LABEL_POSITION = {"line": XL_LABEL_POSITION.ABOVE}
 MAX_BARS, GAP = 40, 0.6  # the gap between groups, as a part of one bar
 ACROSS, DOWN = 0.92, 0.75  # the parts of a chart that are left for its bars
 LEAST_SIZE = 8
-TEXT = '<a:schemeClr val="tx1"/>'
 
 
 def data(kind: str, columns: list[Column]) -> tuple[CategoryChartData, bytes]:
@@ -50,7 +47,7 @@ def data(kind: str, columns: list[Column]) -> tuple[CategoryChartData, bytes]:
 
 
 def style(
-    chart: Any, kind: str, columns: list[Column], box: Box, size: int, ink: str = TEXT
+    chart: Any, kind: str, columns: list[Column], box: Box, size: int, ink: str = inks.TEXT
 ) -> None:
     """Theme colours, and each value on its bar if there is room. `ink` is the text's colour."""
     series = list(table.chart_series(columns, kind).values())
@@ -123,4 +120,4 @@ def _grey(line: Any) -> None:
 
 def _set_font(font: Any, size: int, ink: str) -> None:
     font.size = Pt(size)
-    font._rPr.insert(0, parse_xml(f"<a:solidFill {nsdecls('a')}>{ink}</a:solidFill>"))
+    font._rPr.insert(0, inks.fill(ink))

@@ -4,13 +4,13 @@ import re
 from typing import Any
 
 from pptx import Presentation
+from pptx.enum.dml import MSO_THEME_COLOR
 from pptx.enum.shapes import PP_PLACEHOLDER
 from pptx.opc.constants import RELATIONSHIP_TYPE
-from pptx.oxml import parse_xml
-from pptx.oxml.ns import nsdecls
 from pptx.util import Pt
 
 from mini_agent.writers import table, templates
+from mini_agent.writers.inks import element, fill, themed
 from mini_agent.writers.layouts import place
 from mini_agent.writers.text_sizes import Box
 
@@ -57,7 +57,8 @@ def _style_master(master: Any) -> None:
 
 def _style_cover(layout: Any) -> None:
     layout.element.set("showMasterSp", "0")
-    layout.element.cSld.insert(0, _xml("p:bg", f"<p:bgPr>{_fill('tx2')}<a:effectLst/></p:bgPr>"))
+    layout.background.fill.solid()
+    layout.background.fill.fore_color.theme_color = MSO_THEME_COLOR.TEXT_2
     title, subtitle, *_ = layout.placeholders
     place(title, COVER_TITLE)
     place(subtitle, SUBTITLE)
@@ -82,7 +83,8 @@ def _style_cards(layout: Any) -> None:
         )
         card = layout.shapes[-1]
         place(card, box)
-        card.element.spPr.extend([_outline("rect"), _xml("a:solidFill", _colour("bg2"))])
+        card.element.spPr.append(element("a:prstGeom", "<a:avLst/>", prst="rect"))
+        card.element.spPr.append(fill(themed("bg2")))
         card.text_frame.text = "One point"
         card.text_frame.margin_left = card.text_frame.margin_right = Pt(PADDING)
         card.element.txBody.bodyPr.set("anchor", "ctr")
@@ -105,10 +107,11 @@ def columns(count: int, area: Box) -> list[Box]:
 def _set_text(
     shape: Any, size: int, colour: str, bold: bool = False, bulleted: bool = False
 ) -> None:
-    bullet = f"<a:buClr>{_colour('accent2')}</a:buClr>" if bulleted else "<a:buNone/>"
+    bullet = f"<a:buClr>{themed('accent2')}</a:buClr>" if bulleted else "<a:buNone/>"
     space = f'<a:spcBef><a:spcPts val="{1200 * bulleted}"/></a:spcBef>'
-    font = f'<a:defRPr sz="{size * 100}" b="{bold:d}">{_fill(colour)}</a:defRPr>'
-    level = _xml("a:lvl1pPr", space + bullet + font)
+    level = element("a:lvl1pPr", space + bullet)
+    level.append(font := element("a:defRPr", sz=str(size * 100), b=f"{bold:d}"))
+    font.append(fill(themed(colour)))
     level.attrib.update({"algn": "l"} | ({} if bulleted else {"marL": "0", "indent": "0"}))
     shape.element.txBody.find("{*}lstStyle")[:] = [level]
 
@@ -118,22 +121,4 @@ def _decorate(owner: Any, form: str, box: Box, colour: str) -> None:
     shape = tree.add_autoshape(tree.max_shape_id + 1, "Decoration", form, *map(Pt, box))
     shape.flipH = True
     shape.remove(shape.find("{*}style"))
-    shape.spPr.append(_xml("a:solidFill", _colour(colour)))
-
-
-def _outline(form: str) -> Any:
-    outline = _xml("a:prstGeom", "<a:avLst/>")
-    outline.set("prst", form)
-    return outline
-
-
-def _colour(name: str) -> str:
-    return f'<a:schemeClr val="{name}"/>'
-
-
-def _fill(name: str) -> str:
-    return f"<a:solidFill>{_colour(name)}</a:solidFill>"
-
-
-def _xml(tag: str, inside: str) -> Any:
-    return parse_xml(f"<{tag} {nsdecls('a', 'p')}>{inside}</{tag}>")
+    shape.spPr.append(fill(themed(colour)))

@@ -9,10 +9,11 @@ from lxml import etree
 from pptx.enum.shapes import PP_PLACEHOLDER
 from pptx.opc.constants import RELATIONSHIP_TYPE
 from pptx.oxml import parse_xml
-from pptx.oxml.ns import namespaces, nsdecls
+from pptx.oxml.ns import namespaces
 from pptx.util import Pt
 
 from mini_agent.errors import UserError
+from mini_agent.writers import inks
 from mini_agent.writers.text_sizes import Box, Type
 
 TITLES, BODIES, MARGINS = ("title", "ctrTitle"), ("obj", "body"), ("dt", "ftr", "sldNum")
@@ -91,11 +92,12 @@ class Layouts:
             if kind_of(source) == "ftr" and text != shape.text_frame.text:
                 shape.text_frame.text = text
 
-    def is_accent_light(self) -> bool:
+    def ink_on_accent(self) -> str:
         theme = self.content.slide_master.part.part_related_by(RELATIONSHIP_TYPE.THEME).blob
         found = re.search(rb'accent1>\s*<[^>]*"([0-9A-Fa-f]{6})"', theme)
         red, green, blue = bytes.fromhex(found[1].decode()) if found else bytes(3)
-        return 0.3 * red + 0.59 * green + 0.11 * blue > 150
+        is_light = 0.3 * red + 0.59 * green + 0.11 * blue > 150
+        return f'<a:srgbClr val="{"000000" if is_light else "FFFFFF"}"/>'
 
 
 def kind_of(shape: Any) -> str:
@@ -155,7 +157,7 @@ def type_of(shape: Any) -> Type:
 def ink_of(shape: Any) -> str:
     """The colour of a placeholder's text, as XML. It is known to show on that background."""
     colour = _inherited(_levels(shape), "a:defRPr/a:solidFill/*")
-    return '<a:schemeClr val="tx1"/>' if colour is None else str(etree.tostring(colour).decode())
+    return inks.TEXT if colour is None else str(etree.tostring(colour).decode())
 
 
 def _add_title_and_body(layout: Any, page: Box) -> None:
@@ -173,8 +175,8 @@ def _add_title_and_body(layout: Any, page: Box) -> None:
         shape = tree.add_placeholder(tree.max_shape_id + 1, name, kind, "horz", "full", index)
         shape.x, shape.y = Pt(left), Pt(page.height * top)
         shape.cx, shape.cy = Pt(width), Pt(page.height * height)
-        level = f'<a:lvl1pPr {nsdecls("a")}><a:defRPr sz="{size * 100}"/></a:lvl1pPr>'
-        shape.txBody.find("{*}lstStyle").append(parse_xml(level))
+        level = inks.element("a:lvl1pPr", f'<a:defRPr sz="{size * 100}"/>')
+        shape.txBody.find("{*}lstStyle").append(level)
 
 
 def _count_large(layout: Any, page: Box) -> int:

@@ -10,6 +10,7 @@ from pptx.util import Pt
 from mini_agent.errors import UserError, prefixed
 from mini_agent.writers import cards, charts, house_style, layouts, slide_tables, table, templates
 from mini_agent.writers.content import Slide
+from mini_agent.writers.inks import add_runs
 from mini_agent.writers.table import Column
 from mini_agent.writers.text_sizes import ENDS, Box, Type, paginate
 
@@ -115,9 +116,9 @@ class _Writer:
         for index, bullet in enumerate(bullets):
             paragraph = frame.add_paragraph() if index else frame.paragraphs[0]
             if body:
-                _write(paragraph, bullet, None if size == self.body.size else size)
+                add_runs(paragraph, bullet, None if size == self.body.size else size)
             else:
-                _write(paragraph, bullet, size, self.ink)
+                add_runs(paragraph, bullet, size, self.ink)
 
     def add_data(self, slide: Slide, bullets: list[str]) -> None:
         columns, area = table.columns_of(slide), self.area(slide)
@@ -146,7 +147,7 @@ class _Writer:
         charts.style(chart, kind, columns, box, CHART_SIZE if is_roomy else 12, self.ink)
 
     def add_tables(self, page: Any, slide: Slide, columns: list[Column], box: Box) -> None:
-        look = slide_tables.Look(self.layouts.table_style, self.ink, self.layouts.is_accent_light())
+        look = slide_tables.Look(self.layouts.table_style, self.ink, self.layouts.ink_on_accent())
         grid, area = slide_tables.Grid(columns, slide.total, box), self.area(slide)
         header, *heights = grid.heights
         for number, part in enumerate(paginate(heights, box.height - header, area.height - header)):
@@ -160,12 +161,12 @@ def _fit(placeholder: Any, text: str) -> None:
     type = layouts.type_of(placeholder)
     size = _size(text := table.clean(text), layouts.box_of(placeholder), type, LEAST_TITLE)
     placeholder.text_frame.word_wrap = True
-    _write(placeholder.text_frame.paragraphs[0], text, None if size == type.size else size)
+    add_runs(placeholder.text_frame.paragraphs[0], text, None if size == type.size else size)
 
 
 def _add_text(page: Any, text: str, box: Box, type: Type, ink: str) -> Any:
     shape, text = _text_box(page, box), table.clean(text)
-    _write(shape.text_frame.paragraphs[0], text, _size(text, box, type, least=10), ink)
+    add_runs(shape.text_frame.paragraphs[0], text, _size(text, box, type, least=10), ink)
     return shape
 
 
@@ -179,12 +180,3 @@ def _size(text: str, box: Box, type: Type, least: float) -> float:
     if size := type.fit(text, box, least):
         return size
     raise UserError(f"The title or note {text[:20]!r}... is too long. Move some into bullets.")
-
-
-def _write(paragraph: Any, text: str, size: float | None, ink: str | None = None) -> None:
-    paragraph.text = text
-    for run in paragraph.runs:
-        if size:
-            run.font.size = Pt(size)
-        if ink:
-            run.font._rPr.append(slide_tables.fill(ink))

@@ -3,26 +3,23 @@
 from typing import Any, NamedTuple
 
 from pptx.enum.text import MSO_ANCHOR, PP_ALIGN
-from pptx.oxml import parse_xml
-from pptx.oxml.ns import nsdecls
 from pptx.util import Pt
 
 from mini_agent.errors import UserError
-from mini_agent.writers import table
+from mini_agent.writers import inks, table
 from mini_agent.writers.table import Column
 from mini_agent.writers.text_sizes import CHARACTER, ENDS, SIDES, Box, Type
 
 SIZES, LONG_TABLE_SIZE, ROOMY_ROW = (20, 18, 16, 14, 12, 10), 12, 60
 NO_STYLE = "{2D5ABB26-0587-4C30-8999-92F81FD0307C}"
-ACCENT = '<a:schemeClr val="accent1"/>'
+ACCENT = inks.themed("accent1")
 FAINT = '<a:schemeClr val="accent1"><a:alpha val="{}000"/></a:schemeClr>'
-BLACK, WHITE = '<a:srgbClr val="000000"/>', '<a:srgbClr val="FFFFFF"/>'
 
 
 class Look(NamedTuple):
     style: str | None  # the template's own table style, which then does all the colouring
     ink: str
-    is_accent_light: bool
+    header_ink: str
 
 
 class Grid:
@@ -60,34 +57,23 @@ class Grid:
             height = self.heights[index]
             line.height = Pt(max(height, min(height + spare, ROOMY_ROW)))
             for cell, text, column in zip(line.cells, self.rows[index], self.columns, strict=True):
-                _write(cell, text, self.size, column.numeric and column is not self.columns[0])
-                if not look.style:
-                    _paint(cell, look, is_header=index == 0, is_total=index == last)
+                cell.vertical_anchor = MSO_ANCHOR.MIDDLE
+                paragraph = cell.text_frame.paragraphs[0]
+                is_right = column.numeric and column is not self.columns[0]
+                paragraph.alignment = PP_ALIGN.RIGHT if is_right else PP_ALIGN.LEFT
+                if look.style:
+                    inks.add_runs(paragraph, text, self.size)
+                else:
+                    ink = look.ink if index else look.header_ink
+                    inks.add_runs(paragraph, text, self.size, ink, bold=index in (0, last))
+                    _paint(cell, is_header=index == 0, is_total=index == last)
+                if not text:  # an empty cell would keep the default size, and stretch its row
+                    paragraph._p.get_or_add_endParaRPr().sz = Pt(self.size).centipoints
 
 
-def _write(cell: Any, text: str, size: int, is_right: bool) -> None:
-    cell.vertical_anchor = MSO_ANCHOR.MIDDLE
-    paragraph = cell.text_frame.paragraphs[0]
-    paragraph.text = text
-    paragraph.alignment = PP_ALIGN.RIGHT if is_right else PP_ALIGN.LEFT
-    if not text:  # an empty cell would keep the default size, and stretch its row
-        paragraph._p.get_or_add_endParaRPr().sz = Pt(size).centipoints
-    for run in paragraph.runs:
-        run.font.size = Pt(size)
-
-
-def _paint(cell: Any, look: Look, is_header: bool, is_total: bool) -> None:
-    ink = (BLACK if look.is_accent_light else WHITE) if is_header else look.ink
-    for run in cell.text_frame.paragraphs[0].runs:
-        run.font.bold = is_header or is_total
-        run.font._rPr.append(fill(ink))
+def _paint(cell: Any, is_header: bool, is_total: bool) -> None:
     properties = cell._tc.get_or_add_tcPr()
     for side in "LRTB":
-        properties.append(edge := parse_xml(f'<a:ln{side} {nsdecls("a")} w="9525"/>'))
-        edge.append(fill(FAINT.format(35) if side in "TB" else None))
-    properties.append(fill(ACCENT if is_header else FAINT.format(12) if is_total else None))
-
-
-def fill(colour: str | None) -> Any:
-    tag = "solidFill" if colour else "noFill"
-    return parse_xml(f"<a:{tag} {nsdecls('a')}>{colour or ''}</a:{tag}>")
+        properties.append(edge := inks.element(f"a:ln{side}", w="9525"))
+        edge.append(inks.fill(FAINT.format(35) if side in "TB" else None))
+    properties.append(inks.fill(ACCENT if is_header else FAINT.format(12) if is_total else None))

@@ -12,7 +12,6 @@ from pypdf.generic import (
     FloatObject,
     NameObject,
 )
-from reportlab.pdfbase.pdfmetrics import stringWidth
 from reportlab.pdfgen.canvas import Canvas
 
 from mini_agent.editing.text import fields
@@ -69,9 +68,16 @@ def _colour(parts: Any) -> tuple[float, ...]:
     return numbers * 3 if len(numbers) == 1 else numbers
 
 
+class _FormLettering(Lettering):
+    def runs(self, text: str, is_bold: bool = False) -> list[tuple[str, str]]:
+        """Helvetica is what most forms use, and it need not be embedded."""
+        is_western = text.isprintable() and len(text.encode("cp1252", "ignore")) == len(text)
+        return [("Helvetica", text)] if is_western else super().runs(text, is_bold)
+
+
 class _Painter:
     def __init__(self, canvas: Canvas, settings: Entry) -> None:
-        self.canvas, self.settings, self.lettering = canvas, settings, Lettering()
+        self.canvas, self.settings, self.lettering = canvas, settings, _FormLettering()
         self.cut_off: list[str] = []  # the fields whose text does not fit
 
     def paint(self, field: Field, widget: Entry, text: str) -> None:
@@ -91,11 +97,7 @@ class _Painter:
                 self._write(character, points, (index + 0.5) * width / boxes, middle, 0.5)
         else:
             share = int(inherited(widget, "/Q", inherited(self.settings, "/Q", 0))) / 2
-            top = (
-                min(height - PADDING - points * 0.85, height)
-                if field.has(fields.MULTILINE)
-                else middle
-            )
+            top = height - PADDING - points * 0.85 if field.has(fields.MULTILINE) else middle
             for index, line in enumerate(lines):
                 x = PADDING + (width - 2 * PADDING) * share
                 self._write(line, points, x, max(top, middle) - index * points * LEADING, share)
@@ -120,11 +122,9 @@ class _Painter:
         while True:
             is_wrapped = field.has(fields.MULTILINE)
             lines = self._wrapped(text, points, room) if is_wrapped else [text.replace("\n", " ")]
-            is_wide = any(self._width(line.rstrip(), points) > room for line in lines)
-            if (
-                not is_wide
-                and points * (1 + (len(lines) - 1) * LEADING) + PADDING * (len(lines) > 1) <= height
-            ):
+            is_wide = any(self.lettering.width(line.rstrip(), points) > room for line in lines)
+            needed = points * (1 + (len(lines) - 1) * LEADING) + PADDING * (len(lines) > 1)
+            if not is_wide and needed <= height:
                 return lines, points
             if points <= LEAST_SIZE:
                 self.cut_off.append(field.name)
@@ -136,23 +136,15 @@ class _Painter:
         for paragraph in text.split("\n"):
             lines.append("")
             for word in re.findall(r"[^\s\u2e80-\uffef]+ *|.", paragraph):
-                if lines[-1] and self._width(lines[-1] + word.rstrip(), points) > room:
+                if lines[-1] and self.lettering.width(lines[-1] + word.rstrip(), points) > room:
                     lines.append("")
                 lines[-1] += word
         return lines
 
-    def _runs(self, text: str) -> list[tuple[str, str]]:
-        """Helvetica is what most forms use, and it need not be embedded."""
-        is_western = text.isprintable() and len(text.encode("cp1252", "ignore")) == len(text)
-        return [("Helvetica", text)] if is_western else self.lettering.runs(text)
-
-    def _width(self, text: str, points: float) -> float:
-        return float(sum(stringWidth(run, font, points) for font, run in self._runs(text)))
-
     def _write(self, text: str, points: float, x: float, y: float, share: float) -> None:
         """`share` of the text is to the left of x."""
-        line = self.canvas.beginText(x - self._width(text.rstrip(), points) * share, y)
-        for font, run in self._runs(text):
+        line = self.canvas.beginText(x - self.lettering.width(text.rstrip(), points) * share, y)
+        for font, run in self.lettering.runs(text):
             line.setFont(font, points)
             line.textOut(run)
         self.canvas.drawText(line)

@@ -17,7 +17,9 @@ def add(file: File, match: Match, text: str) -> None:
     if is_boxed or match.story.kind not in ("body", "footnotes", "endnotes"):
         place = "a text box or a shape" if is_boxed else file.place(match.story)
         raise UserError(f"Word allows no comment in {place}. Put it on words in the body.")
-    comments = _comments(file)
+    empty = f'<w:comments xmlns:w="{etree.QName(file.root).namespace}"/>'
+    kind, name = f"{file.relations}/comments", "word/comments.xml"
+    comments = file.package.ensure(file.part, kind, name, empty, "wordprocessingml.comments")
     comments.append(comment := file.pen.signed(comments, "comment"))
     for line in text.split("\n"):
         comment.append(paragraph := nodes.make(comment, "p"))
@@ -39,9 +41,3 @@ def _outermost(run: Node) -> Node:
     while run.getparent() is not nodes.above(run, "p"):
         run = run.getparent()
     return run
-
-
-def _comments(file: File) -> Node:
-    empty = f'<w:comments xmlns:w="{etree.QName(file.root).namespace}"/>'
-    kind, name = f"{file.relations}/comments", "word/comments.xml"
-    return file.package.ensure(file.part, kind, name, empty, "wordprocessingml.comments")

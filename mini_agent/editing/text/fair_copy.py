@@ -1,5 +1,7 @@
 """A Word file or deck as its reader should get it: with no comments, hidden text or revisions."""
 
+from lxml import etree
+
 from mini_agent.editing.text import nodes, runs, slides
 from mini_agent.editing.text.files import File
 from mini_agent.editing.text.nodes import attribute, drop, every
@@ -53,10 +55,7 @@ def _accept(root: Node) -> None:
         elif name_of(holder) == "rPr" and name_of(holder.getparent()) == "pPr":
             joined.append(holder.getparent().getparent())
         drop(mark)
-    for mark in every(root, "ins", "moveTo"):
-        for child in list(mark):
-            mark.addprevious(child)
-        drop(mark)
+    etree.strip_tags(root, "{*}ins", "{*}moveTo")
     for paragraph in joined:
         _join_to_next(paragraph)
 

@@ -16,13 +16,15 @@ READ_ONLY, MULTILINE, RADIO, BUTTON, EDITABLE, MULTIPLE, COMB = (
 REACH = 150  # points: how far from its field a label may be printed
 
 
-def inherited(entry: Entry, key: str, default: Any = None) -> Any:
+def _lineage(entry: Entry) -> Iterator[Entry]:
     for _ in range(32):  # a damaged file's parents may go round in a circle
-        if key in entry:
-            return entry[key]
-        if not hasattr(entry := entry.get("/Parent", 0) and entry["/Parent"], "get"):
-            break
-    return default
+        yield entry
+        if "/Parent" not in entry or not hasattr(entry := entry["/Parent"], "get"):
+            return
+
+
+def inherited(entry: Entry, key: str, default: Any = None) -> Any:
+    return next((each[key] for each in _lineage(entry) if key in each), default)
 
 
 @dataclass
@@ -79,23 +81,14 @@ def fields_of(writer: PdfWriter, data: bytes) -> list[Field]:
         phrases = list(_phrases(printed[number])) if widgets else []
         for widget in widgets:
             entry = widget if "/T" in widget or "/Parent" not in widget else widget["/Parent"]
-            if (name := _name(entry)) and "/Rect" in widget:
+            names = [str(each["/T"]) for each in _lineage(entry) if "/T" in each]
+            if (name := ".".join(reversed(names))) and "/Rect" in widget:
                 each = found.setdefault(name, Field(name, entry))
+                is_mark = each.kind in ("radio", "checkbox")
                 each.widgets.append(widget)
-                each.labels.append(
-                    _label(area_of(widget), phrases, each.kind in ("radio", "checkbox"))
-                )
+                each.labels.append(_label(area_of(widget), phrases, is_mark))
     printed.close()
     return list(found.values())
-
-
-def _name(entry: Entry) -> str:
-    names: list[str] = []
-    for _ in range(32):
-        names += [str(entry["/T"])] if "/T" in entry else []
-        if "/Parent" not in entry or not hasattr(entry := entry["/Parent"], "get"):
-            break
-    return ".".join(reversed(names))
 
 
 def _phrases(page: pdfium.PdfPage) -> Iterator[Box]:

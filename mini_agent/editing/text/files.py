@@ -52,18 +52,14 @@ class File:
         self.numbers = {part: number for number, part in enumerate(self.slides(), 1)}
         self.added: dict[Node, Node] = {}  # the last thing that was added after each
         self._relationships: dict[tuple[str, str], Node] = {}  # by part and id
-        self.created: set[str] = set()  # parts
         self.warnings: list[str] = []
         roots = [story.root for story in self.stories()] if self.is_word else []
         self.pen = Pen(track, _unused_ids(roots + package.linked(self.part, "/comments")))
         self._cited, self._commented = self._citations(), self._with_words()
-        self._parts = package.reached()
-        stories = self.stories()
-        self._used = {s.part: package.used_by(s.part) for s in stories + self.comments()}
-        self._links = {
-            part: {link.get("Id") for link in package.relationships(part)} for part in self._used
-        }
-        self._animations = [Animations(each.root) for each in stories if each.kind == "slide"]
+        # Parts, and each one's relationships, that go if nothing uses them in the end.
+        self.parts = package.reached()
+        self.used = {s.part: package.used_by(s.part) for s in self.stories() + self.comments()}
+        self._animations = [Animations(package.tree(slide)) for slide in self.numbers]
         self._boxes = {box: etree.tostring(box) for root in roots for box in every(root, "Choice")}
 
     def slides(self) -> dict[str, Node]:
@@ -166,14 +162,11 @@ class File:
         self._drop_notes()
         for animations in self._animations:
             animations.mend()
-        for part in filter(package.has, self._used):
-            links = package.relationships(part)
-            new = {link.get("Id") for link in links if link.get("TargetMode") == "External"}
-            new -= self._links[part]
-            package.unlink(part, (self._used[part] | new) - package.used_by(part))
+        for part in filter(package.has, self.used):
+            package.unlink(part, self.used[part] - package.used_by(part))
         if not self.pen.is_tracking:
             _forget_previews(package)
-        package.delete((self._parts | self.created) - package.reached())
+        package.delete(self.parts - package.reached())
         return package.saved()
 
 

@@ -139,11 +139,8 @@ class Form:
             self.settings[NameObject("/NeedAppearances")] = BooleanObject(False)
             for field in self.fields:
                 value = inherited(field.entry, "/V")
-                if (
-                    field.kind in ("text", "choice")
-                    and isinstance(value, str)
-                    and any("/AP" not in w for w in field.widgets)
-                ):
+                is_undrawn = any("/AP" not in widget for widget in field.widgets)
+                if field.kind in ("text", "choice") and isinstance(value, str) and is_undrawn:
                     self.shown.setdefault(field.name, value)
         self.settings.pop("/XFA", None)  # a second copy of the form, which would show as blank
         self.writer.root_object.pop("/Perms", None)  # rights that only the exact old bytes had
@@ -168,10 +165,8 @@ def _key(name: str) -> str:
 def _described(field: Field) -> str:
     label = field.tooltip or (field.labels[0] if field.kind != "radio" else "")
     details = [quoted(label, 50)] if label and _key(label) != _key(field.name) else []
-    if field.kind in ("radio", "choice") or field.kind == "checkbox" and len(field.widgets) > 1:
-        details.append("one of " + some([shown for _, shown in field.options()]))
-    elif field.kind == "checkbox":
-        details.append("yes or no")
+    if field.kind != "text":
+        details.append(_offered(field))
     return f"{field.name} ({'; '.join(details)})" if details else field.name
 
 
@@ -183,11 +178,14 @@ def _option(field: Field, value: str) -> int | None:
     return None
 
 
+def _offered(field: Field, most: int = 8) -> str:
+    if field.kind == "checkbox" and len(field.widgets) == 1:
+        return "yes or no"
+    return "one of " + some([shown for _, shown in field.options()], most)
+
+
 def _not_offered(field: Field, value: str) -> UserError:
-    offered = some([shown for _, shown in field.options()], LISTED)
-    is_single = field.kind == "checkbox" and len(field.widgets) == 1
-    wanted = "yes or no" if is_single else f"one of {offered}"
-    return UserError(f"{field.name} cannot be {value!r}. Give {wanted}.")
+    return UserError(f"{field.name} cannot be {value!r}. Give {_offered(field, LISTED)}.")
 
 
 def _store(field: Field, value: Entry) -> None:

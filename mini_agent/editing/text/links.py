@@ -160,6 +160,7 @@ def _set(file: File, story: Story, holder: Node, old: str, new: str) -> None:
         key = next(key for number in count(1) if (key := f"rId{number}") not in taken)
         link.addnext(link.makeelement(link.tag, {**link.attrib, "Id": key, "Target": new}))
         holder.set(f"{{{file.relations}}}id", key)
+        file.used.setdefault(story.part, set()).add(key)
         if old.removeprefix("mailto:") in nodes.attribute(holder, "tooltip"):
             holder.attrib.pop("tooltip", None)
             holder.attrib.pop(nodes.tag_like(holder, "tooltip"), None)

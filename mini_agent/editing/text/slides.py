@@ -27,7 +27,7 @@ def add(file: File, anchor: str, text: str) -> None:
         _set_lines(file, body, lines)
     _keep_only(file, model, root, [heading, body] if lines else [heading])
     part = package.create("ppt/slides/slide{}.xml", etree.tostring(root), "presentationml.slide")
-    file.created.add(part)
+    file.parts.add(part)
     for layout in package.links(model, "/slideLayout").values() or [model]:
         package.link(part, layout, f"{file.relations}/slideLayout")
     pictures = package.links(model, "/image")

@@ -1,7 +1,5 @@
 """Carry out one edit of a Word file or a deck, and say what it did."""
 
-from collections.abc import Callable
-
 from mini_agent.editing.text import (
     charts,
     comments,
@@ -47,11 +45,7 @@ class Step:
     def run(self) -> str:
         self._check()
         action, _, target = (self.edit.do or "replace").partition(" ")
-        handlers: dict[str, Callable[[], str]] = {
-            "paragraph": self._paragraph,
-            "row": self._row,
-            "slide": self._slide,
-        }
+        handlers = {"paragraph": self._paragraph, "row": self._row, "slide": self._slide}
         note = self._refresh() if action == "refresh" else handlers.get(target, self._replace)()
         if self.edit.comment and not self.only_comments:
             note += " Commented on it."
@@ -183,16 +177,14 @@ class Step:
         return note
 
     def _slide(self) -> str:
-        story = self.stories[0] if self.edit.slide and not self.old else self._story_of_slide()
+        is_numbered = self.edit.slide and not self.old
+        story = self.stories[0] if is_numbered else self._only(self._matches(), "slide")[0].story
         place = self.file.place(story._replace(kind="slide"))
         if self.edit.do == "remove slide":
             slides.remove(self.file, story.slide)
             return f"Removed {place}."
         slides.add(self.file, story.slide, self.new)
         return f"Added the slide {quoted(quotations.lines_of(self.new)[0])} after {place}."
-
-    def _story_of_slide(self) -> Story:
-        return self._only(self._matches(), "slide")[0].story
 
     def _refresh(self) -> str:
         story, target = targets.only(self.file, self.stories, self.old)

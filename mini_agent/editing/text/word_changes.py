@@ -161,9 +161,7 @@ def _note_marks(span: Span) -> list[Node]:
 def _insert(file: File, paragraph: Node, at: int, text: str) -> None:
     """Text that is added at the edge of a link or field stays outside it."""
     pieces = runs.pieces_of(paragraph)
-    sides = [p for p in pieces if p.start < at <= p.end] + [
-        p for p in pieces if p.start <= at < p.end
-    ]
+    sides = [piece for piece in pieces if piece.start <= at <= piece.end]
     if not sides or at == pieces[-1].end and sides[0].is_linked:
         new = runs.new_runs(paragraph, text, runs.usual_look(paragraph))
         return runs.append(paragraph, file.pen.inserted(new))

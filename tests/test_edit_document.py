@@ -243,6 +243,18 @@ def test_a_form_is_filled_by_name_or_by_label():
     assert "Zoë" in shown[0].get_textpage().get_text_range()
 
 
+def test_a_password_field_shows_only_stars():
+    canvas = Canvas(data := io.BytesIO())
+    canvas.acroForm.textfield(name="pin", fieldFlags="password")
+    canvas.showPage()
+    canvas.save()
+    after = edited(data.getvalue(), {"old": "pin", "new": "4821"})
+    assert pypdf.PdfReader(io.BytesIO(after)).get_fields()["pin"].value == "4821"
+    (shown := pypdfium2.PdfDocument(after)).init_forms()
+    shown[0].flatten()
+    assert shown[0].get_textpage().get_text_range().strip() == "****"
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

@@ -90,6 +90,7 @@ def test_automatic_formats(number, shown):
         ({"formats": [""]}, "1 formats for 3"),
         ({"name": "a/b"}, "refuses this name"),
         ({"name": ""}, "refuses this name"),
+        ({"name": "📈" + "x" * 30}, "refuses this name"),  # Excel counts it as two
         ({"rows": [["a"], ["x" * 40000]]}, "characters of a cell"),
         ({"rows": [["id"], [1e17]]}, "as text"),
         ({"rows": [["a"], [Formula(formula="SUM(A1")]]}, "incomplete"),

@@ -88,7 +88,7 @@ def check_name(name: str, taken: list[str]) -> None:
     if name.lower() in map(str.lower, taken):
         raise UserError("Another sheet has this name (letter case aside). Rename one.")
     is_plain = name.strip() and name.isprintable() and not re.search(r"[][:*?/\\]|^'|'$", name)
-    if not is_plain or len(name) > 31 or name.lower() == "history":
+    if not is_plain or _length(name) > 31 or name.lower() == "history":
         raise UserError(
             "Excel refuses this name. Use 1 to 31 characters, none of []:*?/\\, "
             'no apostrophe at either end, and not "History".'
@@ -170,9 +170,14 @@ def _write_text(page: Any, row: int, index: int, text: str, format: Any) -> None
 
 def cell_text(text: str) -> str:
     text = table.clean(text)
-    if len(text.encode("utf-16-le")) // 2 > MAX_TEXT:
+    if _length(text) > MAX_TEXT:
         raise UserError(f"{text[:20]!r}... is over the {MAX_TEXT} characters of a cell. Split it.")
     return text
+
+
+def _length(text: str) -> int:
+    """As Excel counts it: an emoji is two characters."""
+    return len(text.encode("utf-16-le")) // 2
 
 
 def _write_banner(page: Any, row: int, text: str, widths: list[int], format: Any) -> None:

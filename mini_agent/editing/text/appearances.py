@@ -81,6 +81,8 @@ class _Painter:
         self.cut_off: list[str] = []  # the fields whose text does not fit
 
     def paint(self, field: Field, widget: Entry, text: str) -> None:
+        if field.has(fields.MASKED):
+            text = "*" * len(text)
         area = fields.area_of(widget)
         size = max(area.right - area.left, 1), max(area.bottom - area.top, 1)
         width, height = size[::-1] if _turn(widget) % 180 else size

@@ -10,8 +10,8 @@ from pypdf import PdfWriter
 from mini_agent.readers.boxes import Box
 
 Entry = Any  # one of pypdf's dictionaries
-READ_ONLY, MULTILINE, RADIO, BUTTON, EDITABLE, MULTIPLE, COMB = (
-    1 << bit for bit in (0, 12, 15, 16, 18, 21, 24)
+READ_ONLY, MULTILINE, MASKED, RADIO, BUTTON, EDITABLE, MULTIPLE, COMB = (
+    1 << bit for bit in (0, 12, 13, 15, 16, 18, 21, 24)
 )
 REACH = 150  # points: how far from its field a label may be printed
 

@@ -3,6 +3,7 @@
 import asyncio
 import io
 import json
+import threading
 
 import docx
 import openpyxl
@@ -12,6 +13,7 @@ from shells import ME, READY, documents
 from support import act, events_of, finish, observations, wait_for, workbook
 
 from mini_agent.cli.stages import FULLEST
+from mini_agent.documents import batches
 from mini_agent.writers import docx as docx_writer
 
 OWED = [["name", "owed"], ["Acme A/S", 12500.5], ["Birch", 800]]
@@ -42,6 +44,13 @@ def agent(build, work):
 
 def words(data):
     return "".join(each.text for each in docx.Document(io.BytesIO(data)).paragraphs)
+
+
+def test_saving_many_files_leaves_the_event_loop_free(agent):
+    threads = set()
+    agent.workspace.wrap(lambda write, *file: (threads.add(threading.get_ident()), write(*file)))
+    asyncio.run(batches.save(agent.workspace, {"a.txt": b"a", "b.txt": b"b"}))
+    assert len(threads) == 1 and threading.get_ident() not in threads
 
 
 def test_the_first_request_is_under_23_kb(build, model):

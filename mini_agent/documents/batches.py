@@ -6,7 +6,7 @@ from typing import Any
 
 from mini_agent.documents import formats, paths
 from mini_agent.errors import UserError
-from mini_agent.processes import aside
+from mini_agent.processes import in_thread
 from mini_agent.protocols import Workspace
 from mini_agent.readers.sheets import some
 
@@ -57,7 +57,7 @@ def check_kind(source: str, target: str) -> None:
 
 
 async def save(workspace: Workspace, files: dict[str, bytes], may_replace: bool = True) -> str:
-    return await aside(_save, workspace, files, may_replace)
+    return await in_thread(_save, workspace, files, may_replace)
 
 
 def _save(workspace: Workspace, files: dict[str, bytes], may_replace: bool) -> str:

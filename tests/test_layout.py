@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+import pkgutil
 import re
 import subprocess
 import sys
@@ -34,6 +35,8 @@ def imported(path):
                 whole = f"{node.module}.{each.name}"
                 is_module = whole in SOURCES
                 yield whole if is_module else node.module
+        elif isinstance(node, ast.Call) and ast.unparse(node.func) == "_lazy":
+            yield "mini_agent." + node.args[0].value.partition(":")[0]
 
 
 def test_the_top_of_the_package_has_few_modules():
@@ -47,6 +50,12 @@ def test_imports_run_one_way_and_use_todays_names():
         ours = {each for each in imports if re.match(r"mini_agent|v\d\d_", each)}
         assert ours <= set(SOURCES), name
         assert name.startswith("v") or not any(each > "v06" for each in ours), name
+
+
+def test_the_table_of_formats_names_real_functions():
+    source = SOURCES["mini_agent.documents.formats"].read_text("utf-8")
+    names = re.findall(r'_lazy\("(.+?)"\)', source)
+    assert names and all(callable(pkgutil.resolve_name(f"mini_agent.{name}")) for name in names)
 
 
 def test_no_two_folders_import_each_other():

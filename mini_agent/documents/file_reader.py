@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import PurePosixPath
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from mini_agent.documents import cache, formats
 from mini_agent.errors import UserError
@@ -21,6 +21,7 @@ from mini_agent.tables.sql import Result, run
 from mini_agent.tables.stored import Loaded
 from mini_agent.workspace.agentfs import AgentFS, digest
 
+T = TypeVar("T")
 READ_SECONDS = 300  # ten pages of OCR take about two minutes
 QUERY_SECONDS = 10
 CACHE_BYTES = 64 * 1024**2
@@ -67,8 +68,8 @@ async def read(
     for key in (whole, part):
         if known := await _recalled(store, key):
             return document_from(known[0])
-    document: Document = await _isolated(formats.read, path, data, wanted)
-    await _keep(store, part if document.is_partial else whole, asdict(document))
+    document = await _isolated(formats.read, path, data, wanted)
+    await _keep(store, part if document.unread else whole, asdict(document))
     return document
 
 
@@ -87,7 +88,7 @@ async def read_all(path: str, data: bytes, store: AgentFS | None) -> Document:
             document.pages[number - 1] = more.pages[number - 1]
         document.notes += [note for note in more.notes if note not in document.notes]
         unread = [number for number in unread if number in more.unread]
-    if document.is_partial:
+    if document.unread:
         notes = [note for note in document.notes if NOT_YET not in note]
         document = Document(document.pages, notes)
         await _keep(store, await key_for("whole", path, data), asdict(document))
@@ -133,18 +134,30 @@ async def _loaded(
 ) -> Loaded:
     if isinstance(file, bytes):
         async with standby(run) if len(file) > long.LONG else nullcontext():
-            sheets = await _isolated(formats.sheets, path, file, with_cells, names)
+            sheets = await _isolated(_sheets, path, file, with_cells, names)
         if sheets:
-            return cast(Loaded, sheets)
+            return sheets
         file = await read_all(path, file, store)
     return await isolated(loader.of_document, file, with_cells, seconds=READ_SECONDS)
 
 
 def load(name: str, data: bytes) -> Loaded:
-    return formats.sheets(name, data) or loader.of_document(formats.read(name, data))
+    return _sheets(name, data) or loader.of_document(formats.read(name, data))
 
 
-async def _isolated(function: Callable[..., Any], path: str, data: bytes, *args: Any) -> Any:
+def _sheets(
+    name: str, data: bytes, with_cells: bool = False, columns: list[str] | None = None
+) -> Loaded | None:
+    """A spreadsheet's tables, ready to query. Of a long CSV file, perhaps only those `columns`."""
+    is_long = len(data) >= long.LONG and formats.identify(name, data) == ("csv", [])
+    if is_long and not with_cells and (loaded := long.load(data, columns)):
+        return loaded
+    if not formats.is_sheets(name, data):
+        return None
+    return loader.database_of(formats.grids(name, data), with_cells)
+
+
+async def _isolated(function: Callable[..., T], path: str, data: bytes, *args: Any) -> T:
     advice = "Split the file into smaller ones."
     try:
         return await isolated(function, path, data, *args, seconds=READ_SECONDS, advice=advice)

@@ -11,7 +11,7 @@ from mini_agent.documents import cloud
 from mini_agent.documents.citations import Answer
 from mini_agent.errors import UserError
 from mini_agent.processes import isolated
-from mini_agent.readers.document import Document, Page
+from mini_agent.readers.document import Document, Page, page_ranges
 from mini_agent.workspace.agentfs import digest
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class Pages:
         self.missing = [number for number in self.wanted if number not in done]
         self.options: dict[str, Any] | None = None
         if self.missing or not self.known:
-            ranges = {"page_ranges": {"target_pages": _as_ranges(self.missing)}}
+            ranges = {"page_ranges": {"target_pages": ",".join(page_ranges(self.missing))}}
             self.options = cloud.PARSE_OPTIONS | (ranges if len(self.missing) < count else {})
 
     @classmethod
@@ -85,10 +85,3 @@ def _count_pages(data: bytes) -> int:
     import pypdfium2
 
     return len(pypdfium2.PdfDocument(data))
-
-
-def _as_ranges(numbers: list[int]) -> str:
-    """[1, 3, 4, 5] as "1,3-5"."""
-    present = set(numbers)
-    starts, ends = (sorted(n for n in present if n + step not in present) for step in (-1, 1))
-    return ",".join(f"{a}-{b}" if a < b else str(a) for a, b in zip(starts, ends, strict=True))

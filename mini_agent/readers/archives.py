@@ -2,23 +2,17 @@
 
 import posixpath
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from itertools import chain, count
-from typing import NamedTuple
 
 from mini_agent.errors import UserError
-from mini_agent.readers.document import Document, paginate
+from mini_agent.readers.document import Document, Member, paginate
 from mini_agent.readers.file_kinds import checked_zip
 from mini_agent.text import decode, printable
 from mini_agent.workspace import disk, rules
 
 UTF8_NAME = 0x800  # a flag of a zip entry
-
-
-class Member(NamedTuple):
-    size: int
-    read: Callable[[], bytes]
 
 
 def named(members: Iterable[tuple[str, Member]]) -> dict[str, Member]:

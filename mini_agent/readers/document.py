@@ -1,8 +1,9 @@
 """What every reader returns."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 PAGE_SIZE = 6_000  # characters in one page of a format that has no pages of its own
 NOT_YET = "and not read yet"  # in the note on a document's `unread` pages
@@ -21,8 +22,19 @@ class Page:
 class Document:
     pages: list[Page]
     notes: list[str] = field(default_factory=list)  # what was not read, or was guessed
-    is_partial: bool = False  # asking for other pages would read more of it
-    unread: list[int] = field(default_factory=list)  # the pages that it would add
+    unread: list[int] = field(default_factory=list)  # pages that are read only when asked for
+
+
+class Member(NamedTuple):
+    size: int
+    read: Callable[[], bytes]
+
+
+def page_ranges(numbers: list[int]) -> list[str]:
+    """[1, 3, 4, 5] as ["1", "3-5"]."""
+    present = set(numbers)
+    starts, ends = (sorted(n for n in present if n + step not in present) for step in (-1, 1))
+    return [f"{a}-{b}" if a < b else str(a) for a, b in zip(starts, ends, strict=True)]
 
 
 def markdown_table(rows: Sequence[Sequence[str]]) -> str:

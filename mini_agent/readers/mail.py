@@ -10,8 +10,7 @@ from typing import NamedTuple, cast
 
 from mini_agent.errors import UserError
 from mini_agent.readers import archives, html
-from mini_agent.readers.archives import Member
-from mini_agent.readers.document import Document, paginate
+from mini_agent.readers.document import Document, Member, paginate
 from mini_agent.text import decode
 
 MAX_PARTS = 500

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from ctypes import c_float, c_int
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
@@ -63,7 +63,7 @@ def read(data: bytes, wanted: list[int] | None = None) -> Document:
             notes.append("Files attached inside this PDF were not read.")
         if pdf.get_formtype() == raw.FORMTYPE_XFA_FULL:
             notes.append("This is an XFA form, whose fields were not read. Print it to a new PDF.")
-    return Document(pages, notes, NOT_YET in remarks, remarks.get(NOT_YET, []))
+    return Document(pages, notes, remarks.get(NOT_YET, []))
 
 
 def plain_text(data: bytes, hyphen: str = "") -> list[str | None]:
@@ -78,9 +78,8 @@ def plain_text(data: bytes, hyphen: str = "") -> list[str | None]:
                 if len(text) < STAMP_LENGTH and _is_scan(page, text) or _is_garbled(text):
                     texts.append(None)
                 else:
-                    texts.append(
-                        "\n".join([text.translate(LIGATURES), *pdf_forms.read(page, [])[1]])
-                    )
+                    _, fields = pdf_forms.read(page, [])
+                    texts.append("\n".join([text.translate(LIGATURES), *fields]))
     return texts
 
 
@@ -203,8 +202,4 @@ def _area(image: pdfium.PdfObject) -> float:
 
 
 def _ranges(numbers: list[int]) -> str:
-    """[1, 2, 3, 7] -> "Pages 1-3, 7"."""
-    groups = groupby(enumerate(numbers), key=lambda pair: pair[1] - pair[0])
-    runs = [[number for _, number in group] for _, group in groups]
-    spans = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
-    return ("Pages " if len(numbers) > 1 else "Page ") + ", ".join(spans)
+    return ("Pages " if len(numbers) > 1 else "Page ") + ", ".join(document.page_ranges(numbers))

@@ -47,7 +47,7 @@ Places = dict[tuple[int, int], str]
 REFERENCE = re.compile(rb"""\sr=["']([A-Z]+)(\d+)""")
 
 
-def read(data: bytes, calculate: Callable[[bytes], bytes] | None = None) -> list[Grid]:
+def read(data: bytes, calculate: Callable[[bytes], tuple[bytes, Any]] | None = None) -> list[Grid]:
     """`calculate` is called only if a formula has no stored value."""
     package = Package(data)
     archive = package.archive
@@ -73,7 +73,7 @@ def read(data: bytes, calculate: Callable[[bytes], bytes] | None = None) -> list
             continue
         missing = _uncalculated(xml, is_provisional and calculate is not None)
         if missing and calculate:
-            return read(calculate(data))
+            return read(calculate(data)[0])
         sheet = book.get_sheet_by_name(about.name)
         grid.rows = sheet.to_python(skip_empty_area=False)
         grid.merged = sheet.merged_cell_ranges or []

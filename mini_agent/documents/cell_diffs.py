@@ -1,8 +1,9 @@
 """Two workbooks' differences, cell by cell. A new row or column is one difference, not many."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
+from functools import partial
 from itertools import zip_longest
 from typing import Any
 
@@ -124,23 +125,30 @@ def _columns(old: tuple[str, ...], new: tuple[str, ...]) -> list[Pair]:
 
 
 def _rows(old: Rows, new: Rows) -> list[Pair]:
+    found = changes(old, new, run=1)
+    return _aligned(range(len(old)), range(len(new)), found, partial(_paired, old, new))
+
+
+def _aligned(
+    left: range, right: range, found: Iterable[Change], pair: Callable[..., Iterable[Pair]]
+) -> list[Pair]:
+    """In step between the changes, and within each as `pair` has it."""
     pairs: list[Pair] = []
     i = j = 0
-    end = Change(range(len(old), len(old)), range(len(new), len(new)))
-    for change in [*changes(old, new, run=1), end]:
-        pairs += zip(range(i, change.old.start), range(j, change.new.start), strict=True)
-        pairs += _paired(old, new, change)
-        i, j = change.old.stop, change.new.stop
-    return pairs
+    for a, b in found:
+        pairs += zip(left[i : a.start], right[j : b.start], strict=True)
+        pairs += pair(left[a.start : a.stop], right[b.start : b.stop])
+        i, j = a.stop, b.stop
+    return [*pairs, *zip(left[i:], right[j:], strict=True)]
 
 
-def _paired(old: Rows, new: Rows, change: Change) -> list[Pair]:
+def _paired(old: Rows, new: Rows, left: range, right: range) -> list[Pair]:
     """Which changed row became which: the most alike, or in a long stretch by the first cell."""
-    left, right = change
     if len(left) == len(right) == 1 or not left or not right:
         return list(zip_longest(left, right))
     if max(len(left), len(right)) > MAX_PAIRED:
-        return _by_first_cell(old, new, change)
+        found = changes([old[n][:1] for n in left], [new[n][:1] for n in right], run=1)
+        return _aligned(left, right, found, zip_longest)
     likeness = {
         (i, j): sum(a == b != "" for a, b in zip(old[i], new[j], strict=True))
         for i in left
@@ -149,16 +157,6 @@ def _paired(old: Rows, new: Rows, change: Change) -> list[Pair]:
     i, j = max(likeness, key=likeness.__getitem__)
     if not likeness[i, j]:
         return list(zip_longest(left, right))
-    above = Change(range(left.start, i), range(right.start, j))
-    below = Change(range(i + 1, left.stop), range(j + 1, right.stop))
-    return [*_paired(old, new, above), (i, j), *_paired(old, new, below)]
-
-
-def _by_first_cell(old: Rows, new: Rows, change: Change) -> list[Pair]:
-    left, right = change
-    pairs: list[Pair] = []
-    i = j = 0
-    for a, b in changes([old[n][:1] for n in left], [new[n][:1] for n in right], run=1):
-        pairs += zip_longest(left[i : a.stop], right[j : b.stop])
-        i, j = a.stop, b.stop
-    return [*pairs, *zip_longest(left[i:], right[j:])]
+    above = _paired(old, new, range(left.start, i), range(right.start, j))
+    below = _paired(old, new, range(i + 1, left.stop), range(j + 1, right.stop))
+    return [*above, (i, j), *below]

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import datetime
 import json
-import sqlite3
 from collections import Counter
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
@@ -90,20 +89,16 @@ def _described(files: dict[str, bytes]) -> dict[str, str]:
     found = {}
     for name, data in files.items():
         # A tool will say what is wrong with a file that cannot be read.
-        with suppress(UserError), closing(sqlite3.connect(":memory:")) as db:
+        with suppress(UserError):
             loaded, stem, parts = file_reader.load(name, data), PurePosixPath(name).stem, []
-            db.deserialize(loaded.database)
             for index, stored in enumerate(loaded.tables):
                 table = stem if index == loaded.main else stem + stored.suffix
-                columns = [quote(f.name) + _gaps(db, index, f.name) for f in stored.fields]
+                columns = [  # no cell's value is sent unasked
+                    quote(each.name) + (" with empty cells" if each.has_gaps else "")
+                    for each in stored.fields
+                ]
                 parts.append(f"table {quote(table)} ({', '.join(columns)})")
             text = " ".join("; ".join(parts).split())
             text = text if len(text) <= MAX_LINE else f"{text[:MAX_LINE]}…"
             found[name] = f": {text}" if text else ""
     return found
-
-
-def _gaps(db: sqlite3.Connection, index: int, column: str) -> str:
-    """No cell's value is sent unasked."""
-    has_gaps = db.execute(f"SELECT 1 FROM t{index} WHERE {quote(column)} IS NULL").fetchone()
-    return " with empty cells" if has_gaps else ""

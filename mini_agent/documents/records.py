@@ -7,7 +7,6 @@ import datetime
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Any, Self
 
 from mini_agent.documents import formats
@@ -42,39 +41,29 @@ class Shown(str):
         return shown
 
 
-@dataclass
-class Origin:
-    """The source's columns of one name: each value's texts, with a row that has each."""
-
-    cells: dict[Any, list[tuple[str, tuple[Any, ...]]]] = field(default_factory=dict)
-
-    def text(self, value: Any, row: list[Any]) -> str:
-        found = self.cells.get(value, [("", ())])
-        return max(found, key=lambda each: len(set(row) & set(each[1])))[0]
-
-
 def records(
     files: Mapping[str, bytes | Document], sql: str, rows: list[list[Any]]
 ) -> list[dict[str, str]]:
     header, *body = rows
     aliases = _aliases(sql)
-    origins = {key(aliases.get(name.lower(), name)): Origin() for name in header}
+    names = [key(aliases.get(name.lower(), name)) for name in header]
+    # In the source's columns of each name: each value's texts, with a row that has each.
+    origins: dict[str, dict[Any, list[tuple[str, tuple[Any, ...]]]]] = {name: {} for name in names}
     wanted = {cell for row in body for cell in row}
     for name, value, text, others in _cells(files, set(origins)):
-        found = origins[name].cells.setdefault(value, [])
+        found = origins[name].setdefault(value, [])
         if value in wanted:
             found.append((text, others))
     made: list[dict[str, str]] = [{} for _ in body]
     for place, name in enumerate(header):
-        origin = origins[key(aliases.get(name.lower(), name))]
-        cells = {row[place] for row in body} - {None}
-        if not cells <= origin.cells.keys():  # it was calculated, though it has a column's name
-            origin = Origin({cell: origin.cells[cell] for cell in cells & origin.cells.keys()})
-        numbers = [float(n) for n in {*origin.cells, *cells} if isinstance(n, int | float)]
-        code = _usual_format(name, numbers)
+        origin, cells = origins[names[place]], {row[place] for row in body} - {None}
+        if not cells <= origin.keys():  # it was calculated, though it has a column's name
+            origin = {cell: origin[cell] for cell in cells & origin.keys()}
+        code = _usual_format(name, [float(n) for n in {*origin, *cells} if type(n) in (int, float)])
         for record, row in zip(made, body, strict=True):
-            text = origin.text(row[place], row) or _unformatted(row[place], code)
-            record[name] = Shown.of(row[place], table.clean(text))
+            found = origin.get(value := row[place], [("", ())])
+            text, _ = max(found, key=lambda each: len(set(row) & set(each[1])))
+            record[name] = Shown.of(value, table.clean(text or _unformatted(value, code)))
     return made
 
 

@@ -23,12 +23,8 @@ def read(data: bytes) -> list[Grid]:
     text = text.replace("\0", "").removesuffix("\x1a")
     text = re.sub(r"(?m)^```\w*(?=\r?$)", "", text) if text.startswith("```") else text
     separator, start = dialect(text[:SAMPLE])
-    try:
-        rows = list(records(text[start:], separator, strict=True))
-        doubts = run_on(enumerate(rows, 1), separator) if '"' in text else []
-    except csv.Error:
-        rows = list(records(text[start:], separator))
-        doubts = run_on(enumerate(rows, 1), separator)
+    rows = list(records(text[start:], separator))
+    doubts = run_on(enumerate(rows, 1), separator) if '"' in text else []
     if '="' in text or "`" in text:
         rows = [[GUARDED.sub(r"\1\2", cell) for cell in row] for row in rows]
     width = max(map(len, rows), default=0)

@@ -15,13 +15,10 @@ MAIN_TYPES = {
 }
 
 
-def is_strict(data: bytes) -> bool:
-    return bool(STRICT.search(zipfile.ZipFile(io.BytesIO(data)).read("_rels/.rels")))
-
-
 def ordinary(data: bytes) -> io.BytesIO:
     """A Word file or a deck. The dialects differ in the names of their namespaces."""
-    source, strict = zipfile.ZipFile(io.BytesIO(data)), is_strict(data)
+    source = zipfile.ZipFile(io.BytesIO(data))
+    strict = STRICT.search(source.read("_rels/.rels"))
     types = source.read("[Content_Types].xml")
     if not strict and any(plain in types for plain in MAIN_TYPES.values()):
         return io.BytesIO(data)

@@ -147,10 +147,8 @@ class _Reader:
         if node.tag in ("footnoteReference", "endnoteReference"):
             return f"[^{NOTES[node.tag.removesuffix('Reference')]}{node.get('id')}]"
         if node.tag == "ddList":
-            entries = node.findall("listEntry")[
-                int(_value(node, "result", _value(node, "default", "0"))) :
-            ]
-            return "".join(entry.get("val", "") for entry in entries[:1])
+            chosen = int(_value(node, "result", _value(node, "default", "0")))
+            return "".join(each.get("val", "") for each in node.findall("listEntry")[chosen:][:1])
         if node.tag in equations.KINDS:
             return equations.written(node, self.text)
         text = "".join(map(self.text, node))

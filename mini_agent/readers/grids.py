@@ -138,10 +138,8 @@ def _stack(lines: list[Row]) -> Row:
     return row
 
 
-def render_table(rows: list[Row], guides: "Guides | None" = None) -> str:
-    used = sorted({n for row in rows for n in row})
-    if guides:
-        used = guides.follow(rows, used)
+def render_table(rows: list[Row], guides: "Guides") -> str:
+    used = guides.follow(rows)
     return markdown_table([[row[n].text if n in row else "" for n in used] for row in rows])
 
 
@@ -174,8 +172,9 @@ class Guides:
         fit = self.fit(line) if len(line) > 1 and any(map(is_figure, line)) else None
         return bool(fit and not self.here and len(line) * 2 >= len(fit[0]))
 
-    def follow(self, rows: list[Row], used: list[int]) -> list[int]:
+    def follow(self, rows: list[Row]) -> list[int]:
         """The columns to show, where -1 is an empty one."""
+        used = sorted({n for row in rows for n in row})
         full = [row for row in rows if len(row) * 2 > max(map(len, rows))]
         columns = [
             union([row[n] for row in full if n in row] or [row[n] for row in rows if n in row])

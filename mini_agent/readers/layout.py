@@ -47,7 +47,8 @@ def to_markdown(
     words: list[Box], rules: list[Box], guides: Guides | None = None, charts: Sequence[Box] = ()
 ) -> str:
     """The text of one page in reading order, from its words in the order they were drawn."""
-    tables, words = [], _with_strikes(words, rules)
+    rules = rules if len(rules) <= MAX_RULES else []
+    tables, words, guides = [], _with_strikes(words, rules), guides or Guides()
     for grid in find_grids(rules):
         frame = union(grid)
         inside = [word for word in words if contains(frame, word)]
@@ -56,7 +57,6 @@ def to_markdown(
             tables.append(frame._replace(text=render_table(rows, guides)))
             words = [word for word in words if not contains(frame, word)]
     stretched = stretched_spaces(words)
-    rules = rules if len(rules) <= MAX_RULES else []
     pieces = (piece for line in group_lines(words) for piece in cut_at_walls(line, rules))
     phrases = [phrase for piece in pieces for phrase in join_phrases(piece, stretched)]
     columns = in_columns(phrases + tables, rules)
@@ -66,24 +66,22 @@ def to_markdown(
 
 def _with_strikes(words: list[Box], rules: list[Box]) -> list[Box]:
     """A strike is a line through the middle of words, which begins and ends with them."""
-    marked = set()
-    for rule in rules if len(rules) <= MAX_RULES else []:
+    marked: set[Box] = set()
+    for rule in rules:
         if rule.height < SNAP < rule.right - rule.left:
             cut = [w for w in words if w.top + w.height / 4 < rule.y < w.bottom - w.height / 3]
             if cut := [word for word in cut if rule.left < word.x < rule.right]:
                 span = union(cut)
-                is_fitted = (
-                    max(abs(span.left - rule.left), abs(span.right - rule.right)) < span.height / 2
-                )
-                marked |= set(cut) if is_fitted else set()
+                if max(abs(span.left - rule.left), abs(span.right - rule.right)) < span.height / 2:
+                    marked.update(cut)
     return [word._replace(text=struck(word.text)) if word in marked else word for word in words]
 
 
-def _blocks(lines: list[Line], guides: Guides | None, charts: Sequence[Box]) -> Iterator[str]:
+def _blocks(lines: list[Line], guides: Guides, charts: Sequence[Box]) -> Iterator[str]:
     """The paragraphs and tables of one column."""
     text: list[Box] = []
     while lines:
-        length = table_length(lines) or int(bool(guides and guides.is_last_row(lines[0])))
+        length = table_length(lines) or int(guides.is_last_row(lines[0]))
         if length := len(plots.without_labels(lines[:length], charts)):
             yield from _paragraphs(text)
             yield render_table(unruled_rows(lines[:length]), guides)

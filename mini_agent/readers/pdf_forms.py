@@ -6,7 +6,7 @@ from ctypes import c_ushort
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from mini_agent.readers.boxes import Box, group_lines, join_phrases
+from mini_agent.readers.boxes import Box, contains, group_lines, join_phrases
 
 EM = 10  # points: the height that a field's value is given among the page's words
 CHOICES = (raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX)
@@ -27,11 +27,7 @@ def read(page: pdfium.PdfPage, words: list[Box]) -> tuple[list[Box], list[str]]:
             if line:
                 lines.append(line)
         if kind == raw.FPDF_ANNOT_STRIKEOUT:
-            cut = [
-                w.text
-                for w in words
-                if area.left <= w.x <= area.right and area.top <= w.y <= area.bottom
-            ]
+            cut = [word.text for word in words if contains(area, word)]
             lines.append(f"Struck out by a reviewer: {' '.join(cut)}")
         comment = _string(raw.FPDFAnnot_GetStringValue, note, b"Contents")
         if comment and kind != raw.FPDF_ANNOT_LINK:

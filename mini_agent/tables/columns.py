@@ -3,7 +3,7 @@
 import datetime
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -22,6 +22,7 @@ DASH = re.compile(rf"({values.MONEY}) *[-–—]|[-–—] *({values.MONEY})")  
 CODE = re.compile(r"(?=.*\d)[A-Za-z\d][\w/-]*", re.ASCII)
 PLAIN = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.(?:\d{1,2}|\d{4,}))?", re.ASCII)
 FILLERS = {-99.0, -99.9, -99.99, -999.0, -999.9, -999.99, -9999.0, -99999.0}
+NUMERIC = (float, int, Percent, Measured)
 MAX_LABELS = 5_000  # of one column, to be searched for one label in several spellings
 
 
@@ -138,13 +139,13 @@ def _numbers(source: Cells, texts: dict[str, str]) -> Column | None:
     strays = {raw: text for raw, text in texts.items() if raw not in plain and raw not in parsed}
     strays |= {cell: show(cell) for cell in source.cells if type(cell) in (bool, datetime.time)}
     words = {raw for raw, text in strays.items() if _is_word(raw, text)}
-    is_number = _test_for(plain.keys() | parsed.keys())
-    count = sum(map(is_number, source.cells))
+    numbers = [c for c in source.cells if type(c) in NUMERIC or c in plain or c in parsed]
+    count = len(numbers)
     if not count or words and sum(cell in words for cell in source.cells) > count:
         return None
     mark = source.habits.decimal_mark(plain, parsed, source.unit.name)
     meanings: dict[Any, Any] = plain | {raw: doubts.read(raw, "number", mark[:1]) for raw in parsed}
-    unit, mixed = _unit(source, parsed, is_number)
+    unit, mixed = _unit(source.unit, parsed, numbers)
     found = _strays(source, strays, "number") + _sides(source, parsed, count) + mixed
     kept = strays.keys() | {raw for raw, number in parsed.items() if number.side}
     unsure = {raw for raw, n in parsed.items() if len({n.point, n.comma} - {None}) == 2}
@@ -177,10 +178,6 @@ def _is_word(raw: Any, text: str) -> bool:
     return type(raw) is not Unknown and text.lower() not in NO_VALUE and not ERROR.fullmatch(text)
 
 
-def _test_for(texts: Collection[str]) -> Callable[[Any], bool]:
-    return lambda cell: type(cell) in (float, int, Percent, Measured) or cell in texts
-
-
 def _has_unit(cell: Any, parsed: dict[str, values.Number]) -> bool:
     return type(cell) in (Percent, Measured) or cell in parsed
 
@@ -199,18 +196,17 @@ def _sides(source: Cells, parsed: dict[str, values.Number], count: int) -> list[
 
 
 def _unit(
-    source: Cells, parsed: dict[str, values.Number], is_number: Callable[[Any], bool]
+    heading: Unit, parsed: dict[str, values.Number], numbers: list[Any]
 ) -> tuple[Unit, list[Doubt]]:
     """The column's one unit, or else the doubt that its several raise."""
     examples: dict[str, Any] = {}  # a cell for each unit
-    for cell in (cell for cell in source.cells if is_number(cell)):
+    for cell in numbers:
         own = cell.unit if type(cell) is Measured else parsed[cell].unit if cell in parsed else ""
         own = "%" if type(cell) is Percent else own
         is_fraction = type(cell) is float and abs(cell) <= 1 or cell in ("0", 0)
         if own or not is_fraction:
             examples.setdefault(own, cell)
     named = {units.name_of(own): cell for own, cell in examples.items()}
-    heading = source.unit
     stated = (named.keys() | {heading.name}) - {""}
     scales = {n.power for n in parsed.values() if n.power > 0 or n.unit == "元"}
     has_own_scale = heading.power and scales

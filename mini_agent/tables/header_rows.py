@@ -17,7 +17,6 @@ class Header:
     headings: list[str]  # all that stands over each column, such as a row of units
     titles: list[str]  # what is said of the whole table
     notes: list[str]
-    is_delimited: bool = False
 
 
 def header_place(rows: list[Row]) -> int:

@@ -115,7 +115,6 @@ def _stacked(rows: list[Row], grid: Grid, habits: Habits) -> list[Table]:
             header, body = split_header(rest, at)
             rest = _without_repeats(rest[: len(rest) - len(body)], body, header)
             said = header.titles = header.titles + said
-            header.is_delimited = bool(grid.separator)
             end = _next_table(rest)
             tables.append(made(header, without_footer(rest[:end], header), habits))
             if rest := rest[end:]:

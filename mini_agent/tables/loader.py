@@ -147,7 +147,13 @@ def completed(
         if column.kind == "number" and column.unit.said not in ("", "%", each):
             notes.append(f"{quote(each)} is in {column.unit.said.removeprefix(each).strip()}.")
         kind = "" if filled.get(each) == 0 else column.kind.replace("page", "number")
-        facts = column.unit, column.doubts, column.labels, each in loaded
+        facts = (
+            column.unit,
+            column.doubts,
+            column.labels,
+            each in loaded,
+            filled.get(each, size) < size,
+        )
         fields.append(Field(each, kind, _sql_type(each, column), *facts))
     if gaps := [f"{size - n:,} in {quote(each)}" for each, n in filled.items() if n < size]:
         notes.append(f"NULL cells, which are not zeros: {some(gaps)}.")

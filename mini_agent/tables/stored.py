@@ -23,6 +23,7 @@ class Field:
     doubts: list[Doubt] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)
     is_loaded: bool = True  # of a long file, only what the query needs is
+    has_gaps: bool = False
     is_hidden: bool = False
 
 

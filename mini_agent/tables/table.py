@@ -42,7 +42,7 @@ def made(header: Header, body: list[Row], habits: Habits) -> Table:
     table = Table(numbers, {n: typed(each) for n, each in sources.items()}, header.notes, places)
     _take_out_totals(table, sources, body)
     for name, column in table.columns.items():
-        column.doubts += _left_blank(table, name) + _shifted(table, header, name)
+        column.doubts += _left_blank(table, name) + _shifted(table, header, name, habits)
     doubt_neighbours(table)
     return table
 
@@ -175,10 +175,10 @@ def _left_blank(table: Table, name: str) -> list[Doubt]:
     return [Doubt(f"{cause} have none", ["as_blank", "filled_down"], rows=rows)]
 
 
-def _shifted(table: Table, header: Header, name: str) -> list[Doubt]:
+def _shifted(table: Table, header: Header, name: str, habits: Habits) -> list[Doubt]:
     """A comma without quotation marks, as in 1,200, pushes a row's cells past its header."""
     *_, (last, beyond) = table.columns.items()
-    is_unnamed = header.is_delimited and any(header.names) and not header.names[table.places[last]]
+    is_unnamed = habits.separator and any(header.names) and not header.names[table.places[last]]
     if not is_unnamed or table.columns[name].kind != "number" or name == last:
         return []
     pairs = zip(table.rows, beyond.cells, strict=True)

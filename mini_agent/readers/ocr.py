@@ -144,7 +144,7 @@ def _ink(image: Image.Image, line_height: float) -> tuple[list[Box], list[Box]]:
         contours, _ = cv2.findContours(pixels, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         return [Box(x, y, x + w, y + h) for x, y, w, h in map(cv2.boundingRect, contours)]
 
-    return marks(across) + marks(down), marks(ink & ~across & ~down)
+    return marks(across) + marks(down), marks(cv2.subtract(ink, cv2.bitwise_or(across, down)))
 
 
 def _box(quad: Any, text: str = "") -> Box:

@@ -92,6 +92,13 @@ def test_a_sum_across_sheets_follows_each_of_them():
     assert stored(edited(data, "2月", B1=20).data, "E1") == [24]
 
 
+@pytest.mark.parametrize("formula", ['=IFERROR(INDIRECT("Rate"),0)', '=COUNT(INDIRECT("Rate"))'])
+def test_a_name_that_indirect_cannot_follow_gives_no_false_value(formula):
+    data = book(then=lambda made, _: made.define_name("Rate", "=S!$B$1"))
+    assert stored(edited(data, E1=formula).data, "E1") == [None]
+    assert stored(edited(book(), E1='=IFERROR(INDIRECT("B"&1),0)').data, "E1") == [1.25]
+
+
 def test_a_subtotal_skips_filtered_rows():
     def filtered(_, page):
         page.autofilter("A1:C3")

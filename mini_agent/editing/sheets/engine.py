@@ -21,7 +21,7 @@ from mini_agent.editing.sheets import boxes, reach, spills, totals
 from mini_agent.editing.sheets.book import Book, Error, Page, Value, serial
 from mini_agent.editing.sheets.boxes import Box
 from mini_agent.editing.sheets.reach import Formula
-from mini_agent.readers.package import Node, add
+from mini_agent.readers.package import Node
 from mini_agent.readers.references import LIMITS
 from mini_agent.readers.sheets import address
 from mini_agent.writers import calls
@@ -33,6 +33,7 @@ UNUSED_SHEET = "A workbook must have a sheet"
 UNSEEN = re.compile(
     r"\[\d+\]|\b(?:ANCHORARRAY|GETPIVOTDATA|ISFORMULA|FORMULATEXT|PHONETIC|SHEETS?)\("
 )
+HIDES_ERRORS = re.compile(r"\b(?:IFERROR|IS[A-Z]+|COUNT[A-Z]*|AGGREGATE|TYPE)\(")
 MAX_WORK = 200_000_000  # rows that all the formulas read, which takes about half a minute
 ARRAY_WORK = 5  # a row that is calculated on, against one that is only searched
 Cells = dict[tuple[int, int], str]  # the XML of each
@@ -51,10 +52,14 @@ def calculate(book: Book, wanted: list[Formula]) -> dict[Node, Result]:
     for formula in wanted:
         for place in formula.fills.places():
             sheets[formula.page].pop(place, None)
-    texts = _affordable({each: shared.shared(each) for each in wanted if _is_within_reach(each)})
+    names = reach.Names(book)
+    possible = (each for each in wanted if _is_within_reach(each, names))
+    texts = _affordable({each: shared.shared(each) for each in possible})
     for formula, text in texts.items():
         sheets[formula.page][formula.fills[:2]] = _formula(formula, text)
-    scratch = _blank(book, wanted)
+    with Workbook(data := io.BytesIO(), {"in_memory": True, "date_1904": book.is_1904}) as blank:
+        blank.add_worksheet(UNUSED_SHEET)
+    scratch = Book(data.getvalue())
     for page in book.pages.values():
         scratch.add_page(page.name, _rows(sheets[page], _hidden(page, sheets)))
     extra = {(row, 0): f"><f>{escape(text)}</f>" for row, text in shared.formulas().items()}
@@ -85,8 +90,11 @@ def _library() -> Any:
     return formulon
 
 
-def _is_within_reach(formula: Formula) -> bool:
+def _is_within_reach(formula: Formula, names: reach.Names) -> bool:
     """Under IFERROR, a function or name that the library lacks would give a wrong value."""
+    may_name = "INDIRECT(" in formula.text and (names.defined or names.tables)
+    if may_name and HIDES_ERRORS.search(formula.text):  # its INDIRECT knows only addresses
+        return False
     for token in TOKEN.finditer(formula.text):
         if token[0].startswith("_xlpm."):  # defined by LET or LAMBDA
             continue
@@ -173,19 +181,6 @@ def _rows(cells: Cells, hidden: set[int]) -> str:
         f'<row r="{row + 1}" hidden="{row in hidden:d}">{"".join(each)}</row>'
         for row, each in rows.items()
     )
-
-
-def _blank(book: Book, wanted: list[Formula]) -> Book:
-    """With the book's calendar. Only INDIRECT needs its names: elsewhere they are written out."""
-    with Workbook(data := io.BytesIO(), {"in_memory": True, "date_1904": book.is_1904}) as blank:
-        blank.add_worksheet(UNUSED_SHEET)
-    scratch = Book(data.getvalue())
-    if any("INDIRECT(" in each.text for each in wanted):
-        names = add(scratch.root, "definedNames", -1)
-        for (scope, name), text in reach.Names(book).defined.items():
-            if not scope:
-                add(names, "definedName", name=name).text = text
-    return scratch
 
 
 def _result(page: Page, formula: Formula) -> Result | None:

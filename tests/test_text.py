@@ -110,6 +110,14 @@ def test_glob():
         patterns.glob("{a,b}" * 20, paths)
 
 
+@pytest.mark.parametrize(
+    ("rule", "path"),
+    [("*a" * 40 + "b", "a" * 200), ("**/a/" * 14 + "b", "a/" * 40 + "c"), ("*\\", "a"), ("/", "a")],
+)
+def test_an_odd_gitignore_rule_neither_hangs_nor_hides(rule, path):
+    assert not patterns.is_ignored(patterns.ignore_rules(rule, ""), path, False)
+
+
 @pytest.mark.skipif(not shutil.which("git"), reason="git is the reference, and is not installed")
 def test_gitignore_agrees_with_git(tmp_path):
     subprocess.run(["git", "init", "-q", tmp_path], check=True)

@@ -1,6 +1,5 @@
 """Path patterns, for the `glob` tool and for `.gitignore`."""
 
-import fnmatch
 import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -56,15 +55,17 @@ class Rule(NamedTuple):
 
 
 def ignore_rules(text: str, base: str) -> list[Rule]:
+    from wcmatch import glob as wc
+
     rules = []
     for line in text.splitlines():
         line = re.sub(r"(?<!\\) +$", "", line)
-        if not line or line.startswith("#"):
+        pattern = line.removeprefix("!").removesuffix("/")
+        if not pattern or line.startswith("#") or pattern.endswith("\\"):  # git matches nothing
             continue
-        pattern = line.removeprefix("!").removesuffix("/").replace("[^", "[!")
-        pattern = re.sub(r"\\(.)", lambda m: f"[{m[1]}]" if m[1] in "*?[" else m[1], pattern)
-        matches = _matcher(pattern.lstrip("/")) if "/" in pattern else _name_matcher(pattern)
-        rules.append(Rule(base, matches, line.startswith("!"), line.endswith("/")))
+        pattern = pattern.lstrip("/") if "/" in pattern else f"**/{pattern}"  # a name, at any depth
+        matcher = wc.compile(pattern, flags=wc.GLOBSTAR | wc.DOTGLOB | wc.FORCEUNIX)
+        rules.append(Rule(base, matcher.match, line.startswith("!"), line.endswith("/")))
     return rules
 
 
@@ -73,30 +74,3 @@ def is_ignored(rules: list[Rule], path: str, is_folder: bool) -> bool:
         if (is_folder or not rule.folders_only) and rule.matches(path[len(rule.base) :]):
             return not rule.negated
     return False
-
-
-def _name_matcher(pattern: str) -> Callable[[str], object]:
-    match = re.compile(fnmatch.translate(pattern)).match
-    return lambda path: match(path.rpartition("/")[2])
-
-
-def _matcher(pattern: str) -> Callable[[str], bool]:
-    """Match a name at a time: one regular expression for the whole path could backtrack."""
-    parts = pattern.split("/")
-    if parts[-1] == "**":
-        parts.append("*")
-
-    def matches(path: str) -> bool:
-        names = path.split("/")
-        reached = {0}  # how many names the pattern so far can have used up
-        for part in parts:
-            if part == "**":
-                reached = set(range(min(reached), len(names)))
-            else:
-                left = (place for place in reached if place < len(names))
-                reached = {place + 1 for place in left if fnmatch.fnmatchcase(names[place], part)}
-            if not reached:
-                return False
-        return len(names) in reached
-
-    return matches

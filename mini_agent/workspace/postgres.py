@@ -6,7 +6,7 @@ The stores write SQL that both understand. Only types, placeholders and locking 
 import functools
 import itertools
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
@@ -55,12 +55,6 @@ def _pool(url: str, purpose: str) -> sqlalchemy.Engine:
         raise UserError("AGENT_DATABASE_URL has a bad host or port. Check it.") from None
 
 
-def _outside_quotes(sql: str, change: Callable[[str], str]) -> str:
-    pieces = QUOTED.split(sql)
-    pieces[::2] = map(change, pieces[::2])
-    return "".join(pieces)
-
-
 @functools.lru_cache(maxsize=256)
 def _translated(statement: str) -> str:
     numbers = itertools.count(1)
@@ -70,12 +64,9 @@ def _translated(statement: str) -> str:
             code = re.sub(pattern, replacement, code)
         return re.sub(r"\?", lambda _: f"${next(numbers)}", code)
 
-    return _outside_quotes(statement, translate)
-
-
-def _statements(script: str) -> list[str]:
-    marked = _outside_quotes(script, lambda code: code.replace(";", "\0"))
-    return [statement.strip() for statement in marked.split("\0")]
+    pieces = QUOTED.split(statement)
+    pieces[::2] = map(translate, pieces[::2])  # what stands outside the quotes
+    return "".join(pieces)
 
 
 def _storable(values: Sequence[Any]) -> list[Any]:
@@ -117,9 +108,7 @@ class Connection:
             # IF NOT EXISTS would trust a cache from before we had the lock.
             if not self.execute("SELECT 1 FROM pg_namespace WHERE nspname = ?", [self.schema.name]):
                 self.execute(f"CREATE SCHEMA {self.schema.name}")
-            for statement in _statements(script):
-                if statement and not statement.startswith(("BEGIN", "COMMIT")):
-                    self.execute(statement)
+            self.execute(re.sub(r"(?m)^(BEGIN|COMMIT).*", "", script))  # we have begun already
 
     def __enter__(self) -> Self:
         return self

@@ -16,7 +16,7 @@ KILL_AT = 2  # replies given
 
 
 def run(title: str, stage: str, play: Play, settings: Settings) -> int:
-    replies, given = scripted.parse_script(play.script.read_text(encoding="utf-8")), []
+    replies, given = scripted.parse_script(play.script.read_text("utf-8")).replies, []
     children: list[subprocess.Popen[bytes]] = []
 
     def respond(request: Request) -> tuple[int, Any]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from mini_agent.model import split_schema
 from mini_agent.model.messages import without_pictures
 from mini_agent.model.providers import ProviderError
 from mini_agent.model.scripted import completion
@@ -129,12 +130,8 @@ def _tools(request: dict[str, Any]) -> Tools:
     if request.get("tools"):
         functions = [tool["function"] for tool in request["tools"]]
         return {each["name"]: _arguments(each.get("parameters") or {}) for each in functions}
-    try:
-        schema = request["response_format"]["json_schema"]["schema"]
-        actions = [dict(each["properties"]) for each in schema["properties"]["action"]["anyOf"]]
-        return {action.pop("tool")["enum"][0]: action for action in actions}
-    except (LookupError, TypeError):  # another schema, or none
-        return {}
+    actions = split_schema.tools_in(request.get("response_format", {})).items()
+    return {name: {k: v for k, v in a["properties"].items() if k != "tool"} for name, a in actions}
 
 
 def _arguments(schema: dict[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,6 @@ import json
 import math
 import uuid
 from collections import Counter
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,25 +26,24 @@ class Verbatim(NamedTuple):
     usage: dict[str, Any] | None = None
 
 
+class Script(NamedTuple):
+    replies: list[Any]
+    model: str = ""  # that was recorded, if this is a recording
+    context_tokens: float = math.inf  # so that it can play a model with a small window
+    choose_then_fill: bool = False  # each action was recorded in two halves
+
+
 def serve(path: Path) -> Endpoint:
     """Each caller gets a key of its own, which is also its place in the script."""
     text = _read(path)
-    name = f"{model} (recorded)" if (model := _recorded_model(text)) else "scripted"
+    name = f"{model} (recorded)" if (model := parse_script(text).model) else "scripted"
     return Endpoint(name, _server(text).url, uuid.uuid4().hex)
 
 
 def recorded_model(model: str) -> str:
     """If this `--model` plays a recording, the name of the model that was recorded."""
     is_script = model.startswith("script:")
-    return _recorded_model(_read(Path(model.removeprefix("script:")))) if is_script else ""
-
-
-def _recorded_model(text: str) -> str:
-    with suppress(ValueError):
-        match json.loads(text):
-            case {"version": version, "model": str(model)} if version == RECORDING_VERSION:
-                return model
-    return ""
+    return parse_script(_read(Path(model.removeprefix("script:")))).model if is_script else ""
 
 
 def _read(path: Path) -> str:
@@ -55,22 +53,27 @@ def _read(path: Path) -> str:
         raise UserError(f"Cannot read the script {path}: {error.strerror}.") from error
 
 
-def parse_script(text: str) -> list[Any]:
+def parse_script(text: str) -> Script:
     """Accept {"version": 1, "replies": [...]}, a bare list, one reply a line, or a recording."""
     try:
         script = json.loads(text)
     except ValueError as error:
         try:
-            return [json.loads(line) for line in text.split("\n") if line.strip()]
+            script = [json.loads(line) for line in text.split("\n") if line.strip()]
         except ValueError:
             raise UserError(f"The script is not JSON: {error}.") from error
-    if isinstance(script, dict) and "replies" in script:
-        if script.get("version") == RECORDING_VERSION and isinstance(script["replies"], list):
-            return [_verbatim(reply) for reply in script["replies"]]
-        if script.get("version", VERSION) != VERSION:
-            raise UserError("The script has a newer format. Upgrade mini-agent.")
-        script = script["replies"]
-    return script if isinstance(script, list) else [script]
+    if not (isinstance(script, dict) and "replies" in script):
+        script = {"replies": script}
+    replies = script["replies"] if isinstance(script["replies"], list) else [script["replies"]]
+    context = script.get("context_tokens", math.inf)
+    if not isinstance(context, int | float):
+        raise UserError("The script's context_tokens must be a number.")
+    if script.get("version") == RECORDING_VERSION:
+        model, in_halves = str(script.get("model", "")), script.get("choose_then_fill", False)
+        return Script(list(map(_verbatim, replies)), model, context, in_halves)
+    if script.get("version", VERSION) != VERSION:
+        raise UserError("The script has a newer format. Upgrade mini-agent.")
+    return Script(replies, context_tokens=context)
 
 
 def _verbatim(reply: Any) -> Verbatim:
@@ -111,14 +114,6 @@ def _native(reply: dict[str, Any], offered: list[str]) -> dict[str, Any]:
     return {"content": reply.get("thought") or None, "tool_calls": calls}
 
 
-def _context_limit(text: str) -> float:
-    """A script may play a model with a small window, through its key "context_tokens"."""
-    try:
-        return int(json.loads(text)["context_tokens"])
-    except (ValueError, KeyError, TypeError):
-        return math.inf
-
-
 def _is_out_of_turn(request: dict[str, Any], upcoming: list[Any]) -> bool:
     """A request for a summary or a check must not use up the script's next action."""
     match request:
@@ -130,9 +125,7 @@ def _is_out_of_turn(request: dict[str, Any], upcoming: list[Any]) -> bool:
 
 @functools.cache
 def _server(text: str) -> Server:
-    replies = parse_script(text)
-    context = _context_limit(text)
-    is_in_halves = _recorded_model(text) and json.loads(text).get("choose_then_fill")
+    replies, _, context, is_in_halves = parse_script(text)
     places: Counter[str] = Counter()
 
     def respond(request: Request) -> tuple[int, Any]:

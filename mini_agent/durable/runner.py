@@ -17,10 +17,9 @@ from mini_agent.durable.store import SharedStore
 from mini_agent.durable.worker import Worker
 from mini_agent.errors import DatabaseDown
 from mini_agent.serving import conversation, logs
-from mini_agent.serving.queue import INTERRUPTED, Question, TaskQueue, failure, stop_event
+from mini_agent.serving.queue import Question, TaskQueue, failure, stop_event
 from mini_agent.serving.runner import notice
 from mini_agent.serving.store import Task
-from mini_agent.workspace import database
 from v02_structured import Agent
 
 CANCEL_SECONDS = 5  # to wait for a worker to stop a task; it may be dead
@@ -53,11 +52,7 @@ class DurableRunner:
             runners.append(cast(DurableRunner, other.runner))
         for runner in runners:
             engine.hosts[runner.name] = runner.job
-            for task in runner.store.left_by_plain_queue():
-                if task.state == "running":
-                    runner.queue.end(task.id, stop_event("interrupted", INTERRUPTED))
-                else:
-                    runner.start(task)
+            runner.queue.take_over(runner.store.left_by_plain_queue())
         async with Worker(runners).working():
             yield
 
@@ -102,9 +97,9 @@ class DurableRunner:
     async def job(self, task_id: str) -> AsyncIterator[engine.Job | None]:
         logs.task.set(task_id)
         task, turn = await patiently(self._claim, task_id)
-        await asyncio.to_thread(database.flush, self.store.place)
+        resume = partial(asyncio.to_thread, self.queue.resume_agent, task.user)
         try:
-            agent = None if task.state == "ended" else await patiently(self._open, task.user)
+            agent = None if task.state == "ended" else await patiently(resume)
         except Exception as error:
             await self._give_up(task_id, error)
             agent = None
@@ -131,18 +126,12 @@ class DurableRunner:
         self._leave_if_stopping()
         await patiently(self.queue.end, task_id, failure(task_id, error))
 
-    def _claim(self, task_id: str) -> tuple[Task, int]:
+    async def _claim(self, task_id: str) -> tuple[Task, int]:
         self._leave_if_stopping()
-        with self.store.transaction():
+        async with self.store.kept():
             if (task := self.store.get(task_id)).state == "waiting":
                 self.store.update(task_id, state="running")
             return task, self.store.next_turn(task_id)
-
-    async def _open(self, user: str) -> Agent:
-        agent = await asyncio.to_thread(self.queue.agent_for, user)
-        await asyncio.to_thread(agent.workspace.store.defer_flushes)  # see `Job.flush`
-        agent.messages = conversation.load(agent.workspace)
-        return agent
 
 
 class QueuedJob(engine.Job):
@@ -177,10 +166,9 @@ class QueuedJob(engine.Job):
             await patiently(conversation.save, agent.workspace, agent.messages, agent.settings)
             await self.flush()
             await patiently(self._end, event)
-            await asyncio.to_thread(database.flush, self.store.place)
 
-    def _end(self, stop: dict[str, Any]) -> None:
-        with self.store.transaction():  # so that `end` leaves the wait for the disk to us
+    async def _end(self, stop: dict[str, Any]) -> None:
+        async with self.store.kept():
             self.queue.end(self.id, stop)
 
     async def ask(self, key: str, text: str, options: list[str]) -> str | None:

@@ -185,6 +185,25 @@ class TaskQueue:
     def agent_for(self, user: str) -> Agent:
         return self.build(replace(self.settings, user=f"{self.name}:{user}"))
 
+    def resume_agent(self, user: str) -> Agent:
+        """The user's agent, with their conversation. Its runner must flush what it stores."""
+        agent = self.agent_for(user)
+        try:
+            agent.workspace.store.defer_flushes()
+            agent.messages = conversation.load(agent.workspace)
+        except BaseException:
+            agent.workspace.store.close()
+            raise
+        return agent
+
+    def take_over(self, tasks: list[Task]) -> None:
+        """What a plain runner left. It kept no checkpoints, so a running task cannot go on."""
+        for task in tasks:
+            if task.state == "running":
+                self.end(task.id, stop_event("interrupted", INTERRUPTED))
+            else:
+                self.runner.start(task)
+
     async def idle(self) -> None:
         """Start a step when the event loop is idle: under load tasks wait, not requests."""
         async with self._turn:

@@ -8,14 +8,7 @@ from typing import Any
 from mini_agent.errors import UserError
 from mini_agent.protocols import Build, Progress
 from mini_agent.serving import conversation
-from mini_agent.serving.queue import (
-    INTERRUPTED,
-    QUIET_SECONDS,
-    Question,
-    TaskQueue,
-    failure,
-    stop_event,
-)
+from mini_agent.serving.queue import QUIET_SECONDS, Question, TaskQueue, failure, stop_event
 from mini_agent.serving.store import Store, Task
 from mini_agent.settings import Settings
 from mini_agent.workspace import database
@@ -89,10 +82,7 @@ class PlainRunner:
     async def running(self) -> AsyncIterator[None]:
         if self.queue.settings.database_url:
             raise UserError("AGENT_DATABASE_URL needs v12 or later. Unset it, or drop --stage.")
-        for task in self.store.in_state("running"):
-            self.queue.end(task.id, stop_event("interrupted", INTERRUPTED))
-        for task in self.store.in_state("waiting"):
-            self.start(task)
+        self.queue.take_over(self.store.in_state("running") + self.store.in_state("waiting"))
         try:
             yield
         finally:  # running tasks stay marked as running, so the next start reports them
@@ -143,12 +133,7 @@ class PlainRunner:
     async def _run(self, job: Job, user: str) -> None:
         await job.take_slot()
         self.store.update(job.id, state="running")
-        job.agent = agent = await asyncio.to_thread(self._open, user)
-        try:
-            agent.messages = conversation.load(agent.workspace)
-        except BaseException:  # what could not be loaded must not be saved over
-            agent.workspace.store.close()
-            raise
+        job.agent = agent = await asyncio.to_thread(self.queue.resume_agent, user)
         try:
             for kind in agent.steps:
                 agent.wrap(kind, self._in_turn)
@@ -158,11 +143,6 @@ class PlainRunner:
         finally:
             with suppress(asyncio.CancelledError):  # too late to cancel: the result stands
                 await asyncio.shield(asyncio.to_thread(self._put_away, job))
-
-    def _open(self, user: str) -> Agent:
-        agent = self.queue.agent_for(user)
-        agent.workspace.store.defer_flushes()  # a task that a power cut ends is not resumed anyway
-        return agent
 
     async def _in_turn(self, step: Callable[..., Awaitable[Event]], *arguments: object) -> Event:
         await self.queue.idle()

@@ -79,7 +79,7 @@ async def isolated(function: Callable[..., T], *args: Any, seconds: float, advic
             if outcome and is_light and owner.get():
                 _rest(process)
             else:  # heavy work leaves a process large
-                _kill(process)
+                kill(process)
                 await asyncio.wait([exchange])
                 _threads.submit(_dismiss, process)
     if not outcome:
@@ -174,7 +174,7 @@ def _rest(process: Popen[bytes]) -> None:
 def _dismiss(process: Popen[bytes]) -> None:
     with suppress(OSError), process:
         if process.poll() is None:
-            _kill(process)
+            kill(process)
 
 
 @atexit.register
@@ -202,7 +202,8 @@ def _exchange(process: Popen[bytes], pieces: list[bytes]) -> Any:
     return None
 
 
-def _kill(process: Any) -> None:
+def kill(process: Popen[bytes]) -> None:
+    """With all that it has started, if it has a session of its own."""
     with suppress(OSError):
         if sys.platform == "win32":
             process.kill()

@@ -1,7 +1,5 @@
 """A stand-in for Telegram's Bot API on loopback, with its documented limits and errors."""
 
-import email.parser
-import email.policy
 import html
 import itertools
 import json
@@ -171,12 +169,4 @@ def _parameters(request: Request) -> dict[str, Any]:
         return dict(json.loads(request.body or "{}"))
     if not kind.startswith("multipart/"):
         return dict(parse_qsl(f"{urlsplit(request.path).query}&{request.body.decode()}"))
-    parser = email.parser.BytesParser(policy=email.policy.HTTP)
-    form: Any = parser.parsebytes(f"Content-Type: {kind}\r\n\r\n".encode() + request.body)
-    given = {}
-    for part in form.iter_parts():
-        name, data = part.get_filename(), part.get_payload(decode=True)
-        given[part.get_param("name", header="Content-Disposition")] = (
-            (name, data) if name else data.decode()
-        )
-    return given
+    return request.form()

@@ -4,8 +4,6 @@ It has no model. It parses with our own reader, extracts from lines that read "n
 classifies by the first category that the text mentions.
 """
 
-import email
-import email.policy
 import itertools
 import json
 import re
@@ -66,15 +64,13 @@ class StandIn:
         return 404, {"detail": "The stand-in does not have that."}
 
     def _upload(self, http: Request) -> tuple[int, Any]:
-        head = f"Content-Type: {http.headers['Content-Type']}\r\n\r\n".encode()
-        form: Any = email.message_from_bytes(head + http.body, policy=email.policy.default)
-        file = next(part for part in form.iter_parts() if part.get_filename())
+        filename, data = next(each for each in http.form().values() if isinstance(each, tuple))
         try:
-            pages = self.read(file.get_filename(), file.get_payload(decode=True))
+            pages = self.read(filename, data)
         except UserError as error:
             return 400, {"detail": str(error)}
         self.files[name := f"file-{next(self.ids)}"] = pages
-        return 200, {"id": name, "name": file.get_filename(), "project_id": "demo"}
+        return 200, {"id": name, "name": filename, "project_id": "demo"}
 
 
 def _parse(job: dict[str, Any], pages: list[str], _: Any) -> dict[str, Any]:

@@ -3,9 +3,7 @@
 import os
 import secrets
 import shutil
-import signal
 import subprocess
-import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Mapping
@@ -14,7 +12,7 @@ from itertools import chain, repeat, takewhile
 from pathlib import Path
 from typing import Any
 
-from mini_agent import proxies
+from mini_agent import processes, proxies
 from mini_agent.errors import UserError
 from mini_agent.model import provider_api, scripted
 from mini_agent.model.loopback import Request, Server
@@ -101,7 +99,7 @@ class Trial:
                 with suppress(subprocess.TimeoutExpired):
                     self.status = self.process.wait(0 if scene else SECONDS)
             finally:
-                self._kill()
+                processes.kill(self.process)
                 self.process.wait()
             self.printed, self.errors = _tail(out), _tail(errors)
 
@@ -118,15 +116,8 @@ class Trial:
             reply = next(self.replies)
             reply = reply(self) if callable(reply) else reply
         if len(self.requests) > MAX_CALLS:
-            self._kill()
+            processes.kill(self.process)
         return provider_api.as_asked(request, 200, scripted.completion(request, reply))
-
-    def _kill(self) -> None:
-        with suppress(OSError):
-            if sys.platform == "win32":
-                self.process.kill()
-            else:
-                os.killpg(self.process.pid, signal.SIGKILL)
 
 
 def _lay_out(folder: Path, files: Mapping[str, str | Path]) -> None:

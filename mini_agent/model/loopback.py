@@ -1,5 +1,6 @@
 """A small JSON server on this computer, for whoever stands in for an outside service."""
 
+import email.policy
 import json
 import threading
 from collections.abc import Callable, Iterable
@@ -14,6 +15,17 @@ class Request(NamedTuple):
     path: str
     headers: Message
     body: bytes
+
+    def form(self) -> dict[str, Any]:
+        """The fields of a multipart body. A file is its name and its bytes."""
+        head = f"Content-Type: {self.headers['Content-Type']}\r\n\r\n".encode()
+        form: Any = email.message_from_bytes(head + self.body, policy=email.policy.HTTP)
+        fields = {}
+        for part in form.iter_parts():
+            field = part.get_param("name", header="Content-Disposition")
+            name, data = part.get_filename(), part.get_payload(decode=True)
+            fields[field] = (name, data) if name else data.decode()
+        return fields
 
 
 class Stream(NamedTuple):

@@ -40,6 +40,11 @@ def instead(trial: Trial) -> str:
     return unfinished(trial, 1) or f"this instead: {trial.told(1)[:200]}"
 
 
+def passes_on(trial: Trial, text: str) -> str:
+    """For a run whose first result should hold this text. Commas may group a figure's digits."""
+    return "" if text in trial.told(1).replace(",", "") else instead(trial)
+
+
 # Chapter 2
 
 
@@ -55,9 +60,7 @@ def sends_a_schema(command: list[str]) -> str:
 def reads(command: list[str], flags: Iterable[str] = ()) -> str:
     files = {"note.txt": fresh_text()}
     trial = run(command, files, act("read_file", path="note.txt"), flags=flags)
-    if files["note.txt"] in trial.told(1):
-        return ""
-    return instead(trial)
+    return passes_on(trial, files["note.txt"])
 
 
 def finishes(command: list[str]) -> str:
@@ -162,9 +165,7 @@ def with_cloud(command: list[str], page: str, action: Any, status: str = "COMPLE
 
 def parses(command: list[str]) -> str:
     trial = with_cloud(command, text := fresh_text(), act("parse", path="costs.pdf"))
-    if text in trial.told(1):
-        return ""
-    return instead(trial)
+    return passes_on(trial, text)
 
 
 def reports_a_failed_job(command: list[str]) -> str:
@@ -178,20 +179,16 @@ def amounts() -> tuple[int, int]:
     return 100 + secrets.randbelow(400), 501 + secrets.randbelow(400)
 
 
-def adds_up(trial: Trial, total: int) -> str:
-    if str(total) in trial.told(1).replace(",", ""):
-        return ""
-    return instead(trial)
-
-
 def queries_a_csv(command: list[str]) -> str:
     files = {"costs.csv": "item,amount\nTea,{}\nJam,{}\n".format(*(both := amounts()))}
-    return adds_up(run(command, files, act("query", paths=["costs.csv"], sql=SUM)), sum(both))
+    trial = run(command, files, act("query", paths=["costs.csv"], sql=SUM))
+    return passes_on(trial, str(sum(both)))
 
 
 def queries_a_pdf(command: list[str]) -> str:
     page = "| item | amount |\n|---|---|\n| Tea | {} |\n| Jam | {} |\n".format(*(both := amounts()))
-    return adds_up(with_cloud(command, page, act("query", paths=["costs.pdf"], sql=SUM)), sum(both))
+    trial = with_cloud(command, page, act("query", paths=["costs.pdf"], sql=SUM))
+    return passes_on(trial, str(sum(both)))
 
 
 def only_reads(command: list[str]) -> str:

@@ -19,7 +19,7 @@ def run(args: argparse.Namespace) -> int:
     language = running.settings_for(argparse.Namespace(lang=args.lang)).lang or None
     if voice.language == "zh":  # perhaps by the locale alone
         language = "zh"
-    play = _play(args, language)
+    play = scenario.prepare(_script_name(args), language, args.workdir)
     is_scripted, voice.chosen = not args.model, play.language
     if args.recorded and is_scripted:  # the recording ends where its run did, at a limit or not
         args.max_steps = args.max_steps or len(json.loads(play.script.read_bytes())["replies"])
@@ -62,13 +62,12 @@ def run(args: argparse.Namespace) -> int:
     return running.converse(agent, play.task)
 
 
-def _play(args: argparse.Namespace, language: str | None) -> Play:
+def _script_name(args: argparse.Namespace) -> str:
     if args.lab or args.recorded:
-        name = f"{args.stage}-{'lab' if args.lab else 'recorded'}"
-        return scenario.prepare_small(name, language, args.workdir)
+        return f"{args.stage}-{'lab' if args.lab else 'recorded'}"
     if args.before and args.stage != "v12":
-        return scenario.prepare(f"{args.stage}-before", language, args.workdir)
-    return scenario.prepare("v04" if args.stage == "v05" else args.stage, language, args.workdir)
+        return f"{args.stage}-before"
+    return "v04" if args.stage == "v05" else str(args.stage)
 
 
 def _through_a_shell(name: str, play: Play, settings: Settings, is_scripted: bool) -> int:

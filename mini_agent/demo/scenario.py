@@ -37,41 +37,42 @@ class Play:
 
 
 def prepare(name: str, language: str | None, workdir: str | None) -> Play:
-    """`name` is a stage, or "vNN-before" for the script on which the stage before it fails."""
-    language = language or ("zh" if name[:3] in ("v04", "v05") else "en")
+    """`name` is a stage, perhaps with "-before" (the script on which the stage before it fails),
+    "-lab" or "-recorded"."""
+    stage, _, kind = name.partition("-")
+    is_chinese = stage in ("v04", "v05") and kind in ("", "before")
+    language = language or ("zh" if is_chinese else "en")
     if not (script := SCRIPTS / f"{name}-{language}.json").exists():
-        raise UserError(f"{name[:3]} has no --before. Its chapter says what to try instead.")
+        if kind == "before":
+            raise UserError(f"{stage} has no --before. Its chapter says what to try instead.")
+        stages = sorted(path.name[:3] for path in SCRIPTS.glob(f"*-{kind}-{language}.json"))
+        raise UserError(f"--{kind} needs one of these as --stage: {', '.join(stages)}.")
     content = json.loads(script.read_bytes())
-    if "props" in content:
-        samples.add(folder := _fresh(name, workdir), PROPS[content["props"]](language))
+    if files := _own_files(content, language):
+        samples.add(folder := _fresh(name, workdir), files)
     else:
         samples.write(folder := Path(workdir or f"demo/{language}"), language)
-    answers, commands = content.get("answers", []), content.get("commands", [])
-    if "replies" not in content:  # they follow from the files
+    if kind == "recorded":
+        script = RECORDINGS / f"{stage}-{language}.json"
+    elif "replies" not in content:  # they follow from the files
         script = _script(contracts.replies(language, content["delegates"]))
+    answers, commands = content.get("answers", []), content.get("commands", [])
     mcp, gauge = content.get("mcp", {}), content.get("gauge")
     return Play(language, folder, script, content["task"], answers, commands, mcp, gauge)
+
+
+def _own_files(content: dict[str, Any], language: str) -> dict[str, bytes]:
+    """Those that a script brings in place of the usual samples. They need a fresh folder."""
+    if "props" in content:
+        return PROPS[content["props"]](language)
+    files = {path: text.encode() for path, text in content.get("files", {}).items()}
+    return files | {path: (samples.HERE / path).read_bytes() for path in content.get("samples", [])}
 
 
 def _script(replies: list[dict[str, Any]]) -> Path:
     atexit.register(shutil.rmtree, folder := tempfile.mkdtemp(), ignore_errors=True)
     (path := Path(folder, "script.json")).write_text(json.dumps(replies))
     return path
-
-
-def prepare_small(name: str, language: str | None, workdir: str | None) -> Play:
-    """For "vNN-lab" and "vNN-recorded", which bring their own files and need a fresh folder."""
-    language = language or "en"
-    if not (script := SCRIPTS / f"{name}-{language}.json").exists():
-        stages = sorted(path.name[:3] for path in SCRIPTS.glob(f"*{name[3:]}-{language}.json"))
-        raise UserError(f"--{name[4:]} needs one of these as --stage: {', '.join(stages)}.")
-    content = json.loads(script.read_bytes())
-    folder = _fresh(name, workdir)
-    files = {path: text.encode() for path, text in content.get("files", {}).items()}
-    files |= {path: (samples.HERE / path).read_bytes() for path in content.get("samples", [])}
-    samples.add(folder, files)
-    script = script if "replies" in content else RECORDINGS / f"{name[:3]}-{language}.json"
-    return Play(language, folder, script, content["task"], content.get("answers", []), [], {})
 
 
 def _fresh(name: str, workdir: str | None) -> Path:

@@ -133,6 +133,7 @@ class PlainRunner:
     async def _run(self, job: Job, user: str) -> None:
         await job.take_slot()
         self.store.update(job.id, state="running")
+        # Outside the `try`: a conversation that could not be loaded must not be saved over.
         job.agent = agent = await asyncio.to_thread(self.queue.resume_agent, user)
         try:
             for kind in agent.steps:

@@ -342,3 +342,9 @@ def test_every_field_of_every_step_has_an_effect_or_is_refused(verb, field):
             assert parts(after(data, base | {field: others[field]})) != before
         except UserError as error:
             assert f"`{field}`" in str(error)
+
+
+def test_when_overlooks_spaces_that_parse_does_not_show():
+    data = made([["name", "boss"], ["Ann", "Zoë"], ["Brisa", "Zoë "], ["Xena", "Tom"]])
+    data = after(data, {"do": "delete", "range": "2:4", "when": 'B2<>"Zoë"'})
+    assert holding(data, "Brisa") and not holding(data, "Xena")

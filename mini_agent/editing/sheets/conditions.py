@@ -3,7 +3,7 @@
 import re
 
 from mini_agent.editing.sheets import cell_values, recalculation
-from mini_agent.editing.sheets.book import Book, Page
+from mini_agent.editing.sheets.book import Book, Page, store
 from mini_agent.editing.sheets.boxes import Box
 from mini_agent.editing.sheets.outline import Outline
 from mini_agent.errors import UserError
@@ -21,6 +21,9 @@ def rows_where(page: Page, box: Box, when: str) -> list[int]:
     recalculation.calculate(page.book)
     scratch = Book(page.book.package.saved()).page(page.name)
     rows = range(box.top, min(box.bottom, extent.bottom) + 1)
+    for _, _, cell in scratch.within(Box(box.top, 0, rows.stop - 1, extent.right)):
+        if type(held := scratch.value(cell)) is str and held != held.strip():
+            store(cell, held.strip())  # as `parse` showed it to whoever wrote `when`
     cells = {row: scratch.cell(row, references.LIMITS[1] - 1) for row in rows}
     for row, cell in cells.items():
         cell_values.set_formula(scratch, cell, references.filled(text, row - box.top, 0))

@@ -49,7 +49,7 @@ async def run(
 ) -> Result:
     """One unreadable file fails it all, since a total that lacks a month would look right."""
     files: dict[str, bytes | Document] = {}
-    names = await paths.expand(agent.workspace, wanted)
+    names, is_heard = await paths.expand(agent.workspace, wanted), _heard.get() is not None
     if ignored := await paths.ignored(agent.workspace, wanted):
         fix = f'Take that out of .gitignore, or add "!{ignored[0]}" to paths'
         raise UserError(f"{some(ignored)} would be missing, as git ignores it. {fix}.")
@@ -58,7 +58,7 @@ async def run(
             data = await paths.fetch(agent.workspace, name)
             ask = partial(in_cloud, name, data, [])
             files[name] = (await cloud.or_else(agent, name, data, ask))[0] or data
-        result = await file_reader.query(files, sql, agent.workspace.store, purpose)
+        result = await file_reader.query(files, sql, agent.workspace.store, purpose, is_heard)
     except UserError as error:
         if forgotten := _holder(error.table.lower(), list(agent.workspace.sizes()), names, wanted):
             return await run(agent, [*wanted, forgotten], sql, in_cloud, purpose)

@@ -100,13 +100,20 @@ async def query(
     sql: str,
     store: AgentFS | None = None,
     purpose: Purpose = "look",
+    traces: bool = False,
 ) -> Result:
     """A file may be given as the document that was read from it."""
     with_cells, names, keys = "__cells" in sql.lower(), long.needed(sql), {}
     for path, file in files.items():
         content = file if isinstance(file, bytes) else repr(file).encode()
         keys[path] = await key_for("cells" if with_cells else "tables", path, content)
-    asked = ("query", sql, purpose, *(part for path in keys for part in (path, *keys[path])))
+    asked = (
+        "query",
+        sql,
+        purpose,
+        str(traces),
+        *(part for path in keys for part in (path, *keys[path])),
+    )
     if known := await _recalled(store, asked):
         return Result(*known[0])
     loaded = {}
@@ -119,7 +126,7 @@ async def query(
             loaded[path] = await _loaded(path, file, with_cells, None if old else names, store)
             await _keep(store, keys[path], loaded[path].about(), loaded[path].database)
     advice = "Simplify the query: check that each join has a condition and each recursion an end."
-    result = await isolated(run, loaded, sql, purpose, seconds=QUERY_SECONDS, advice=advice)
+    result = await isolated(run, loaded, sql, purpose, traces, seconds=QUERY_SECONDS, advice=advice)
     if len(result.rows) * len(result.rows[0]) < MAX_KEPT and not UNSTEADY.search(sql):
         await _keep(store, asked, result)
     return result

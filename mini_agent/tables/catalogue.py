@@ -32,6 +32,10 @@ def quote(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
 def entries(files: dict[str, Loaded]) -> list[Entry]:
     """A name that two tables could have is neither's. Each can always go by its path."""
     found = [Entry(path, file, n) for path, file in files.items() for n in range(len(file.tables))]

@@ -44,6 +44,8 @@ def of_document(document: Document, with_cells: bool = False) -> Loaded:
         for table in _added(db, grid, habits, len(tables), with_cells):
             table.suffix, table.sheet = f"_{len(tables) + 1}" if tables else "", str(number)
             table.notes += grid.notes[:5]
+            for each in table.fields:
+                each.letter = ""
             tables.append(table)
     return finished(db, tables, document.notes, 0 if tables else None)
 
@@ -147,14 +149,12 @@ def completed(
         if column.kind == "number" and column.unit.said not in ("", "%", each):
             notes.append(f"{quote(each)} is in {column.unit.said.removeprefix(each).strip()}.")
         kind = "" if filled.get(each) == 0 else column.kind.replace("page", "number")
-        facts = (
-            column.unit,
-            column.doubts,
-            column.labels,
-            each in loaded,
-            filled.get(each, size) < size,
-        )
-        fields.append(Field(each, kind, _sql_type(each, column), *facts))
+        fields.append(Field(each, kind, _sql_type(each, column), column.unit, column.doubts))
+        fields[-1].labels, fields[-1].is_loaded = column.labels, each in loaded
+        fields[-1].has_gaps = filled.get(each, size) < size
+        fields[-1].letter = letters(table.places[each]) if each in table.places else ""
     if gaps := [f"{size - n:,} in {quote(each)}" for each, n in filled.items() if n < size]:
         notes.append(f"NULL cells, which are not zeros: {some(gaps)}.")
-    return Stored("", sheet, size, fields, notes, table.doubts)
+    ends = f"SELECT (SELECT min(rowid) FROM {name}), (SELECT max(rowid) FROM {name})"
+    span = db.execute(ends).fetchone() if size else (0, 0)
+    return Stored("", sheet, size, fields, notes, table.doubts, span, list(table.totals))

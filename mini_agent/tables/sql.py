@@ -7,7 +7,16 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from mini_agent.errors import UserError
-from mini_agent.tables import catalogue, functions, guards, sources, spellings, trials, views
+from mini_agent.tables import (
+    catalogue,
+    functions,
+    guards,
+    origins,
+    sources,
+    spellings,
+    trials,
+    views,
+)
 from mini_agent.tables.catalogue import quote
 from mini_agent.tables.doubts import RAW, WAYS
 from mini_agent.tables.sources import Purpose, Source
@@ -32,9 +41,12 @@ ENDING = re.compile(rf"__({'|'.join([*WAYS, RAW])})(?![a-z])")  # no part of a h
 class Result(NamedTuple):
     rows: list[list[Any]]  # the header first
     about: str  # the tables that were there to query, and what to beware of in them
+    origins: dict[str, str] = {}  # for each file that it read, which cells. Only if asked for
 
 
-def run(files: dict[str, Loaded], sql: str, purpose: Purpose = "look") -> Result:
+def run(
+    files: dict[str, Loaded], sql: str, purpose: Purpose = "look", traces: bool = False
+) -> Result:
     tables, sql = catalogue.entries(files), _with_table_names(_spaced(sql, files), files)
     about = catalogue.described(files, tables)
     if len(tables) > 1:
@@ -56,7 +68,11 @@ def run(files: dict[str, Loaded], sql: str, purpose: Purpose = "look") -> Result
         raise UserError(f"The result has over {MAX_ROWS:,} rows. Filter or group them.")
     if any(isinstance(cell, bytes) for row in rows for cell in row):
         raise UserError("The result holds binary values. Select text and numbers only.")
-    return Result([query.header, *rows], "\n".join(about))
+    result = Result([query.header, *rows], "\n".join(about))
+    if not traces:
+        return result
+    query.stage.set_up(Trial())
+    return result._replace(origins=origins.of(named, sql, terms, query.rows))
 
 
 class _Query:
@@ -66,7 +82,7 @@ class _Query:
         self.db.execute("PRAGMA temp_store = MEMORY")
         self.failures, self.header = functions.register(self.db), list[str]()
         self.stage = Stage(self.db, named, spelt)
-        kinds: dict[str, set[str]] = {}
+        self.kinds = kinds = dict[str, set[str]]()
         unsure = set()
         for source in named:
             for slot in source.slots:
@@ -90,6 +106,10 @@ class _Query:
             return self._execute(self.sql)
         except sqlite3.Error as error:
             return str(self.failures[0] if self.failures else error)
+
+    def rows(self, sql: str) -> list[list[Any]]:
+        """Of another query over the same tables."""
+        return self._execute(guards.guarded(TOKENS.sub(_strictly_quoted, sql), self.kinds, set()))
 
     def _execute(self, sql: str) -> list[list[Any]]:
         limit = self.db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE)

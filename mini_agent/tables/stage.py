@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from mini_agent.tables import doubts, units, values
-from mini_agent.tables.catalogue import quote
+from mini_agent.tables.catalogue import literal, quote
 from mini_agent.tables.doubts import RAW, UNIT, Doubt
 from mini_agent.tables.sources import SIDE_TABLES, Slot, Source
 from mini_agent.tables.views import Part
@@ -71,7 +71,7 @@ class Stage:
         steps = [f"CREATE TABLE {target} ({', '.join([*map(quote, view.labels), *types])})"]
         names = [*map(quote, view.labels or ["rowid"]), *(quote(s.name) for s in source.slots)]
         for part in view.parts:
-            cells = [*map(_literal, part.labels)] or ["rowid"]
+            cells = [*map(literal, part.labels)] or ["rowid"]
             cells += [_value(part, slot, trial) for slot in source.slots]
             rows = f"source.t{part.entry.index}{side} AS own WHERE {_wanted(source, part, trial)}"
             steps.append(
@@ -92,10 +92,6 @@ def _is_as_stored(source: Source) -> bool:
         return False
     is_whole = not any(each.is_hidden for each in source.view.fields.values())
     return is_whole and not source.view.parts[0].doubts and not any(s.ways for s in source.slots)
-
-
-def _literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
 
 
 def _among(doubt: Doubt) -> str:
@@ -137,13 +133,13 @@ def _value(part: Part, slot: Slot, trial: Trial) -> str:
         ways |= {_way(slot, doubt, trial): doubt for doubt in own.doubts}
     unit = part.unit(slot.key)
     if UNIT in slot.ways:
-        return f"coalesce(nullif(_unit({cell}), ''), {_literal(unit.label())})"
+        return f"coalesce(nullif(_unit({cell}), ''), {literal(unit.label())})"
     if slot.field.kind == "text" and own and own.kind == "number":
         value = f"_a_text({value})"
     if not slot.is_read:
         is_unlike = any("converted" in doubt.ways or doubt.units for doubt in found)
         if is_unlike and unit.label() and RAW not in slot.ways:
-            said = f"_a_text({cell}) || {_literal(f' {unit.label()}')}"
+            said = f"_a_text({cell}) || {literal(f' {unit.label()}')}"
             return f"iif(typeof({cell}) = 'text', {cell}, {said})"
         return value
     value = _as_read(value, part, slot, ways)
@@ -158,8 +154,8 @@ def _value(part: Part, slot: Slot, trial: Trial) -> str:
             value = f"_merged({value}, -1)"
         elif trial.way == ONLY:
             given = f"_unit({quote(doubt.units_in) if doubt.units_in else cell})"
-            named = f"coalesce(nullif({given}, ''), {_literal(unit.name)})"
-            value = f"iif({named} = {_literal(trial.unit)}, {value}, NULL)"
+            named = f"coalesce(nullif({given}, ''), {literal(unit.name)})"
+            value = f"iif({named} = {literal(trial.unit)}, {value}, NULL)"
     return value
 
 

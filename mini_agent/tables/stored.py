@@ -24,6 +24,7 @@ class Field:
     labels: list[str] = field(default_factory=list)
     is_loaded: bool = True  # of a long file, only what the query needs is
     has_gaps: bool = False
+    letter: str = ""  # of its column, in a sheet
     is_hidden: bool = False
 
 
@@ -35,6 +36,8 @@ class Stored:
     fields: list[Field]
     notes: list[str]
     doubts: list[Doubt]  # about its rows
+    span: tuple[int, int]  # its first row and its last
+    totals: list[int]  # the rows that were left out as such
     records: dict[str, int] = field(default_factory=dict)  # each dated row's number, by its digest
     is_hidden: bool = False
 

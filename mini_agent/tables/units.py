@@ -7,13 +7,15 @@ from typing import NamedTuple
 from mini_agent.tables import values
 
 NAMES = {
-    "CNY": "元 ¥ rmb 人民币",
-    "USD": "$ us$ 美元 dollars",
+    "CNY": "元 圆 ¥ rmb yuan 人民币",
+    "USD": "$ us$ 美元 dollar dollars",
     "EUR": "€ 欧元 euro euros",
-    "GBP": "£ 英镑",
+    "GBP": "£ 英镑 pound pounds",
     "JPY": "円 日元 yen",
     "HKD": "hk$ 港元 港币",
-    "INR": "₹ rs rs. rupees",
+    "AUD": "a$ au$",
+    "CAD": "c$ ca$",
+    "INR": "₹ rs rs. rupee rupees",
     "kg": "公斤 千克 kg",
     "g": "克",
     "t": "吨 tonnes",
@@ -38,6 +40,8 @@ SCALES = [  # none after a digit: "sales of 5 million" says nothing about the ta
         (7, r"千万(?:[美欧港日]?元|\))|(?i:\bcrores?\b)"),
         (6, r"百万(?:[美欧港日]?元|円|\)|$)|(?i:\bmillions?\b|\bMio\b|\bmn\b)"),
         (6, rf"(?:{values.MONEY})\s?(?:m|M|MM)\b|\bM(?:€|EUR|USD)"),
+        (6, r"(?i:\b(?:usd|eur|gbp|chf|cny) m$)"),
+        (3, r"(?i:\b(?:usd|eur|gbp|chf|cny) k$)"),
         (5, r"(?i:\blakhs?\b)"),
         (4, r"[万萬](?:[美欧港日]?元|円|[件台吨人]?(?:\)|$))"),
         (3, r"千(?:[美欧港日]?元|円|\))|(?i:\bthousands?\b|\bTsd\b|\bmilliers\b)|['’]000|\b000s"),

@@ -27,8 +27,9 @@ MERGE = {
 FINISH = {"tool": "finish", "answer": "Done."}
 
 
-def run(folder: Path) -> tuple[float, float]:
-    """The seconds from the tool's call to its result, and those of the whole command."""
+def run(folder: Path) -> tuple[float, float, float]:
+    """The seconds from the tool's call to its result, from there to the end of the task (in which
+    `finish` is checked), and those of the whole command."""
     (work := folder / "work").mkdir()
     (work / "letter.docx").write_bytes(docx.write(TEXT, []))
     with Workbook(work / "owed.xlsx") as book:
@@ -52,7 +53,8 @@ def run(folder: Path) -> tuple[float, float]:
             times.setdefault(event["type"], time.monotonic())
     if len(event["files"]) != LETTERS:
         raise SystemExit(f"The merge failed: {event}")
-    return times["observation"] - times["action"], time.monotonic() - began
+    call, check = times["observation"] - times["action"], times["stop"] - times["observation"]
+    return call, check, time.monotonic() - began
 
 
 if __name__ == "__main__":
@@ -60,5 +62,5 @@ if __name__ == "__main__":
     for _ in range(3):
         with tempfile.TemporaryDirectory() as name:
             runs.append(run(Path(name)))
-    call, whole = map(statistics.median, zip(*runs, strict=True))
-    print(f"{LETTERS} letters: {call:.1f} s for the call, {whole:.1f} s for the whole command")
+    call, check, whole = map(statistics.median, zip(*runs, strict=True))
+    print(f"{LETTERS} letters: {call:.1f} s to write, {check:.1f} s to check, {whole:.1f} s in all")

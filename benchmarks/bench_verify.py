@@ -8,6 +8,7 @@ called in this process. Run: python benchmarks/bench_verify.py
 import csv
 import io
 import random
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -97,7 +98,7 @@ def spoil(rng: random.Random, mistake: str, value: float, kind: str, language: s
 
 
 def stands_for(figure: figures.Figure, value: float) -> bool:
-    return any(low <= value <= high for low, high in figure.readings)
+    return figure.span[0] <= value / figure.factor <= figure.span[1]
 
 
 def trial(seed: int) -> Iterator[tuple[str, str, bool]]:
@@ -128,21 +129,46 @@ def trial(seed: int) -> Iterator[tuple[str, str, bool]]:
         line = rng.choice(SENTENCES[language]).format(n=number, x=text, page=rng.randint(1, 99))
         digits = len("".join(filter(str.isdigit, text)).strip("0"))
         precision = "3 digits or more" if digits >= 3 else "1 or 2 digits"
-        found = matcher.match(figures.find(line), shown)
-        yield mistake, precision, not all(each.fact for each in found)
+        yield mistake, precision, is_flagged(line, shown)
+
+
+def is_flagged(text: str, shown: list[Shown]) -> bool:
+    checks = matcher.checks(shown, "", [], figures.find(text))
+    return any(each.level == "unverified" for each in checks)
+
+
+def chance(seed: int) -> Iterator[tuple[str, bool]]:
+    """Whether a random number passes after a table of 30 rows: alone, and beside its real ones."""
+    rng = random.Random(seed)
+    rows = [
+        [f"Depot {n}", rng.randint(20_000, 80_000), rng.randint(9_000, 20_000)] for n in range(30)
+    ]
+    shown = [Shown(["t.md"], file_reader.preview([["depot", "sales", "wages"], *rows]))]
+    amount, share = rng.randint(9_000, 160_000), rng.uniform(1, 100)
+    for text in (f"{amount:,}", f"${amount // 1000}k", f"{share:.1f}%", f"{share:.0f}%"):
+        shape = re.sub(r"^\d+(?=[.%])|(?<=\$)\d+", "NN", re.sub(r"\d+,\d+", "NN,NNN", text))
+        for count in (0, 2, 4):
+            real = ", ".join(f"{rng.choice(row[1:]):,}" for row in rng.sample(rows, count))
+            line = f"They had {real}, which is {text}."
+            yield f"{re.sub('[0-9]', 'N', shape)} beside {count}", not is_flagged(line, shown)
 
 
 def main() -> None:
     seen, flagged = Counter[str](), Counter[str]()
     for seed in range(FIRST_SEED, FIRST_SEED + REPORTS):
-        for mistake, precision, is_flagged in trial(seed):
+        for mistake, precision, was_flagged in trial(seed):
             groups = [mistake] if mistake == "right" else [mistake, "wrong", f"wrong, {precision}"]
             seen.update(groups)
-            flagged.update(groups if is_flagged else [])
+            flagged.update(groups if was_flagged else [])
     print(f"{REPORTS} reports, half in English and half in Chinese")
     for group in ("right", "wrong", *MISTAKES, "wrong, 3 digits or more", "wrong, 1 or 2 digits"):
         share = flagged[group] / seen[group]
         print(f"{group:24} {flagged[group]:5} of {seen[group]:5} flagged  {share:6.1%}")
+    passed = Counter[str]()
+    for seed in range(REPORTS):
+        passed.update({kind: int(has_passed) for kind, has_passed in chance(seed)})
+    for kind, count in passed.items():
+        print(f"a random {kind:18} passes {count / REPORTS:6.1%}")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,12 @@
 """v09: "done" is only a claim. A model that miscopies a total reports it as calmly as a true one.
 
-So `finish` is checked before it is believed, by code, and each figure gets one of three levels:
+So `finish` is checked before it is believed. Code finds where each figure came from:
 
     computed    a query over the sources put it there
     matched     the model typed it, and it agrees with something that the model was shown
     unverified  all else: it goes back to the model, and if it stays, the user is told
+
+Code cannot tell whether a figure is said of the right thing. A second model call judges that.
 
 Try it: mini-agent demo --stage v09
 """
@@ -12,30 +14,29 @@ Try it: mini-agent demo --stage v09
 import re
 from dataclasses import dataclass, field
 
-from pydantic import BaseModel
-
 import v08_changes as v08
-from mini_agent import terminal
-from mini_agent.checking import figure_tracer, page
+from mini_agent import old_evidence, terminal
+from mini_agent.checking import meaning, page
 from mini_agent.checking.facts import Shown
 from mini_agent.checking.figure_tracer import Tracer
 from mini_agent.checking.report import Report
 from mini_agent.checking.tool_call import Call
-from mini_agent.documents import file_reader
 from mini_agent.errors import UserError
 from mini_agent.model.consulting import consult
 from mini_agent.model.providers import ProviderError
 from mini_agent.processes import in_thread
 from mini_agent.settings import Settings
 from mini_agent.text import language_of
+from mini_agent.workspace import evidence
 from mini_agent.workspace.disk_scan import owner_instructions
+from mini_agent.workspace.history import History
 from v02_structured import Action, Agent, Event, Finish, Input, Observation, Step, Stop
 
 MAX_RETURNS = 2  # a model that has failed twice will not be put right by a third telling
-MAX_REVIEWED = 20_000  # characters of one file that the reviewer sees
 CHECKS = re.compile(r"^(#+) *Checks:?\s*$(.*?)(?=^(?!\1#)#+ |\Z)", re.I | re.M | re.S)
 ADVICE = """Fix these first. Get each figure from the user's files with {{SELECT ...}} or the \
-query tool, or leave it out. A number typed into SQL, or read from your own file, is no source."""
+query tool, or leave it out. A number that you typed is no source, in SQL or in a file."""
+DOUBTS = "A second reader doubts these. Fix what is wrong. If they are right, finish as before."
 
 
 @dataclass
@@ -49,11 +50,11 @@ class Verifier:
     async def begin(self, step: Step, agent: Agent, event: Input) -> Event:
         self.before, self.read, self.returns = agent.workspace.versions(), set(), 0
         self.language = agent.settings.lang or language_of(event.task) or self.language
-        await figure_tracer.upgrade(agent.workspace)
+        await old_evidence.upgrade(agent.workspace)
         result = await step(agent, event)  # in which v08 numbers the task
         words = {"AGENTS.md": self.owners_words, "your words": agent.settings.redact(event.task)}
         for who, text in words.items():
-            figure_tracer.show(agent.workspace, task_of(agent), Shown([who], text))
+            evidence.add_shown(agent.workspace.store, task_of(agent), Shown([who], text)._asdict())
         return result
 
     async def watch(self, step: Step, agent: Agent, event: Action) -> Event:
@@ -76,10 +77,15 @@ class Verifier:
         except Exception as error:  # a fault of ours must not cost the user their result
             report.unchecked.append(f"the result ({type(error).__name__}: {error})")
         may_retry = self.returns < MAX_RETURNS and not agent.budget.exceeded()
-        if report.problems and may_retry and agent.workspace.sizes():  # no files, no sources
+        if report.problems() and may_retry and agent.workspace.sizes():  # no files, no sources
             self.returns += 1
-            return Observation("\n- ".join([f"Not finished. {ADVICE}", *report.problems]), True)
-        sources = await in_thread(tracer.credits, self.read | report.sources)
+            return Observation("\n- ".join([f"Not finished. {ADVICE}", *report.problems()]), True)
+        await self.ask_about_meaning(agent, written, stop.answer, report)
+        if report.objections and self.returns <= MAX_RETURNS and not agent.budget.exceeded():
+            self.returns = MAX_RETURNS + 1  # a model can be wrong too, so it objects only once
+            return Observation("\n- ".join([f"Not finished. {DOUBTS}", *report.objections]), True)
+        cited = {name for check in report.checks for name in check.names}
+        sources = await in_thread(tracer.credits, self.read | cited)
         stop.answer += report.summary(sources, self.language)
         stop.checks = [check.for_event() for check in report.checks]
         page.keep(agent.workspace, task_of(agent), report.checks, self.language)
@@ -91,38 +97,34 @@ class Verifier:
         for path in written:
             await check_file(tracer, path, report)
         await check_answer(tracer, answer, report)
-        filled = [path for path in written if agent.workspace.sizes()[path]]
-        if filled and (rules := CHECKS.search(self.owners_words)):
-            await check_rules(agent, rules[2].strip(), filled, report)
+
+    async def ask_about_meaning(
+        self, agent: Agent, written: list[str], answer: str, report: Report
+    ) -> None:
+        """A fresh context sees each sentence beside its evidence, and not the author's excuses."""
+        rules = CHECKS.search(self.owners_words)
+        question = meaning.Question(History(agent.workspace).prompt(task_of(agent)), report)
+        if not rules and not (question.items and agent.settings.checks_meaning):
+            return
+        task, text = meaning.TASK, question.text
+        try:
+            if rules:
+                task += f"\nThe owner's rules:\n{rules[2].strip()}"
+                text += await meaning.starts_of(agent.workspace, written, answer, report)
+            review = await consult(agent, task, text, meaning.Review, tries=1)
+            question.note(review)
+            report.objections += [f"AGENTS.md: {rule}" for rule in review.broken_rules if rules]
+        except (UserError, ProviderError) as error:
+            what = "meaning, and the rules in AGENTS.md" if rules else "meaning"
+            report.unchecked.append(f"{what} ({error})")
 
 
 async def check_file(tracer: Tracer, path: str, report: Report) -> None:
-    report.add(path, await tracer.in_written(path))
+    report.add(await tracer.in_written(path))
 
 
 async def check_answer(tracer: Tracer, answer: str, report: Report) -> None:
-    report.add("The answer", await tracer.in_answer(answer))
-
-
-class Review(BaseModel):
-    broken_rules: list[str]
-
-
-async def check_rules(agent: Agent, rules: str, paths: list[str], report: Report) -> None:
-    """Style takes judgement. A fresh context sees the files, and not the author's excuses."""
-    task = f"List each of these rules that the files clearly break, and where:\n{rules}"
-    try:
-        texts = []
-        for path in paths:
-            document = await file_reader.read(path, agent.workspace.read(path))
-            excerpt = file_reader.excerpt(document, [], MAX_REVIEWED)
-            texts.append(f"# File {path}\n{excerpt.text}")
-            if excerpt.is_cut:
-                report.unchecked.append(f"the rules in AGENTS.md, past the start of {path}")
-        review = await consult(agent, task, "\n\n".join(texts), Review)
-        report.problems += [f"AGENTS.md: {rule}" for rule in review.broken_rules]
-    except (UserError, ProviderError) as error:
-        report.unchecked.append(f"the rules in AGENTS.md ({error})")
+    report.add(await tracer.in_answer(answer))
 
 
 def task_of(agent: Agent) -> int:

@@ -99,7 +99,7 @@ class Witness:
         if isinstance(result, Stop) and isinstance(event.tool, v02.Finish):
             tracer = Tracer(child.workspace, await call.draft(event.tool.answer), self.shown)
             await v09.check_answer(tracer, result.answer, report := Report())
-            was_sent_back, self.problems = bool(self.problems), report.problems
+            was_sent_back, self.problems = bool(self.problems), report.problems()
             if self.problems and not was_sent_back:
                 return Observation("\n- ".join(["Not finished. Fix these:", *self.problems]), True)
         return result

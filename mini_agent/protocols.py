@@ -21,8 +21,8 @@ Kind = Literal["file", "told", "reported", "typed", "edited", "copied", "extract
 class Source(NamedTuple):
     """Where a tool's figures came from, for v09. A query needs none: v09 hears it run.
 
-    Of the result's text. "file": it is from the file `names[0]`. "told": its author `names[0]` is
-    not the agent. "reported": the same, from one who may be repeating the agent.
+    Of the result's text. "file": it is from the files `names`, or only `text` is. "told": its
+    author `names[0]` is not the agent. "reported": the same, from one who may be repeating it.
 
     Of the file `names[0]` that the tool wrote. "typed": `text` is what the model typed into it,
     and the rest is from queries. "edited": the same, of what the file has gained, perhaps
@@ -33,6 +33,11 @@ class Source(NamedTuple):
     kind: Kind
     names: list[str]
     text: str = ""
+
+    def checked(self, check: Callable[[str], str]) -> "Source":
+        """With each path as the workspace spells it."""
+        is_files = self.kind not in ("told", "reported")
+        return self._replace(names=list(map(check, self.names))) if is_files else self
 
 
 class ToolResult(str):
@@ -46,7 +51,10 @@ class ToolResult(str):
         cls, text: str, sources: Iterable[Source | str] | None = None, pictures: Iterable[str] = ()
     ) -> Self:
         result = super().__new__(cls, text)
-        named = [Source("file", [s]) if isinstance(s, str) else s for s in sources or ()]
+        given = list(sources or ())
+        paths = [each for each in given if isinstance(each, str)]
+        named = [Source("file", paths)] if paths else []
+        named += [each for each in given if not isinstance(each, str)]
         result.sources, result.pictures = None if sources is None else named, list(pictures)
         return result
 

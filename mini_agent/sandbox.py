@@ -172,7 +172,7 @@ class Sandbox(Wrappable):
     async def replace_once(self, path: str, old: str, new: str) -> str:
         data = await aside(textfiles.replace_once, await aside(self.read, path), old, new)
         await aside(self.write, path, data)
-        return ToolResult(f"Edited {path}.", sources=[path])
+        return f"Edited {path}."
 
     async def glob(self, pattern: str) -> str:
         listing = patterns.listing(pattern, self.sizes(), self.skipped)
@@ -183,8 +183,7 @@ class Sandbox(Wrappable):
         wanted = patterns.under(self.check(where), self.sizes())
         search = (self.store.path, wanted, pattern)
         advice = "Simplify the pattern, or give a path."
-        text, matched = await isolated(textfiles.search, *search, seconds=5, advice=advice)
-        return ToolResult(text, sources=matched)
+        return (await isolated(textfiles.search, *search, seconds=5, advice=advice))[0]
 
 
 class OneFile(Sandbox):

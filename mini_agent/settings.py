@@ -154,6 +154,13 @@ class Settings(Small):
     def who(self) -> str:
         return self.user or self.env.get("USER") or self.env.get("USERNAME") or "the owner"
 
+    @property
+    def checks_meaning(self) -> bool:
+        """A script cannot answer, nor can a recording that will be played as one."""
+        is_played = self.model == "you" or self.model.startswith("script:") or self.record
+        usual = "off" if self.model.partition(":")[0] == "local" else "on"
+        return (self.env.get("AGENT_MEANING_CHECK") or usual).lower() != "off" and not is_played
+
     def number(self, variable: str, default: float) -> float:
         """A positive number from the environment, for settings that only one shell has."""
         return positive(variable, self.env.get(variable) or default)

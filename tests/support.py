@@ -20,6 +20,7 @@ from mini_agent.model.loopback import Server
 
 ROOT = Path(__file__).parent.parent
 BARE = {f"bare {path.name[:3]}": path.stem for path in ROOT.glob("v0?_*.py")} | {"v01": "v01_agent"}
+NO_OBJECTION = {"objections": [], "broken_rules": []}
 OUR_VARIABLES = ("OPENAI_", "AGENT_", "LLAMA_", "TELEGRAM_")
 
 
@@ -46,6 +47,7 @@ class FakeModel:
 
     def __init__(self):
         self.replies, self.requests, self.keys = [finish()], [], []
+        self.reviews, self.verdicts = [], [NO_OBJECTION]  # the meaning check's, kept apart
         self.server = Server(self.respond)
         self.url = self.server.url
 
@@ -55,9 +57,14 @@ class FakeModel:
     def respond(self, http):
         assert http.headers["Content-Type"] == "application/json"
         request = json.loads(http.body)
-        self.requests.append(request)
-        self.keys.append(http.headers["Authorization"])
-        reply = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]
+        if "broken_rules" in str(request["messages"][0]["content"]):
+            self.reviews.append(request)
+            replies = self.verdicts
+        else:
+            self.requests.append(request)
+            self.keys.append(http.headers["Authorization"])
+            replies = self.replies
+        reply = replies.pop(0) if len(replies) > 1 else replies[0]
         reply = reply(request) if callable(reply) else reply
         return reply if isinstance(reply, tuple) else (200, scripted.completion(request, reply))
 

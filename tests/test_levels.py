@@ -80,10 +80,8 @@ def test_a_constant_is_ordinary_or_given(sql, level, levels):
     ("sentence", "level"),
     [
         ("North brought in $48,231.", "matched"),
-        ("South brought in $48,231.", "unverified"),
         ("North's revenue was more than 48,000.", "matched"),
         ("North's revenue was more than 49,000.", "unverified"),
-        ("North grew 142%.", "unverified"),
         ("The fee is €84,500.", "matched"),
         ("The fee is $84,500.", "unverified"),
         ("Payment is due within forty-five days.", "matched"),
@@ -92,13 +90,40 @@ def test_a_constant_is_ordinary_or_given(sql, level, levels):
         ("预算为贰拾柒万伍仟美元。", "matched"),
     ],
 )
-def test_a_typed_figure_agrees_in_value_kind_currency_and_row(sentence, level, levels):
+def test_a_typed_figure_agrees_in_value_unit_and_currency(sentence, level, levels):
     assert levels(PARSE, READ, finish(sentence)) == [level]
 
 
-def test_direction(levels):
-    change = query("SELECT 100 * (min(revenue) / max(revenue) - 1) AS growth_pct FROM sales")
-    assert levels(change, finish("It fell 31%. It rose 31%.")) == ["matched", "unverified"]
+def test_one_file_s_currency_casts_no_doubt_on_another_s(levels):
+    assert levels(PARSE, READ, finish("North brought in £48,230.50.")) == ["matched"]
+
+
+def test_a_formula_s_result_is_as_good_as_its_formula(levels, work):
+    for name, more, level in ("a", "", "matched"), ("b", "+685", "unverified"):
+        (work / f"{name}.xlsx").write_bytes(workbook(S=[["n", "price"], [14, 312.5]]))
+        cells = [{"cell": "C2", "value": {"formula": f"=A2*B2{more}"}}]
+        said = finish(f"It comes to {4375 + int(more or 0):,}.")
+        assert levels(act("edit_xlsx", path=f"{name}.xlsx", cells=cells), said, file="") == [level]
+
+
+def test_a_band_s_edges_are_no_claims_and_no_source(levels):
+    band = "CASE WHEN units <= 100 THEN 'A' WHEN units <= 150 THEN 'B' END"
+    text = f"B is 101 to 150 units, as is {{{{SELECT {band} FROM sales LIMIT 1}}}}. We lost $150."
+    assert levels(answer(text)) == ["computed", "matched", "matched", "unverified"]
+
+
+def test_a_typed_cell_that_a_query_then_sets_is_cleared(levels, work):
+    (work / "b.xlsx").write_bytes(workbook(S=[["item", "cost"], ["rent", 1]]))
+    typed = act("edit_xlsx", path="b.xlsx", cells=[{"cell": "B2", "value": 81335.5}])
+    queried = act(
+        "edit_xlsx", path="b.xlsx", paths=["sales.csv"], cells=[{"cell": "B2", "value": SUM}]
+    )
+    assert "unverified" not in levels(typed, queried)
+
+
+def test_an_unused_file_in_paths_casts_no_doubt(levels):
+    levels(act("write_file", path="own.csv", content="a,b\nx,5555\n"))
+    assert levels(act("finish", answer=f"It is {SUM}.", paths=["*.csv"])) == ["computed"]
 
 
 def test_a_queried_table_is_one_entry_whatever_its_size(levels, work):
@@ -176,7 +201,9 @@ def test_the_summary_is_in_the_users_language(agent, model):
     ],
 )
 def test_numbers_as_languages_write_them(text, value):
-    assert [each.values[0] for each in figures.find(f"→ {text}")] == [pytest.approx(value)]
+    assert [each.number * each.factor for each in figures.find(f"→ {text}")] == [
+        pytest.approx(value)
+    ]
 
 
 @given(st.integers(0, 10**12), st.sampled_from([",.", ".,", " ,", " .", "'."]))

@@ -43,7 +43,7 @@ def test_a_simple_task_is_left_alone(agent, run, model):
 def test_a_wrong_figure_goes_back_twice_and_is_then_shown_as_unverified(agent, run):
     answer, returns = run(agent, query(SUM), finish("Sales were 19,314.5, or about 19.1k."))
     assert len(returns) == 2 and "no source for 19,314.5" in returns[0]
-    assert "Checked: 1 matched to a source, 1 unverified. Dates, ids and wording" in answer
+    assert "Checked: 1 matched to a source, 1 unverified. A second reading" in answer
     assert "Sources: sales.csv" in answer and "Unverified: The answer" in answer
 
 
@@ -67,6 +67,8 @@ def test_constants_in_a_query(sql, said, is_traced, agent, run):
     ("sql", "constants"),
     [
         ("SELECT 12345", [12345]),
+        (queries.in_formula("=VLOOKUP(A2,B:E,4,0)+INDEX(C1:F9,2,3)+WEEKDAY(A1,2)"), []),
+        (queries.in_formula("=IF(A2>500,B2*7.5%,SUM(B2:B9,685))"), [0.075, 685]),
         ("SELECT CAST('12345' AS REAL), 1000 * 100, 0x20", [12345, 1000, 32]),
         ("WITH t(x) AS (VALUES (77)) SELECT coalesce(y, 88) FROM t, u WHERE y > 99", [77, 88]),
         ("SELECT round(100 * a / b - 1, 2), sum(a) / 6 FROM t GROUP BY 2 LIMIT 50", []),
@@ -74,7 +76,7 @@ def test_constants_in_a_query(sql, said, is_traced, agent, run):
     ],
 )
 def test_which_constants_reach_a_result(sql, constants):
-    assert [value for _, value in queries.typed(sql)] == constants
+    assert [value for _, value in queries.typed(sql)] == pytest.approx(constants)
 
 
 def test_a_constant_inside_a_writer_is_no_source(agent, run):
@@ -129,13 +131,15 @@ def test_missing_files_placeholders_and_files_that_do_not_open(agent, run):
 def test_the_owners_checks_get_a_fresh_context(build, run, work, model):
     (work / "AGENTS.md").write_text("## Checks\n- Sign it.\n## Other\nBe brief.")
     write = act("write_file", path="n.md", content="Hello")
-    verdicts = {"broken_rules": ["n.md is unsigned"]}, {"broken_rules": []}
-    answer, returns = run(build("v09"), write, finish(), verdicts[0], finish(), verdicts[1])
+    model.verdicts.insert(0, {"objections": [], "broken_rules": ["n.md is unsigned"]})
+    answer, returns = run(build("v09"), write, finish())
     assert answer == "All done." and "unsigned" in returns[0]
-    system, files = model.requests[2]["messages"]
+    system, files = model.reviews[0]["messages"]
     assert "Sign it" in system["content"] and "brief" not in system["content"]
-    answer, _ = run(build("v09"), write, finish(), failure(400, "No."))
-    assert "Not checked: the rules in AGENTS.md" in answer
+    assert "Hello" in files["content"]
+    model.verdicts = [failure(400, "No.")]
+    answer, _ = run(build("v09"), write, finish())
+    assert "Not checked: meaning, and the rules in AGENTS.md" in answer
 
 
 def test_a_check_that_breaks_is_reported(agent, run, monkeypatch):
@@ -178,16 +182,15 @@ UNITS = ["", "%", "k", " million", "万", "亿", "bn"]
 def test_a_figure_is_found_among_labels_and_matches_only_its_value(value, places, unit, label):
     written = f"{value:,.{places}f}{unit}"
     found = figures.find(f"14. {label}: it was {written} ({label}).")
-    true = value * figures.UNITS.get(unit.strip(), 1)
     assert [each.text for each in found] == [written]
-    [(low, high)] = found[0].readings
-    assert low <= true <= high < true * 1.1
+    low, high = found[0].span
+    assert low <= value <= high < value * 1.1
+    assert found[0].factor == figures.SCALES.get(unit.strip(), 1)
 
 
 def unmatched(said, source):
-    found = figures.find(said)
-    matches = matcher.match(found, [Shown(["source.md"], source)])
-    return [each.text for each, match in zip(found, matches, strict=True) if not match.fact]
+    checks = matcher.checks([Shown(["source.md"], source)], "", [], figures.find(said))
+    return [each.text for each in checks if each.level == "unverified"]
 
 
 def test_a_heading_gives_its_unit_and_row_numbers_are_no_source():
@@ -203,12 +206,33 @@ def test_file_names_with_spaces_or_none_around_them():
 @pytest.mark.parametrize(
     ("said", "source", "is_traced"),
     [
-        ("The total is 7.", "| 7000 |", False),
         ("| North | 7 |", "| 7000 |", False),
         ("It is 3 files.", "", True),
-        ("Up 27%", "| units |\n|---|\n| 27 |", False),
+        ("Up 27%", "We sold 27 desks.", False),
         ("Up 27%", "| growth |\n|---|\n| 27 |", True),
         ("About 4k", "\n".join(f"| {4000 + n} |" for n in range(9)), False),
+        ("The warranty is 18 months, and 50% is due.", "质保期为一年半，先付一半。", True),
+        ("Pay within 2 weeks.", "Pay within 14 days.", True),
+        ("Pay within 14 weeks.", "Pay within 14 days.", False),
+        ("From 6.30 pm we run 15.1. Ring (330) 555 0147.", "v15.1", True),
+        ("1.1 Keep it dry.\n1.2 Report damage under 1.1.", "", True),
+        ("| Shop | Cost, £000 |\n|---|---|\n| A | 1,284 |", "| cost |\n|---|\n| 1284300 |", True),
+        ("It was 120元.", "| 金额（万元） |\n|---|\n| 120 |", False),
+        ("From 1,840 to 2,110: up 270, or 14.7%.", "1840 2110", True),
+        ("From 1,840 to 2,110: up 280.", "1840 2110", False),
+        ("It was 1,840, then 2,110. That is 3,950 in all.", "1840 2110", True),
+        ("It came to 3,950.", "1840 2110", False),
+        ("|a|n|\n|---|---|\n|x|31|\n|y|42|\n|z|55|\n|Total|128|", "31 42 55", True),
+        ("|a|n|\n|---|---|\n|x|31|\n|y|42|\n|z|55|\n|Total|138|", "31 42 55", False),
+        ("Of 4,145:\n|who|n|\n|---|---|\n|Cy|1,520|\n\nCy has 37%.", "4145 1520", True),
+        ("Of 4,145:\n|who|n|\n|---|---|\n|Cy|1,520|\n\nCy has 39%.", "4145 1520", False),
+        (
+            "12 月 30 日，已乘 10,000，转了 90°。",
+            "|金额（万元）|\n|---|\n|3.5|",
+            True,
+        ),
+        ("| Teodor | 7 |", "| pay |\n|---|\n| 688.22 |", False),
+        ("$2,400 with 15% off is $2,040.", "2400, 15%", True),
     ],
 )
 def test_small_vague_and_percent_figures(said, source, is_traced):

@@ -90,8 +90,8 @@ def test_one_that_fails_costs_only_its_file(agent, model, reply):
     assert "| b.txt |  | FAILED" in text and "$4,100" in text and "$6,300" in text
 
 
-@pytest.mark.parametrize("figure", ["5,200", "9,999"])
-def test_a_figure_from_a_sibling_or_the_parent_is_unverified(agent, model, figure):
+@pytest.mark.parametrize(("figure", "level"), [("5,200", "matched"), ("9,999", "unverified")])
+def test_a_figure_from_a_sibling_or_the_parent_is_unverified(agent, model, figure, level):
     def child(path, turn):
         return finish(f"The fee is ${figure}.") if path == "c.txt" and turn else honest(path, turn)
 
@@ -99,11 +99,10 @@ def test_a_figure_from_a_sibling_or_the_parent_is_unverified(agent, model, figur
     model.will(family(child, f"The fee in c.txt is ${figure}.", delegate))
     events = events_of(agent)
     assert f"UNVERIFIED: no source for ${figure}" in observations(events)[0]["text"]
-    assert [each["level"] for each in events[-1]["checks"]] == ["unverified"]
+    assert [each["level"] for each in events[-1]["checks"]] == [level]  # b.txt does say 5,200
 
 
-@pytest.mark.parametrize(("name", "level"), [("2026 b.txt", "matched"), ("a.txt", "unverified")])
-def test_the_parent_cannot_give_one_file_s_figure_for_another(agent, model, work, name, level):
+def test_the_meaning_check_sees_whose_figure_the_parent_gives(agent, model, work):
     (work / "old").mkdir()
     (work / "b.txt").rename(work / "old/2026 b.txt")
 
@@ -113,10 +112,11 @@ def test_the_parent_cannot_give_one_file_s_figure_for_another(agent, model, work
         return steps[len(request["messages"]) > 2] if is_moved else others(request)
 
     every = act("delegate", task="What is the fee?", paths=["**/*.txt"])
-    others = family(answer=f"In {name}, the fee is $5,200.", delegate=every)
+    others = family(answer="In a.txt, the fee is $5,200.", delegate=every)
     model.will(reply)
-    stop = events_of(agent)[-1]
-    assert [each["level"] for each in stop["checks"]] == [level], stop["answer"]
+    events_of(agent)
+    item = model.reviews[0]["messages"][1]["content"].partition("More of that source")[0]
+    assert "In a.txt, the fee" in item and "| old/2026 b.txt | The fee is $5,200." in item
 
 
 def test_they_spend_the_parent_s_tokens(build, files, model):

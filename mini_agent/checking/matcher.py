@@ -1,103 +1,109 @@
-"""Whether a typed figure agrees with something that the model was shown."""
+"""Where a typed figure came from: something that the model was shown, or one step from that."""
 
 import re
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Iterator
+from operator import attrgetter
 
-from mini_agent.checking import facts, figures, meanings, subjects
+from mini_agent.checking import arithmetic, facts
+from mini_agent.checking.arithmetic import Operand
 from mini_agent.checking.facts import Fact, Shown
-from mini_agent.checking.figures import Figure
-from mini_agent.checking.passages import Passage
-from mini_agent.checking.row_names import Context, Names
+from mini_agent.checking.figures import UNSEAL, Figure
+from mini_agent.checking.provenance import MADE_FROM, Check
+from mini_agent.readers.sheets import some
 
-A_NAME = "it is no claim"
-
-
-class Match(NamedTuple):
-    fact: Fact | None
-    doubt: str = ""  # why the nearest fact will not do
+MAX_MATCHES, VAGUE = 5, 0.05  # "4k" fits many cells of a large sheet, and is traced to none
+AROUND = 900  # characters of a source, on each side of a figure, for the meaning check
+VALUE = attrgetter("value")
 
 
-class Known(NamedTuple):
-    measures: list[Fact]  # each figure in prose, and one of each column
-    currencies: set[str]  # all that were seen
+def checks(shown: list[Shown], path: str, asked: list[Shown], claims: list[Figure]) -> list[Check]:
+    """`shown` has the latest first, which is the likeliest. `asked` are the text's own queries."""
+    every = sorted((fact for each in shown + asked for fact in facts.of(each)), key=VALUE)
+    found = [([], "") if each.is_computed else _source(each, every) for each in claims]
+    known = {n: each.number * each.factor for n, each in enumerate(claims) if each.is_computed}
+    known |= {n: _value(claims[n], best[0]) for n, (best, _) in enumerate(found) if best}
+    results = []
+    for place, (claim, (best, doubt)) in enumerate(zip(claims, found, strict=True)):
+        sentence, where = claim.passage.line.translate(UNSEAL), claim.passage.where
+        check = Check(path, claim.text, "unverified", "", sentence, where, doubt=doubt)
+        if best:
+            results.append(_with_evidence(check, *best))
+        elif not claim.is_computed:
+            near = ((claims[n], n) for n in range(place - 200, place + 20) if n in known)
+            operands = [Operand(f, f.kind or "amount", known[n], n - place) for f, n in near]
+            results.append(_derived(check, claim, operands))
+    return list(dict.fromkeys(results))
 
 
-def match(claims: list[Figure], shown: list[Shown]) -> list[Match]:
-    """`shown` has the latest first, which is the likeliest."""
-    evidence = list(map(facts.of, shown))
-    names, every = Names(evidence), [fact for each in evidence for fact in each.facts]
-    order = sorted(range(len(every)), key=lambda place: every[place].value)
-    values = [every[place].value for place in order]
-    measures = {
-        (id(fact.shown), fact.figure.passage.column or fact.figure, fact.kind): fact
-        for fact in every
-        if fact.figure.text and (fact.figure.passage.header or not fact.shown.sql)  # not our notes
-    }
-    known = Known(list(measures.values()), {fact.currency for fact in every} - {""})
-    neighbours = defaultdict[Passage, list[Figure]](list)
-    for claim in claims:
-        neighbours[claim.passage].append(claim)
-    found = []
-    for claim in map(_as_its_column_says, claims):
-        context = Context(claim, neighbours[claim.passage], names)
-        spans = (order[bisect_left(values, a) : bisect_right(values, b)] for a, b in claim.readings)
-        near = [every[place] for place in sorted({place for span in spans for place in span})]
-        found.append(_best(context, near, known))
-    return found
+def _spans(claim: Figure) -> Iterator[tuple[str, float, float]]:
+    """The kinds and values of the facts that would be written so."""
+    ways = [(claim.kind or "amount", claim.factor), *(("amount", each) for each in claim.scales)]
+    if claim.kind not in ("", "amount", "percent"):
+        ways += [("amount", 1), ("edge", 1)]
+    ways += [("edge", claim.factor)] if claim.is_edge else []
+    ways += [("rate", claim.factor)] if claim.kind == "percent" else []
+    if not claim.kind and not re.search(rf"{claim.text} ?(?:[x×]\b|倍)", claim.passage.text):
+        ways += [("", 1), ("percent", 1)] if claim.passage.column is not None else [("", 1)]
+    for kind, factor in ways:
+        low, high = (claim.number - 1e-9, claim.number + 1e-9) if kind == "edge" else claim.span
+        yield kind, low * factor, high * factor
 
 
-def _as_its_column_says(claim: Figure) -> Figure:
-    """Under "Share %", 12 may be 12%. Under "Price (EUR)", it is in euros."""
-    column = claim.passage.column
-    if not claim.kind and meanings.column_kind(column) == "percent":
-        low, high = claim.readings[0]
-        return claim._replace(readings=(*claim.readings, (low / 100, high / 100)))
-    return claim._replace(currency=claim.currency or meanings.currency_in(column))
+def _source(claim: Figure, every: list[Fact]) -> tuple[list[Fact], str]:
+    """The facts that bear it out, the likeliest first, or else why the nearest will not do."""
+    near: list[Fact] = []
+    for kind, low, high in _spans(claim):
+        between = every[bisect_left(every, low, key=VALUE) : bisect_right(every, high, key=VALUE)]
+        near += [fact for fact in between if fact.kind == kind]
+    own = set(claim.currency.split())
+    fitting = [f for f in near if not (own and f.currency) or own & set(f.currency.split())]
+    if not fitting:
+        return [], f"the source has that in {near[0].currency.split()[0]}" if near else ""
+    words, (low, high) = _words(claim.passage.line), claim.span
+    is_rough = high - low > VAGUE * high and not claim.is_edge
+    if is_rough and all(fact.text != claim.text for fact in fitting):
+        rivals = Counter(text for text, _ in {(f.shown.text, f.value) for f in fitting})
+        fitting = [f for f in fitting if rivals[f.shown.text] <= MAX_MATCHES]
+    del fitting[100:]
+    fitting.sort(key=lambda f: (MADE_FROM in f.shown.origin, -len(words & _words(f.passage.line))))
+    return fitting[:4], "" if fitting else "too rough to tell which cell"
 
 
-def _best(context: Context, near: list[Fact], known: Known) -> Match:
-    claim = context.figure
-    if any(_is_in_a_label(claim, mention.start, mention.end) for mention in context.mentions):
-        return Match(None, A_NAME)
-    doubts = [_doubt(context, fact, known) for fact in near]
-    fitting = [fact for fact, doubt in zip(near, doubts, strict=True) if not doubt]
-    if named := [fact for fact in fitting if context.mentions_any(fact.labels)]:
-        return Match(named[0])
-    for fact in fitting:
-        rivals = {each.value for each in fitting if each.shown is fact.shown}
-        if not figures.is_vague(len(rivals), *claim.readings[0]):
-            return Match(fact)
-    is_in_passing = claim.text.isalpha() and claim.kind in meanings.DURATIONS[1:]
-    if is_in_passing and not subjects.outdone(context, None, known.measures):
-        return Match(None, A_NAME)  # "over the four months", of which no source says otherwise
-    return Match(None, "too rough to tell which cell" if fitting else "".join(doubts[:1]))
+def _words(text: str) -> set[str]:
+    """A number may stand in several rows. The one meant shares most words with the sentence."""
+    return set(re.findall(r"[a-z]{3,}|[^\0-\x7f]", text.lower()))
 
 
-def _is_in_a_label(claim: Figure, start: int, end: int) -> bool:
-    """As the 200 of a band that a query called "0-200"."""
-    return start <= claim.start < end and end - start > len(claim.text) + 1
+def _value(claim: Figure, fact: Fact) -> float:
+    """In the claim's own unit, and not rounded."""
+    written = claim.number * claim.factor
+    return fact.value if abs(fact.value - written) < written / 4 else written
 
 
-def _doubt(context: Context, fact: Fact, known: Known) -> str:
-    claim = context.figure
-    if fact.is_threshold:
-        return "" if claim.is_bound and fact.value in claim.values else "it was typed into SQL"
-    if not _same_kind(claim, fact.kind):
-        return "the source has that as another kind of number"
-    currency = fact.currency or (min(known.currencies) if len(known.currencies) == 1 else "")
-    if claim.currency and currency and not {*claim.currency.split()} & {*currency.split()}:
-        return f"the source has that in {currency.split()[0]}"
-    has_minus = bool(re.match(r"\D{0,16}?[-−]\D{0,4}\d", claim.passage.text[claim.start :]))
-    if claim.sign * fact.sign < 0 or has_minus and not (fact.sign or fact.figure.sign):
-        return "the source has it going the other way"
-    return subjects.doubt(context, fact, known.measures)
+def _derived(check: Check, claim: Figure, operands: list[Operand]) -> Check:
+    for kind, value, used, step in arithmetic.steps(claim, operands):
+        if any(kind == own and low <= value <= high for own, low, high in _spans(claim)):
+            step = step.format(*(each.figure.text for each in used))
+            source = f"Worked out from the figures beside it: {step}"
+            return check._replace(level="matched", source=source, origin=source, doubt="")
+    return check
 
 
-def _same_kind(figure: Figure, fact: str) -> bool:
-    if "percent" in ((claim := figure.kind), fact):  # a cell may hold 12% as 0.12
-        return claim == fact or not claim and bool(figure.passage.column)
-    if fact == "rate":
-        return claim in ("", "times")
-    return not claim or not fact or claim == fact
+def _with_evidence(check: Check, fact: Fact, *others: Fact) -> Check:
+    passage, shown, names = fact.passage, fact.shown, some(list(fact.shown.names))
+    place = f"{names}, {passage.where}".removesuffix(", ")
+    made_from = shown.origin.split("\n")[1:] if len(shown.names) == 1 else []
+    at = max(shown.text.find(passage.line.rpartition("\n")[2].strip("| ")), 0)
+    return check._replace(
+        level="matched",
+        source=f"{names}: {shown.sql}" if shown.sql else place,
+        evidence=passage.line,
+        sql=shown.sql,
+        found=fact.text,
+        names=tuple(shown.names),
+        origin=shown.origin if shown.sql else "\n".join([place, *made_from]),
+        rivals="\n".join(dict.fromkeys(f.passage.line for f in others if f.passage != passage)),
+        context=shown.text[max(at // AROUND - 1, 0) * AROUND :][: AROUND * 3],
+    )

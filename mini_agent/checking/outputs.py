@@ -3,20 +3,18 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
-from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from mini_agent.checking import figures, passages
-from mini_agent.checking.figures import Figure
+from mini_agent.checking.figures import SEAL, UNSEAL, Figure
 from mini_agent.checking.provenance import Asked, Draft
-from mini_agent.documents import formats
-from mini_agent.documents.file_writer import PLACEHOLDER as QUERY
-from mini_agent.errors import UserError
+from mini_agent.documents import file_writer, formats
 from mini_agent.processes import aside, isolated
 from mini_agent.readers.document import Document, Page
 from mini_agent.text import decode
 
+QUERY = file_writer.PLACEHOLDER
 EXTENSIONS = " ".join(each.extensions for each in [*formats.FORMATS.values(), formats.TEXT]).split()
 FORMULA_ERROR = re.compile(r"#(?:REF!|DIV/0!|VALUE!|NAME\?|NUM!|NULL!|N/A|SPILL!)")
 PLACEHOLDER = re.compile(
@@ -29,27 +27,7 @@ TABLE_MARK = re.compile(r"(?im)^\s*\[table \d+\]\s*$")
 ROW = re.compile(r"^\| \d+ | \(=[^|]*\)(?= \|)")  # a row's number, and formulas, change as it moves
 HEAD = 8  # lines
 SECONDS = 120
-CODE = {
-    "py",
-    "js",
-    "ts",
-    "sh",
-    "ps1",
-    "bat",
-    "css",
-    "sql",
-    "svg",
-    "toml",
-    "ini",
-    "c",
-    "java",
-    "go",
-    "rs",
-    "r",
-    "vba",
-    "bas",
-}
-_SEAL = {code: 0x100000 + code for code in range(32, 127)}  # a private-use plane
+CODE = "py js ts sh ps1 bat css sql svg toml ini c java go rs r vba bas"
 _HERE = "\U00100001"
 FILE_NAME = re.compile(rf"[\w./-]*\w\.(?:{'|'.join(EXTENSIONS)}|json)(?![a-zA-Z])")
 # "I could not find gone.txt" and "I can write a.docx next" do not say that there is such a file.
@@ -60,93 +38,56 @@ DOUBT = re.compile(
 
 class Content(NamedTuple):
     figures: list[Figure]
-    flaws: list[tuple[str, str]]  # what, and where
+    flaws: dict[str, str]  # what, and where
     formulas: int  # those that have no value until Excel calculates them
 
 
 def makes_claims(path: str) -> bool:
     """Documents and text of every kind do. Numbers in code are not claims."""
-    return PurePosixPath(path).suffix[1:].lower() not in CODE and formats.claimed(path) != "image"
+    is_code = PurePosixPath(path).suffix[1:].lower() in CODE.split()
+    return not is_code and formats.claimed(path) != "image"
 
 
 def sealed(draft: Draft) -> str:
     """The draft with its queries' values in place, in characters that are taken for no figure."""
-    values = {asked.sql: asked.value.translate(_SEAL) for asked in draft.queries}
-    text = QUERY.sub(lambda query: values.get(query[1].strip(), query[0]), draft.text)
-    return TYPED_FORMULA.sub(lambda formula: f"={formula[1]}".translate(_SEAL), text)
+    values = {asked.sql: asked.value.translate(SEAL) for asked in draft.queries}
+    text = QUERY.sub(lambda query: values.get(query[1].strip(), query[0]), draft.text or "")
+    return TYPED_FORMULA.sub(lambda formula: f"={formula[1]}".translate(SEAL), text)
 
 
-def unsealed(text: str) -> str:
-    return text.translate({hidden: plain for plain, hidden in _SEAL.items()})
-
-
-def sentence_of(asked: Asked, draft: Draft) -> str:
-    """Where a placeholder stands."""
-    own = [
-        each.model_copy(update={"value": _HERE}) if each is asked else each
-        for each in draft.queries
-    ]
-    found = passages.split(sealed(draft.model_copy(update={"queries": own})))
-    line = next((each.line for each in found if _HERE in each.line), "")
-    return unsealed(line.replace(_HERE, asked.value))
-
-
-async def news(path: str, old: bytes, new: bytes) -> str:
-    """For a tool that does not say what was typed: the lines that the file has gained."""
-    try:
-        return await isolated(_gained, path, old, new, seconds=SECONDS)
-    except UserError:  # `claimed` will say why
-        return ""
-
-
-def _gained(path: str, old: bytes, new: bytes) -> str:
-    is_read = formats.by_name(path).refuses_text
-    if not is_read and not old:
-        return decode(new).text
-    before, after = (_opened(path, data) for data in (old, new))
-    return _text(_without(after, before))
+def sentences_of(asked: Asked, draft: Draft) -> list[str]:
+    """Where a placeholder stands. A table stands in none."""
+    own = [q.model_copy(update={"value": _HERE}) if q is asked else q for q in draft.queries]
+    found = passages.split(sealed(draft.model_copy(update={"queries": own}))) if asked.value else []
+    lines = [each.line.replace(_HERE, asked.value) for each in found if _HERE in each.line]
+    return [line.translate(UNSEAL) for line in lines] or [""]
 
 
 async def claimed(path: str, data: bytes, base: bytes | None, drafts: list[Draft]) -> Content:
     """The figures that the model typed and the file still holds, and what is plainly wrong."""
     if not drafts or not makes_claims(path):
-        return Content([], [], 0)
-    is_own_form = not formats.by_name(path).refuses_text
-    is_fresh = len(drafts) == 1 and drafts[0].is_whole and not base
-    if is_fresh and not TYPED_FORMULA.search(drafts[0].text):
-        text = sealed(drafts[0])
-        if is_own_form:
-            return await aside(_scan_bytes, path, text.encode(errors="replace"))
-        return scan(Document([Page("Part 1", TABLE_MARK.sub("", text))]))
-    return await isolated(_edited, path, data, base or b"", drafts, seconds=SECONDS)
-
-
-def _scan_bytes(path: str, data: bytes) -> Content:
-    return scan(_opened(path, data))
+        return Content([], {}, 0)
+    if base or drafts[1:] or not drafts[0].is_whole or "{{=" in (drafts[0].text or ""):
+        return await isolated(_edited, path, data, base or b"", drafts, seconds=SECONDS)
+    text = sealed(drafts[0])
+    if formats.by_name(path).refuses_text:
+        return _scan(Document([Page("Part 1", TABLE_MARK.sub("", text))]))
+    return await aside(lambda: _scan(_opened(path, text.encode(errors="replace"))))
 
 
 def _edited(path: str, data: bytes, base: bytes, drafts: list[Draft]) -> Content:
-    text = "\n\n".join(map(sealed, drafts))
-    digits = re.findall(r"\d+(?:\.\d+)?", text)  # in a CSV file, 12,345 is two numbers
-    typed = sorted(figures.numbers(text) | set(map(float, digits)))
-    new, old = _opened(path, data), _base(PurePosixPath(path).suffix, base)
-    # The agent answers for what it put in a file, and not for what the user had there.
-    gained, lost = scan(_without(new, old)), scan(_without(old, new))
+    """The agent answers for what it put in a file, and not for what the user had there."""
+    new, old = _opened(path, data), _opened(path, base)
+    gained, lost = _scan(_without(new, old)), _scan(_without(old, new))
     old_figures = {(each.text, each.passage.column) for each in lost.figures}
     added = [each for each in gained.figures if (each.text, each.passage.column) not in old_figures]
-    flaws = [each for each in gained.flaws if each[0] not in dict(lost.flaws)]
-
-    def was_typed(figure: Figure) -> bool:
-        low, high = figure.readings[0]
-        return bisect_left(typed, low) < bisect_right(typed, high)
-
-    return Content(list(filter(was_typed, added)), flaws, max(gained.formulas - lost.formulas, 0))
-
-
-@lru_cache(maxsize=1)
-def _base(ending: str, data: bytes) -> Document:
-    """Every letter of a mail merge has the same one."""
-    return _opened(f"original{ending}", data)
+    if all(draft.text is not None for draft in drafts):
+        typed = figures.numbers("\n\n".join(map(sealed, drafts)))
+        # A cell may show as 12% the 0.123 that was typed.
+        spans = [(f, f.span[0] * n, f.span[1] * n) for f in added for n in {1, f.factor}]
+        added = [f for f, low, high in spans if bisect_left(typed, low) < bisect_right(typed, high)]
+    flaws = {flaw: place for flaw, place in gained.flaws.items() if flaw not in lost.flaws}
+    return Content(added, flaws, max(gained.formulas - lost.formulas, 0))
 
 
 def _opened(path: str, data: bytes) -> Document:
@@ -166,45 +107,37 @@ def _without(document: Document, other: Document) -> Document:
     for page in document.pages:
         lines = page.text.split("\n")
         is_top = not re.search(r"ows (?![1-9]-)", page.label)
+        heads = {n for n, line in enumerate(lines[:HEAD]) if is_top and line.startswith("|")}
+        heads |= {n for n in range(len(lines)) if "|---" in "".join(lines[n : n + 2])}
         kept = [
-            line
-            for place, line in enumerate(lines)
-            if ROW.sub("", line) not in known
-            or "|---" in "".join(lines[place : place + 2])
-            or is_top
-            and place < HEAD
-            and line.startswith("|")
+            text for n, text in enumerate(lines) if n in heads or ROW.sub("", text) not in known
         ]
         pages.append(Page(page.label, "\n".join(kept)))
     return Document(pages)
 
 
-def _text(document: Document) -> str:
-    return "\n\n".join(f"## {page.label}\n\n{page.text}" for page in document.pages)
-
-
-def scan(document: Document) -> Content:
-    found = figures.find(text := _text(document))
-    flaws = [
-        (f"{kind} {flaw[:40]}", "" if page.label == "Part 1" else page.label)
+def _scan(document: Document) -> Content:
+    text = "\n\n".join(f"## {page.label}\n\n{page.text}" for page in document.pages)
+    flaws = {
+        f"{kind} {flaw[:40]}": "" if page.label == "Part 1" else f" ({page.label})"
         for page in document.pages
         for kind, pattern in (("formula error", FORMULA_ERROR), ("placeholder", PLACEHOLDER))
         for flaw in pattern.findall(page.text)
-    ]
-    found = [each._replace(where="") if each.where == "Part 1" else each for each in found]
-    return Content(found, list(dict.fromkeys(flaws)), text.count("(no stored value)"))
+    }
+    return Content(figures.find(text), flaws, text.count("(no stored value)"))
 
 
-def without_names(text: str, paths: Iterable[str]) -> str:
-    """Take out the names of real files, which may hold spaces and digits, and blocks of code."""
+def with_names_sealed(text: str, paths: Iterable[str]) -> str:
+    """The names of real files may hold spaces and digits, and are no figures. Nor is code."""
     text = re.sub(r"(?s)https?://[!-~]+|```[a-z]+\n.*?```", " ", text)
     names = {name for path in paths for name in (path, PurePosixPath(path).name) if "." in name}
     for name in sorted((name for name in names if name in text), key=len, reverse=True):
-        text = re.sub(rf"(?<![\w/-])(\./)?{re.escape(name)}(?!\w)", " ", text, flags=re.ASCII)
+        own = rf"(?<![\w/-])(\./)?{re.escape(name)}(?!\w)"
+        text = re.sub(own, lambda found: found[0].translate(SEAL), text, flags=re.ASCII)
     return text
 
 
 def missing_files(answer: str, paths: Iterable[str]) -> list[str]:
-    clauses = re.split(r"[.!?;]\s|[\n。；，]|, but ", without_names(answer, paths))
+    clauses = re.split(r"[.!?;]\s|[\n。；，]|, but ", with_names_sealed(answer, paths))
     claims = [clause for clause in clauses if not DOUBT.search(FILE_NAME.sub("", clause))]
     return list(dict.fromkeys(name for claim in claims for name in FILE_NAME.findall(claim)))

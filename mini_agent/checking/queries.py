@@ -1,127 +1,79 @@
-"""Tell what a query took from its tables from what was typed into it."""
+"""Tell what a query or a formula took from its tables from what was typed into it."""
 
 import re
 from collections.abc import Iterator
 
 from mini_agent.checking import figures
+from mini_agent.tables import terms
+from mini_agent.tables.terms import Term
 
-TOKEN = re.compile(
-    r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|`[^`]*`|\[[^\]]*\]|--[^\n]*|/\*.*?\*/"""
-    r"|0x[\da-f]+|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|\w+|[<>=!]+|\S",
-    re.IGNORECASE | re.DOTALL,
-)
-NUMBER = re.compile(r"\.?\d")
-GIVING = {"select", "values", "then", "else"}  # what follows ends up in the result
-CHOOSING = {"where", "having", "on", "when", "by", "limit"}  # what follows picks rows
-WITH_OPTIONS = {
-    "round",
-    "substr",
-    "substring",
-    "lag",
-    "lead",
-    "nullif",
-    "text",
-    "ntile",
-}  # as in round(x, 1)
+NUMBER = re.compile(r"(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|0x[\da-f]+")
+CHOOSING = {"where", "having", "on", "when", "group", "order", "partition", "limit"}
+# Of any other function only the first argument is an amount, as in round(x, 1) and VLOOKUP.
+OF_AMOUNTS = """coalesce ifnull iif if ifs iferror ifna switch choose min max sum product average
+    sumproduct printf format concat pow power pmt ipmt ppmt fv pv npv"""
 POWERS = {10.0**power for power in range(-8, 10)}
 PERIODS = {4, 7, 12, 13, 24, 26, 28, 30, 31, 52, 60, 90, 360, 365, 366, 1024, 1440, 3600, 86400}
 IN_PERCENT = re.compile(r"\b100(\.0*)? ?\*|\* ?100\b")  # as in 100 * a / b - 100
-ITEM_END = re.compile(r"(?i)\s*(,|from\b|$)")
-BAND = re.compile(
-    r"(?i)\d\S? ?(?:[-–~至到+]|to )|[<>≤≥]|\b(?:over|under|up to|than|above|below)\b"
-    r"|以[上下内]|[超不][过足满到]"
-)
 
 
-def typed(sql: str) -> Iterator[tuple[re.Match[str], float]]:
+def typed(sql: str) -> Iterator[tuple[Term, float]]:
     """The constants that can reach the result, apart from ordinary ones: a unit, the weeks in a
     quarter, the edges of a band."""
-    tokens = [each for each in TOKEN.finditer(sql) if not each[0].startswith(("--", "/*"))]
-    words = ["", "", *(token[0].lower() for token in tokens), "", ""]
-    gives, outer = True, list[tuple[bool, str]]()
-    cases: list[bool] = []
-    for place, token in enumerate(tokens):
-        earlier, before, word, after, later = words[place : place + 5]
-        if word == "(":
-            outer.append((gives, before))
-            gives = gives and before not in ("over", "in")
-        elif word == ")" and outer:
-            gives = outer.pop()[0]
-        elif word == "," and outer and outer[-1][1] in WITH_OPTIONS:
-            gives = False
-        elif word == "case":
-            cases.append(gives)
-        elif word == "end" and cases:
-            gives = cases.pop()
-        elif word in GIVING | CHOOSING:
-            gives = word in GIVING and (cases[-1] if cases and word in ("then", "else") else True)
-        elif not gives or before[:1] in ("<", ">", "=", "!") or before == "as":
-            continue
-        elif word.startswith("'") and (found := figures.find(word[1:-1])):
-            if not (before in ("then", "else", ",") and BAND.search(word)):
-                yield token, max(each.values[0] for each in found)
-        elif NUMBER.match(word) and (value := _value(word)) not in (0, 1):
+    for term in terms.parse(sql):
+        earlier, before, after, later = (term.beside(n).word for n in (-2, -1, 1, 2))
+        if term.word.startswith("'") and _reaches_result(term):
+            if found := [each for each in figures.find(term.word[1:-1]) if not each.is_edge]:
+                yield term, max(each.number * each.factor for each in found)
+        elif NUMBER.fullmatch(term.word) and _reaches_result(term):
+            value = float.fromhex(term.word) if "x" in term.word else float(term.word)
             scales_left = before in ("*", "/") and not NUMBER.match(earlier)
             scales_right = after == "*" and not NUMBER.match(later)
             is_unit = value in POWERS | PERIODS and (scales_left or scales_right)
             is_unit = is_unit or before == "/" and value in range(2, 12)  # an average
             is_unit = is_unit or value == 100 and bool(IN_PERCENT.search(sql))
-            if not is_unit and (before, word, after, later) != ("+", "2", ")", "/"):  # a quarter
-                yield token, value
+            is_quarter = value == 2 and re.match(r"\s*\)\s*/\s*3", sql[term.end :])
+            if value not in (0, 1) and not is_unit and not is_quarter:
+                yield term, value
 
 
-def invented(sql: str, given: set[float]) -> list[tuple[re.Match[str], float]]:
-    """The constants from nowhere. With a tax of 13% given, 0.13, 1.13, 0.87 and 13 are not."""
+def _reaches_result(term: Term) -> bool:
+    before, parent = term.beside(-1).word, term.parent
+    is_tested = before in ("in", "between", "like") or before[:1] in ("<", ">", "=", "!")
+    if term.clause in CHOOSING or is_tested or before == "as" and not term.parts:
+        return False
+    if not parent:
+        return True
+    is_later = any(each.word == "," for each in term.siblings[: term.place])
+    is_option = parent.is_call and parent.word not in OF_AMOUNTS.split() and is_later
+    is_option = is_option or parent.word in ("date", "ntile") or term in parent.window
+    return not is_option and _reaches_result(parent)
+
+
+def invented(sql: str, given: set[float]) -> list[tuple[Term, float]]:
+    """The constants from nowhere. With a tax of 13% given, 0.13, 1.13, 0.87 and 113 are not."""
 
     def is_given(value: float) -> bool:
-        forms = (value, value - 1, 1 - value, value / 100)
-        return any(abs(form - each) < 1e-9 * max(each, 1) for form in forms for each in given)
+        forms = (value, value - 1, 1 - value, value / 100, value / 100 - 1, 1 - value / 100)
+        return any(
+            abs(form - each) < 1e-9 * max(each, 1) for form in forms for each in given if each
+        )
 
-    return [(token, value) for token, value in typed(sql) if not is_given(value)]
+    return [(term, value) for term, value in typed(sql) if not is_given(value)]
 
 
 def disturbed(sql: str, given: set[float]) -> str:
     """The query with other constants. A cell that stays the same does not depend on them."""
-    for token, value in reversed(invented(sql, given)):
-        sql = f"{sql[: token.start()]}({value * 1.37 + 7}){sql[token.end() :]}"
-    return sql
+    changes = [(t.start, t.end, f"({value * 1.37 + 7})") for t, value in invented(sql, given)]
+    return terms.edited(sql, changes)
 
 
 def in_formula(formula: str) -> str:
     """A spreadsheet's formula without its addresses, so that its constants can be judged too."""
-    formula = re.sub(
-        r"""(?i)"[^"]*"|'[^']*'!|\$?[A-Z]{1,3}\$?\d+(?![\d(])|\$?\d+:\$?\d+""", "x", formula
-    )
-    formula = re.sub(r"(?i)\b(subtotal|aggregate)\(\d+", "(x", formula.lstrip("="))
-    options = (
-        r"(?i)\b(round\w+|[vh]lookup|index|match|left|right|mid|large|small|date|e\w*month|edate)\("
-    )
-    return re.sub(r"([\d.]+)%", r"\1e-2", re.sub(options, "round(", formula))
-
-
-def expression(sql: str, column: str) -> str:
-    """What a result's column is made of. All of the query, if that is not plain."""
-    starts, found = [0], []
-    for token in TOKEN.finditer(sql):
-        if token[0] == "(":
-            starts.append(token.end())
-        elif token[0] == ")" and starts[1:]:
-            starts.pop()
-        elif token[0].lower() in (",", "select"):
-            starts[-1] = token.end()
-        elif token[0].strip('"`[]') == column and ITEM_END.match(sql, token.end()):
-            found.append(sql[starts[-1] : token.start()])
-    return " ".join(found) if found else column if "(" in column else sql
-
-
-def filters(sql: str) -> list[str]:
-    """The names that a query picks its rows by, as in WHERE region = 'North'."""
-    return re.findall(r"(?i)(?:(?<![!<>])=|(?<!not )like)\s*'%?([^'%]+?)-?%?'", sql)
+    address = r"""(?i)"[^"]*"|'[^']*'!|\$?[A-Z]{1,3}\$?\d+(?![\d(])|\$?\d+:\$?\d+"""
+    formula = re.sub(r"(?i)\b(subtotal|aggregate)\(\d+", "f(x", re.sub(address, "x", formula))
+    return re.sub(r"([\d.]+)%", r"\1e-2", re.sub(r"(?i)\bleft\(", "f(", formula.lstrip("=")))
 
 
 def thresholds(sql: str) -> set[float]:
-    return set(map(float, re.findall(r"[<>]=?\s*(\d+(?:\.\d+)?)", sql)))
-
-
-def _value(word: str) -> float:
-    return float.fromhex(word) if word.startswith("0x") else float(word)
+    return set(map(float, re.findall(r"(?i)(?:[<>]=?|between|and)\s*(\d+(?:\.\d+)?)", sql)))

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from mini_agent.documents import cloud, file_reader, file_writer, paid, paths
+from mini_agent.documents import citations, cloud, file_reader, file_writer, paid, paths
 from mini_agent.documents.citations import Answer
 from mini_agent.errors import UserError
 from mini_agent.model import fanning
@@ -50,7 +50,7 @@ async def tabulate(
     troubled = [row["file"] for row in rows if row.get("problem")]
     named = f": {some(troubled)}" if troubled else ""
     lines = [f"{len(rows)} file(s); {len(troubled)} with a problem{named}."]
-    sources = [Source("file", [name]) for name in names]
+    sources = []
     if save_as:
         cells = [[" ".join(row.get(name, "").split()) for name in columns] for row in rows]
         await file_writer.as_csv(workspace, workspace.check(save_as), [columns, *cells])
@@ -60,7 +60,8 @@ async def tabulate(
     else:
         lines.append("To use this in SQL, call again with save_as. No file is read twice.")
     table = [columns, *([row.get(name, "") for name in columns] for row in rows)]
-    return ToolResult("\n".join([*lines, file_reader.preview(table)]), sources)
+    text = "\n".join([*lines, file_reader.preview(table)])
+    return ToolResult(text, [*sources, citations.proven(names, text)])
 
 
 def _doubted(fields: list[str], rows: list[dict[str, str]]) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
+from mini_agent.protocols import Source
 from mini_agent.readers.document import Document, markdown_table
 
 BATCH = 24_000  # characters of a document in one model call
@@ -102,6 +103,12 @@ def report(findings: list[Finding], document: Document | None) -> Answer:
         if doubt:
             problems.append(f"{name}: UNVERIFIED, {doubt.rstrip(')')}")
     return Answer(markdown_table(rows), cells | {"problem": "; ".join(problems)})
+
+
+def proven(names: list[str], table: str) -> Source:
+    """What a model said of a file without proof is not the file's. Only a table can have any."""
+    rows = [line for line in table.split("\n") if line[:1] == "|" and "UNVERIFIED" not in line]
+    return Source("file", names, "\n".join(rows) or " ")
 
 
 def _cite(finding: Finding, document: Document | None) -> tuple[str, str]:

@@ -116,9 +116,8 @@ class Documents:
 
         if tool.save_as or is_pattern(self.workspace, tool.path):
             return await batch.tabulate(agent, tool, read, shown, extra)
-        return ToolResult(
-            await read(tool.path, await fetch(self.workspace, tool.path)), [tool.path]
-        )
+        answer = await read(tool.path, await fetch(self.workspace, tool.path))
+        return ToolResult(answer, [citations.proven([tool.path], answer)])
 
     async def grep(self, tool: v04.Grep) -> str:
         return await file_search.grep(self.workspace, tool.pattern, tool.path or ".")

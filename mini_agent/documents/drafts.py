@@ -6,7 +6,9 @@ from mini_agent.errors import UserError
 from mini_agent.protocols import Source
 from mini_agent.readers.document import markdown_table
 from mini_agent.writers import table
+from mini_agent.writers.content import Table
 
+MAX_ROWS = 12  # of a result, kept as evidence
 PROSE = {"title", "note", "bullets", "markdown", "content", "total", "value", "new", "append"}
 
 
@@ -17,6 +19,25 @@ def typed(arguments: dict[str, Any]) -> Source:
 
 def edited(path: str, arguments: dict[str, Any], *original: str) -> Source:
     return Source("edited", [path, *original], text=_draft(arguments))
+
+
+def implied(arguments: dict[str, Any], tool: str) -> list[Source]:
+    """What three tools of the first stages would declare, if they knew of sources."""
+    if tool == "write_file":
+        return [typed(arguments)]
+    if tool == "edit_file":
+        return [edited(arguments["path"], arguments)]
+    return [Source("told", ["your words"])] if tool == "ask_user" else []
+
+
+def as_written(rows: list[list[Any]], sql: str, arguments: dict[str, Any]) -> str:
+    """The start of a query's result, as the call with these arguments shows it in its file."""
+    tables = [each for name in ("sheets", "slides", "tables") for each in arguments.get(name) or []]
+    formats = next((each["formats"] for each in tables if each.get("sql") == sql), None)
+    columns = table.columns_of(Table(rows=rows[:1_000], formats=formats))
+    cells = [[c.name, *(_shown(cell, c.format) for cell in c.cells[:MAX_ROWS])] for c in columns]
+    cut = f"\n\nThe first {MAX_ROWS} of {len(rows) - 1:,} rows." if rows[MAX_ROWS + 1 :] else ""
+    return markdown_table(list(zip(*cells, strict=True))) + cut
 
 
 def _draft(value: Any, is_prose: bool = False) -> str:
@@ -35,7 +56,11 @@ def _draft(value: Any, is_prose: bool = False) -> str:
 def _cell(cell: Any, format: str = "") -> str:
     if isinstance(cell, dict):
         return "{{=" + str(cell["formula"]).strip().removeprefix("=") + "}}"
+    return _shown(cell, format if "%" in format or "$" in format else "")
+
+
+def _shown(cell: Any, format: str) -> str:
     try:
-        return table.show(cell, format if "%" in format or "$" in format else "")
+        return table.show(cell, format)
     except UserError:  # a format that only Excel can show
         return table.show(cell)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from mini_agent.documents import cache, file_reader, formats, paths
 from mini_agent.errors import UserError
 from mini_agent.processes import isolated
-from mini_agent.protocols import ToolResult, Workspace
+from mini_agent.protocols import Source, ToolResult, Workspace
 from mini_agent.readers.document import Page
 from mini_agent.readers.file_kinds import damage_reported
 from mini_agent.readers.sheets import some
@@ -56,7 +56,15 @@ async def grep(workspace: Workspace, pattern: str, where: str) -> ToolResult:
         hits.insert(0, textfiles.NO_MATCHES)
     if gaps:
         lines.append(f"[Not searched: {some(gaps, 10)}.]")
-    return ToolResult("\n".join(hits + lines), matched)
+    sources = [Source("file", [path], _quoted(path, hits + lines)) for path in matched]
+    return ToolResult("\n".join(hits + lines), sources)
+
+
+def _quoted(path: str, hits: list[str]) -> str:
+    """One file's hits, each under its place."""
+    own = re.compile(rf"{re.escape(path)}(?: \(page (.*?)\))?:(\d+): (.*)")
+    found = filter(None, map(own.fullmatch, hits))
+    return "\n".join(f"## Page {hit[1] or 1}, line {hit[2]}\n{hit[3]}" for hit in found) or " "
 
 
 async def _texts(workspace: Workspace, batch: list[str], files: dict[str, int]) -> list[_Text]:

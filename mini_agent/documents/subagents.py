@@ -1,6 +1,6 @@
 """What a sub-agent sees of the files, and how the answers of many are put together."""
 
-from mini_agent.documents.citations import Answer
+from mini_agent.documents.citations import Answer, proven
 from mini_agent.errors import UserError
 from mini_agent.protocols import ToolResult
 from mini_agent.readers.document import markdown_table
@@ -32,7 +32,8 @@ def table(results: dict[str, Answer | UserError], room: int) -> ToolResult:
             marked = _within(f"UNVERIFIED: {problem}", PROBLEM) if problem else ""
             rows.append([path, _within(result, room), marked])
     count = f"{len(results)} file(s); {sum(bool(row[2]) for row in rows[1:])} with a problem."
-    return ToolResult(f"{count}\n{markdown_table(rows)}", sources=list(results))
+    text = f"{count}\n{markdown_table(rows)}"
+    return ToolResult(text, [proven(list(results), text)])
 
 
 def _within(text: str, room: int) -> str:

@@ -5,12 +5,13 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
+from mini_agent.errors import UserError
 from mini_agent.workspace.agentfs import AgentFS, digest
 
 # Keys in the store, each with its format's version.
-SHOWN = "shown:1:"  # then a digest: something that the model was shown
-MADE = "made:1:"  # then a file's digest, so that the record follows the bytes under any name
-CHECKS = "checks:1:"  # then a task's number
+SHOWN = "shown:2:"  # then a digest: something that the model was shown
+MADE = "made:2:"  # then a file's digest, so that the record follows the bytes under any name
+CHECKS = "checks:2:"  # then a task's number
 MAX_SHOWN = 1_000_000  # characters; the oldest go first
 
 
@@ -23,9 +24,18 @@ def _forget(store: AgentFS, key: str) -> None:
     store.sql("DELETE FROM kv_store WHERE key = ?", key)
 
 
+def upgrade(store: AgentFS) -> None:
+    """Version 2 only added fields, which have defaults."""
+    for prefix in (SHOWN, MADE, CHECKS):
+        for key, record in _all(store, old := prefix.replace("2", "1")):
+            store.put(key.replace(old, prefix, 1), record)
+            _forget(store, key)
+
+
 def add_shown(store: AgentFS, task: int, entry: dict[str, Any]) -> None:
-    key = SHOWN + digest(json.dumps(entry).encode())
-    store.put(key, {"at": time.time(), "task": task, "entry": entry})
+    if entry["text"].strip():
+        key = SHOWN + digest(json.dumps(entry).encode())
+        store.put(key, {"at": time.time(), "task": task, "entry": entry})
 
 
 def shown(store: AgentFS) -> list[dict[str, Any]]:
@@ -39,13 +49,24 @@ def shown(store: AgentFS) -> list[dict[str, Any]]:
     return kept
 
 
-def last_checked(store: AgentFS) -> int:
+def add_checks(store: AgentFS, task: int, checks: list[Any], language: str) -> None:
+    if checks:
+        store.put(f"{CHECKS}{task}", {"task": task, "language": language, "checks": checks})
+
+
+def checks_of(store: AgentFS, task: str) -> Any:
+    """By default, of the last task that had any."""
+    upgrade(store)
     keys = store.sql("SELECT key FROM kv_store WHERE key LIKE ?", f"{CHECKS}%")
-    return max((int(key.removeprefix(CHECKS)) for (key,) in keys), default=0)
+    last = max((int(key.removeprefix(CHECKS)) for (key,) in keys), default=0)
+    if not (record := store.get(f"{CHECKS}{task or last}")):
+        raise UserError("No figures are on record for that. The log lists the tasks.")
+    return record
 
 
 def prune(store: AgentFS, last_task: int, agents_files: Iterable[str]) -> None:
     """Forget what those tasks saw and typed, but never that a file was the agent's."""
+    upgrade(store)
     for key in (MADE + each for each in agents_files):
         store.put(key, store.get(key) or {"level": "unverified", "task": 0})
     for key, record in [*_all(store, SHOWN), *_all(store, CHECKS), *_all(store, MADE)]:

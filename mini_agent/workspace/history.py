@@ -47,6 +47,9 @@ class History:
         rows = self.store.sql(query, task)
         return [Change(path, self.blob(before), self.blob(after)) for path, before, after in rows]
 
+    def prompt(self, task: int) -> str:
+        return "".join(row[2] for row in self.store.sql("SELECT * FROM tasks WHERE id = ?", task))
+
     def last_task_with_changes(self) -> int:
         return int(self.store.sql("SELECT coalesce(max(task), 0) FROM changes")[0][0])
 

@@ -52,7 +52,7 @@ class Memory:
         if self.recalled:
             agent.instructions.remove(self.recalled)
         kept = notes.read(agent.settings)
-        self.recalled = "\n- ".join(["Notes from earlier tasks:", *kept]) if kept else ""
+        self.recalled = "\n- ".join([notes.HEADING, *kept]) if kept else ""
         if self.recalled:
             agent.instructions.append(self.recalled)
         return await step(agent, event)

@@ -19,10 +19,11 @@ import v11_remote_tools as v11
 from mini_agent import terminal
 from mini_agent.durable import engine, state
 from mini_agent.durable import terminal as in_terminal
+from mini_agent.durable.calls import Calls
 from mini_agent.durable.journal import Journal
 from mini_agent.durable.runner import DurableRunner
 from mini_agent.errors import DatabaseDown
-from mini_agent.protocols import Irreversible
+from mini_agent.protocols import Irreversible, at_most_once
 from mini_agent.serving.queue import TaskQueue
 from mini_agent.settings import Settings
 from v02_structured import Action, Agent, Event, Input, Observation, Stop, Thought, is_yes
@@ -82,7 +83,7 @@ class Checkpoints:
         self.job, self.journal = job, Journal(job)
         self.agent = job.agent
         self.saved: state.State = {}  # the agent as it was at the last checkpoint
-        self.count = 0
+        self.count = self.first = 0  # checkpoints: so far, and before this step
         self.answers: dict[str, str | None] = {}  # to this step's questions
         self.is_live = False  # whether a step has run in this process
 
@@ -102,7 +103,7 @@ class Checkpoints:
         """A question is a wait *between* two checkpoints, so it needs no live process. The step
         then starts again, and finds its answer."""
         saved = event if isinstance(event, Saved) else Saved.of(event)
-        self.answers = {}
+        self.answers, self.first = {}, self.count
         while "question" in (result := await self.checkpoint(self.attempt, saved)):
             text, options = result["question"]
             self.answers[text] = await self.job.ask(f"question {self.count}", text, options)
@@ -123,6 +124,7 @@ class Checkpoints:
                 return {"event": vars(Saved.of(event))}
             except Waiting as waiting:
                 state.restore(self.agent, self.saved)
+                roll_back(self.journal, self.count)  # v15's scripts may write before they ask
                 return {"question": waiting.args}
             except DatabaseDown:
                 state.restore(self.agent, self.saved)
@@ -135,13 +137,16 @@ class Checkpoints:
         self.is_live = True
         was_cut_short, event = roll_back(self.journal, self.count), saved.revive(self.agent)
         if isinstance(event, Action) and isinstance(event.tool, Irreversible):
-            doubt = DOUBT.format(json.dumps(saved.tool, ensure_ascii=False))
-            if was_cut_short:
-                raise Waiting(doubt, ["yes", "no"])
-            if not is_yes(self.answers.get(doubt, "yes")):
+            if not await self.may_send(json.dumps(saved.tool, ensure_ascii=False), was_cut_short):
                 return Observation(f"It was interrupted, and not sent again. {v11.UNSURE}", True)
             await self.job.flush()  # the journal must know of the call before it is made
+        at_most_once.set(Calls(self.job, self.first, self.count, self.may_send, self.answers).once)
         return await Agent.step(self.agent, event)
+
+    async def may_send(self, call: str, was_cut_short: bool) -> bool:
+        if was_cut_short:
+            raise Waiting(DOUBT.format(call), ["yes", "no"])
+        return is_yes(self.answers.get(DOUBT.format(call), "yes"))
 
     async def begin(self) -> dict[str, Any]:
         async def files() -> dict[str, Any]:

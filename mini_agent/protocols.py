@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import ExitStack
+from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, Self, TypeVar
@@ -15,7 +16,7 @@ if TYPE_CHECKING:  # importing a stage takes a second, which a worker cannot spa
 
 Message = dict[str, Any]  # its "content" is text, or a list of parts: see `model.messages`
 T = TypeVar("T")
-Kind = Literal["file", "told", "reported", "typed", "edited", "copied", "extracted"]
+Kind = Literal["file", "told", "reported", "typed", "edited", "copied", "extracted", "scripted"]
 
 
 class Source(NamedTuple):
@@ -28,6 +29,8 @@ class Source(NamedTuple):
     and the rest is from queries. "edited": the same, of what the file has gained, perhaps
     over the original `names[1]`. "copied" and "extracted": it is from the other `names`; `text`
     lists the columns that are in doubt.
+
+    "scripted": a script has read the files `names`, and has kept the record itself.
     """
 
     kind: Kind
@@ -76,6 +79,14 @@ class Progress(str):
 
 class Irreversible:
     """A base for a tool that acts outside the workspace, so that v12 cannot take it back."""
+
+
+async def _directly(tool: Any, send: Callable[[], Awaitable[str]]) -> str:
+    return await send()
+
+
+# How a script makes an Irreversible call. v12 puts one here that does not repeat it.
+at_most_once = ContextVar("at_most_once", default=_directly)
 
 
 class Wrappable:

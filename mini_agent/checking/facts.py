@@ -44,7 +44,9 @@ def of(shown: Shown) -> list[Fact]:
             text = "\n\n".join(f"## {page.label}\n\n{page.text}" for page in pages)
     for figure in figures.find(text, every=True):
         passage, (low, high) = figure.passage, figure.span
-        is_alias = shown.sql and passage.column is None and passage.line.startswith("|")
+        is_alias = (
+            queries.is_sql(shown.sql) and passage.column is None and passage.line.startswith("|")
+        )
         if not is_alias and not any(low <= each <= high for each in shown.echoes):
             about = figure.currency, figure.text, passage, shown
             found += [Fact(value, kind, *about) for kind, value in _readings(figure, shown.sql)]
@@ -64,15 +66,18 @@ def _readings(figure: Figure, sql: str) -> Iterator[tuple[str, float]]:
     yield from (("", each) for each in (number, *figure.scales))  # as in "multiplied by 10,000"
     if figure.kind and not figure.scales:
         yield figure.kind, number * figure.factor
-    elif sql and column is None:  # one of our own notes, such as the size of a table
+    elif (
+        queries.is_sql(sql) and column is None
+    ):  # one of our own notes, such as the size of a table
         return
     else:
         # sum(x) / 10000 gives 182.4, which the report then calls 182.4万.
         scales = [*figure.scales, *map(float, re.findall(r"/\s*(10{3,9}\b|1e\d\b)", sql))]
         scales += [] if figures.scale_in(column) else [1]  # under 金额(万元), 120 is not 120元
         yield from (("amount", number * scale) for scale in scales)
-    if column is not None and not figure.kind and figure.text == figure.passage.text.lstrip("-"):
-        # A cell may hold 12% as 12, or as 0.12.
+    is_cell = column is not None and figure.text == figure.passage.text.lstrip("-")
+    if not figure.kind and (is_cell or sql and not queries.is_sql(sql)):
+        # A cell, or what a script prints, may hold 12% as 12, or as 0.12.
         yield "rate", number / 100
         if number <= 1 or number < 10 and not number.is_integer():
             yield "rate", number

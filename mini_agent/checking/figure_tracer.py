@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from mini_agent.checking import facts, figures, matcher, outputs, provenance, queries
+from mini_agent.checking import facts, figures, literals, matcher, outputs, provenance, queries
 from mini_agent.checking.facts import Shown
 from mini_agent.checking.figures import Figure
 from mini_agent.checking.provenance import Asked, Check, Draft, Made
@@ -18,6 +18,7 @@ from mini_agent.workspace.history import History
 
 QUOTED = "each row's own file, with page and quotation"
 NOT_FOUND = "some values of %s were not found in their files: see `problem`"
+WORKED_OUT = "what a script worked out"
 LIGHT = 30_000  # characters of evidence that are matched without a process of their own
 
 
@@ -85,27 +86,31 @@ class Tracer:
                 checks += [check._replace(sentence=s) for s in outputs.sentences_of(asked, draft)]
             good = []
             for formula in dict.fromkeys(outputs.TYPED_FORMULA.findall(draft.text or "")):
-                if doubt := await self._doubt(queries.in_formula(formula)):
+                if doubt := await self.doubt(queries.in_formula(formula)):
                     checks.append(Check(path, f"={formula}", "unverified", "", doubt=doubt))
                 else:
                     good.append(f"={formula}")
             if good:
                 checks.append(Check(path, some(good, 5), "computed", "the workbook's formulas"))
-        sound = (each for each in checks if each.sql and each.level != "unverified")
+        sound = (each for each in checks if queries.is_sql(each.sql) and each.level != "unverified")
         own = [Shown(each.names, each.evidence, each.sql, origin=each.origin) for each in sound]
         if not all(each.is_computed for each in claims):
             checks += await self._with_shown(matcher.checks, path, own, claims)
         return list(dict.fromkeys(checks))
 
     async def _judged(self, path: str, asked: Asked) -> Check:
-        level = "unverified" if (doubt := await self._doubt(asked.sql)) else asked.level
-        text = asked.value or f"a table of {asked.count:,} row(s)"
-        check = Check(path, text, level, f"{some(asked.names)}: {asked.sql}", sql=asked.sql)
+        is_script = not queries.is_sql(asked.sql)
+        level = "unverified" if (doubt := await self.doubt(asked.sql, is_script)) else asked.level
+        text = asked.value or (WORKED_OUT if is_script else f"a table of {asked.count:,} row(s)")
+        check = Check(path, text, level, queries.cited(asked.names, asked.sql), sql=asked.sql)
         check = check._replace(doubt=doubt or asked.doubt, names=tuple(asked.names))
         return check._replace(evidence=asked.rows, origin=asked.origin, context=asked.about)
 
-    async def _doubt(self, sql: str) -> str:
-        constants = [term.word for term, _ in queries.invented(sql, await self.given(sql))]
+    async def doubt(self, sql: str, is_script: bool = False) -> str:
+        """Of a query, a formula or a script."""
+        typed = list(literals.constants(sql) if is_script else queries.typed(sql))
+        given = await self._with_shown(facts.given) if typed else set()
+        constants = list({term.word: 0 for term, _ in queries.invented(typed, given)})
         return f"{some(constants)} is typed in, and comes from nowhere" if constants else ""
 
     async def given(self, sql: str) -> set[float]:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from operator import attrgetter
 
-from mini_agent.checking import arithmetic, facts
+from mini_agent.checking import arithmetic, facts, queries
 from mini_agent.checking.arithmetic import Operand
 from mini_agent.checking.facts import Fact, Shown
 from mini_agent.checking.figures import UNSEAL, Figure
@@ -95,15 +95,18 @@ def _with_evidence(check: Check, fact: Fact, *others: Fact) -> Check:
     passage, shown, names = fact.passage, fact.shown, some(list(fact.shown.names))
     place = f"{names}, {passage.where}".removesuffix(", ")
     made_from = shown.origin.split("\n")[1:] if len(shown.names) == 1 else []
+    script = (
+        f"\nThe script:\n{shown.sql[:6_000]}" if shown.sql and not queries.is_sql(shown.sql) else ""
+    )
     at = max(shown.text.find(passage.line.rpartition("\n")[2].strip("| ")), 0)
     return check._replace(
         level="matched",
-        source=f"{names}: {shown.sql}" if shown.sql else place,
+        source=queries.cited(shown.names, shown.sql) if shown.sql else place,
         evidence=passage.line,
         sql=shown.sql,
         found=fact.text,
         names=tuple(shown.names),
         origin=shown.origin if shown.sql else "\n".join([place, *made_from]),
         rivals="\n".join(dict.fromkeys(f.passage.line for f in others if f.passage != passage)),
-        context=shown.text[max(at // AROUND - 1, 0) * AROUND :][: AROUND * 3],
+        context=shown.text[max(at // AROUND - 1, 0) * AROUND :][: AROUND * 3] + script,
     )

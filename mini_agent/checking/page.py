@@ -9,7 +9,7 @@ from string import Template
 
 from markdown_it import MarkdownIt
 
-from mini_agent.checking import provenance
+from mini_agent.checking import provenance, queries
 from mini_agent.checking.provenance import MADE_FROM, Check, Made
 from mini_agent.person.language import Voice
 from mini_agent.protocols import Attachment, Workspace
@@ -62,8 +62,9 @@ def _entry(check: Check, say: Voice) -> str:
     own, _, behind = (_lines(say(part)) for part in origin.partition(MADE_FROM))
     proof = f"<p><b>{escape(check.objection or say(check.doubt))}</b></p>{own}"
     proof += _marked(check.evidence, check.found, check.text) if check.found else ""
-    for title, part in (say(MADE_FROM), behind), ("SQL", _lines(check.sql)):
-        is_open = "open" if title != "SQL" and check.level == "computed" else ""
+    kind = "SQL" if queries.is_sql(check.sql) else say("The script")
+    for title, part in (say(MADE_FROM), behind), (kind, _lines(check.sql)):
+        is_open = "open" if title != kind and check.level == "computed" else ""
         proof += f"<details {is_open}><summary>{title}</summary>{part}</details>" if part else ""
     return f"<article><div>{level}</div><div>{said}</div><div>{proof}</div></article>"
 

@@ -1,9 +1,10 @@
 """Tell what a query or a formula took from its tables from what was typed into it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from mini_agent.checking import figures
+from mini_agent.readers.sheets import some
 from mini_agent.tables import terms
 from mini_agent.tables.terms import Term
 
@@ -15,6 +16,16 @@ OF_AMOUNTS = """coalesce ifnull iif if ifs iferror ifna switch choose min max su
 POWERS = {10.0**power for power in range(-8, 10)}
 PERIODS = {4, 7, 12, 13, 24, 26, 28, 30, 31, 52, 60, 90, 360, 365, 366, 1024, 1440, 3600, 86400}
 IN_PERCENT = re.compile(r"\b100(\.0*)? ?\*|\* ?100\b")  # as in 100 * a / b - 100
+
+
+def is_sql(text: str) -> bool:
+    """And no script."""
+    start = r"(?is)(\s|\(|--[^\n]*\n|/\*.*?\*/)*+"
+    return bool(re.match(rf"{start}(select\b(?! *[=.,])|values *\(|with\b.*?\bselect\b)", text))
+
+
+def cited(names: Iterable[str], sql: str) -> str:
+    return f"{some(list(names))}: {sql if is_sql(sql) else 'a script'}"
 
 
 def typed(sql: str) -> Iterator[tuple[Term, float]]:
@@ -50,7 +61,9 @@ def _reaches_result(term: Term) -> bool:
     return not is_option and _reaches_result(parent)
 
 
-def invented(sql: str, given: set[float]) -> list[tuple[Term, float]]:
+def invented(
+    constants: Iterable[tuple[Term, float]], given: set[float]
+) -> list[tuple[Term, float]]:
     """The constants from nowhere. With a tax of 13% given, 0.13, 1.13, 0.87 and 113 are not."""
 
     def is_given(value: float) -> bool:
@@ -59,12 +72,14 @@ def invented(sql: str, given: set[float]) -> list[tuple[Term, float]]:
             abs(form - each) < 1e-9 * max(each, 1) for form in forms for each in given if each
         )
 
-    return [(term, value) for term, value in typed(sql) if not is_given(value)]
+    return [(term, value) for term, value in constants if not is_given(value)]
 
 
 def disturbed(sql: str, given: set[float]) -> str:
     """The query with other constants. A cell that stays the same does not depend on them."""
-    changes = [(t.start, t.end, f"({value * 1.37 + 7})") for t, value in invented(sql, given)]
+    changes = [
+        (t.start, t.end, f"({value * 1.37 + 7})") for t, value in invented(typed(sql), given)
+    ]
     return terms.edited(sql, changes)
 
 

@@ -1,6 +1,7 @@
 """Listen to one tool call, and record what it showed the model and what it put in files."""
 
 import json
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import Any, Self
 
@@ -23,9 +24,18 @@ WRITING = ("typed", "edited", "copied", "extracted")
 
 
 class Call(ExitStack):
-    def __init__(self, agent: Agent, tool: Any, task: int, own: list[Shown] | None = None) -> None:
-        """What a sub-agent is shown goes into its `own` list, and is no evidence for others."""
+    def __init__(
+        self,
+        agent: Agent,
+        tool: Any,
+        task: int,
+        own: list[Shown] | None = None,
+        revise: Callable[[Draft], Draft] = lambda draft: draft,
+    ) -> None:
+        """What a sub-agent is shown goes into its `own` list, and is no evidence for others. A
+        script must `revise` a draft, since the model typed only some of it."""
         super().__init__()
+        self.revise = revise
         self.agent, self.workspace, self.tool, self.task = agent, agent.workspace, tool, task
         self.tracer = Tracer(self.workspace, own=own)
         self.before: dict[str, tuple[bytes, Made | None]] = {}
@@ -42,7 +52,7 @@ class Call(ExitStack):
             self.before[path] = old, provenance.of_file(self.workspace, path)
         write(path, data)
 
-    async def _trust(self, files: dict[str, str], sql: str = "", is_old: bool = True) -> Trust:
+    async def trust(self, files: dict[str, str], sql: str = "", is_old: bool = True) -> Trust:
         """A query saw its files as they were before this call wrote any."""
         known = {path: made for path, (_, made) in self.before.items() if is_old}
         return await in_thread(provenance.trust, self.workspace, files, sql, known)
@@ -52,7 +62,7 @@ class Call(ExitStack):
         inline = {sql.strip() for sql in file_writer.PLACEHOLDER.findall(text or "")}
         asked = {}
         for sql, files, (rows, about, origins) in self.ran:
-            trust = await self._trust(origins, sql)
+            trust = await self.trust(origins, sql)
             trust.about += about[:1_000]
             asked[sql] = Asked(
                 sql=sql.strip(),
@@ -62,26 +72,35 @@ class Call(ExitStack):
                 value=file_writer.in_words(rows, sql) if sql.strip() in inline else "",
                 **trust.model_dump(),
             )
-        return Draft(text=text, queries=list(asked.values()), is_whole=is_whole)
+        return self.revise(Draft(text=text, queries=list(asked.values()), is_whole=is_whole))
 
     async def record(self, text: str, declared: list[Source] | None) -> set[str]:
         """Returns the files that the tool read."""
         opened = list(self.workspace.store.paths_read)
-        declared = drafts.implied(self.tool.model_dump(), self.tool.tool_name()) or declared
-        sources = [each.checked(self.workspace.check) for each in declared or []]
-        written = {each.names[0]: each for each in sources if each.kind in WRITING}
-        for path in self.before:
-            await self._record_file(path, written.get(path))
+        if declared and declared[0].kind == "scripted":
+            return set(declared[0].names)
+        sources = await self.record_files(declared)
         if self.ran and (not self.before or self.tool.tool_name() == "query"):
             await self._record_query(self.ran[-1], text)
-        elif declared is None and not self.before:  # it may hand back the agent's own words
-            if (await self._trust(dict.fromkeys(opened, ""))).level == "computed":
+        elif (
+            declared is None and not sources and not self.before
+        ):  # it may hand back the agent's own words
+            if (await self.trust(dict.fromkeys(opened, ""))).level == "computed":
                 await self._record_text(Source("reported", [self.tool.tool_name()]), text)
         else:  # what a writer says of its file, such as a formula's result, is as good as that file
             for source in [each for each in sources if each.kind not in WRITING] or sources[:1]:
                 await self._record_text(source, text)
         read = {name for each in sources if each.kind == "file" for name in each.names}
         return read | {name for ran in self.ran for name in ran.files}
+
+    async def record_files(self, declared: list[Source] | None) -> list[Source]:
+        """Returns the call's sources."""
+        declared = drafts.implied(self.tool.model_dump(), self.tool.tool_name()) or declared
+        sources = [each.checked(self.workspace.check) for each in declared or []]
+        written = {each.names[0]: each for each in sources if each.kind in WRITING}
+        for path in self.before if all(each.kind != "scripted" for each in sources) else []:
+            await self._record_file(path, written.get(path))
+        return sources
 
     async def _record_file(self, path: str, source: Source | None) -> None:
         data, (old, earlier) = await aside(self.workspace.read, path), self.before[path]
@@ -93,7 +112,7 @@ class Call(ExitStack):
             old = await paths.fetch(self.workspace, others[-1])
             earlier = provenance.of_file(self.workspace, others[-1])
         if kind in ("copied", "extracted"):
-            trust = await self._trust(dict.fromkeys(others, ""))
+            trust = await self.trust(dict.fromkeys(others, ""))
             made = Made(floor=trust.level, origin=trust.origin)
             made.is_users = kind == "copied" and data == old and not earlier
             if kind == "extracted":
@@ -108,15 +127,15 @@ class Call(ExitStack):
 
     async def _record_text(self, source: Source, text: str) -> None:
         names = source.names[:1] if source.kind in WRITING else source.names
-        trust = await self._trust(dict.fromkeys(names, ""), is_old=False)
+        trust = await self.trust(dict.fromkeys(names, ""), is_old=False)
         echoes = self._typed() if source.kind == "reported" else []
         if trust.level != "unverified":
             text = source.text if source.kind == "file" and source.text else text
-            self._keep(Shown(names, text, "", echoes, trust.origin))
+            self.keep(Shown(names, text, "", echoes, trust.origin))
 
     async def _record_query(self, ran: Ran, text: str) -> None:
         """With a constant from nowhere, only the cells that do not depend on it count."""
-        (rows, _, origins), trust = ran.result, await self._trust(ran.result.origins, ran.sql)
+        (rows, _, origins), trust = ran.result, await self.trust(ran.result.origins, ran.sql)
         with suppress(UserError):
             if (twin := queries.disturbed(ran.sql, await self.tracer.given(ran.sql))) != ran.sql:
                 others = (await file_reader.query(ran.files, twin, self.workspace.store)).rows
@@ -124,9 +143,9 @@ class Call(ExitStack):
                 kept = [[a if a == b else None for a, b in zip(*p, strict=True)] for p in pairs]
                 text = file_reader.preview([rows[0], *kept])
             if trust.level != "unverified":
-                self._keep(Shown(list(origins or ran.files), text, ran.sql, origin=trust.origin))
+                self.keep(Shown(list(origins or ran.files), text, ran.sql, origin=trust.origin))
 
-    def _keep(self, shown: Shown) -> None:
+    def keep(self, shown: Shown) -> None:
         shown = shown._replace(text=self.agent.settings.redact(shown.text))
         if self.tracer.own is None:
             evidence.add_shown(self.workspace.store, self.task, shown._asdict())

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from mini_agent.cli.first_stage import run_v01
-from mini_agent.cli.stages import FULLEST, SHELLS, STAGES, builder, is_durable, stage
+from mini_agent.cli.stages import FULLEST, SHELLS, STAGES, builder, is_durable, stage, usual
 from mini_agent.errors import UserError
 from mini_agent.person import keyboard
 from mini_agent.protocols import Build
@@ -24,6 +24,7 @@ Run a task, or with no task, hold a conversation. Other commands (each takes --h
   mini-agent demo              write a half-year report from sample files; needs no key
   mini-agent model             be the model for a program of your own; needs no key
   mini-agent grade -- CMD...   check which behaviours your own agent has
+  mini-agent run FILE.py       run a saved job again; needs no key
   mini-agent parse FILE        print a document as Markdown
   mini-agent query SQL FILE..  run SQL over spreadsheets
   mini-agent replay RUN.jsonl  turn a --json run into a web page
@@ -39,7 +40,7 @@ Run a task, or with no task, hold a conversation. Other commands (each takes --h
 def main() -> None:
     def dispatch() -> int:
         name, *rest = sys.argv[1:] or [""]
-        return COMMANDS[name](rest) if name in COMMANDS else run(sys.argv[1:])
+        return COMMANDS[name](rest) if name in COMMANDS else task(sys.argv[1:])
 
     running.exit_with(dispatch)
 
@@ -52,28 +53,45 @@ def add_language(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--lang", choices=LANGUAGES, help="the language to speak to you")
 
 
-def stage_parser(command: str, description: str | None, default: str) -> argparse.ArgumentParser:
+def stage_parser(
+    command: str, description: str | None, default: str | None
+) -> argparse.ArgumentParser:
     parser = new_parser(command, description)
     parser.add_argument(
         "--stage",
         choices=sorted(STAGES | SHELLS),
         default=default,
-        help="default: " + ("the fullest" if default == FULLEST else default),
+        help=f"default: {default or 'the fullest'}",
     )
     add_flags(parser)
     return parser
 
 
-def run(argv: list[str]) -> int:
-    parser = stage_parser("", OVERVIEW, FULLEST)
+def task(argv: list[str]) -> int:
+    parser = stage_parser("", OVERVIEW, None)
     parser.add_argument("task", nargs="?", help="leave it out for a conversation")
     args = parser.parse_args(argv)
     settings = running.settings_for(args)
+    args.stage = args.stage or usual(settings)
     if args.resume and args.stage < "v10" or args.mcp and args.stage < "v11":
         raise UserError("--continue needs --stage v10 or later, and --mcp needs v11.")
     if args.stage == "v01":
         return run_v01(settings, args.task, args.max_steps)
     return running.converse(builder(args.stage)(settings), args.task)
+
+
+def run(argv: list[str]) -> int:
+    """Run a saved job from the work folder, with no model."""
+    from mini_agent.cli import jobs
+
+    flag = (parser := new_parser("run", run.__doc__)).add_argument
+    flag("file", metavar="FILE.py")
+    flag("values", nargs="*", metavar="NAME=VALUE", help="for the job's `args`")
+    flag("--workdir", metavar="DIR", help="default: this folder")
+    flag("--sync", action="store_true", help="write its files to the folder without asking")
+    add_language(parser)
+    args = parser.parse_intermixed_args(argv)
+    return jobs.run(running.settings_for(args), args.file, args.values)
 
 
 def demo(argv: list[str]) -> int:
@@ -261,9 +279,10 @@ def worker(argv: list[str]) -> int:
 
 def run_shell(serve: launch.Serve, parser: argparse.ArgumentParser, argv: list[str]) -> int:
     sandboxed = [each for each in STAGES if each >= "v03"]
-    parser.add_argument("--stage", choices=sandboxed, default=FULLEST, help="the agent to serve")
+    parser.add_argument("--stage", choices=sandboxed, help="the agent to serve")
     add_flags(parser, terminal=False)
     args = parser.parse_args(argv)
+    args.stage = args.stage or usual(running.settings_for(args))
     if is_durable(args.stage):
         serve = partial(serve, queues=stage("v12").Queue)
     return launch.run(serve, builder(args.stage), args)
@@ -271,6 +290,6 @@ def run_shell(serve: launch.Serve, parser: argparse.ArgumentParser, argv: list[s
 
 COMMANDS: dict[str, Callable[[list[str]], int]] = {
     command.__name__: command
-    for command in (demo, model, grade, parse, query, replay, files, memory)
+    for command in (run, demo, model, grade, parse, query, replay, files, memory)
     + (telegram, serve, worker, doctor)
 }

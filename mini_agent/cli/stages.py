@@ -6,6 +6,7 @@ from typing import Any
 
 from mini_agent.errors import UserError
 from mini_agent.protocols import Build
+from mini_agent.settings import Settings
 from mini_agent.workspace import database
 
 STAGES = {
@@ -21,9 +22,15 @@ STAGES = {
     "v12": "v12_durable",
     "v13": "v13_editing",
     "v14": "v14_delegate",
+    "v15": "v15_code",
 }
 SHELLS = {"v05": "v05_telegram", "v06": "v06_api"}  # ways to reach an agent, not agents
 FULLEST = max(STAGES)
+
+
+def usual(settings: Settings) -> str:
+    """A model that runs on this computer is too small to write code well."""
+    return "v14" if settings.model.partition(":")[0] == "local" else FULLEST
 
 
 def stage(name: str) -> Any:

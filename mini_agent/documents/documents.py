@@ -42,12 +42,12 @@ class Documents:
     def __init__(self, agent: Agent) -> None:
         self.agent, self.workspace = agent, agent.workspace
 
-    async def parse(self, tool: v04.Parse) -> str:
+    async def parse(self, tool: v04.Parse, limit: float = file_reader.MAX_SHOWN) -> str:
         data, wanted = await fetch(self.workspace, tool.path), file_reader.page_numbers(tool.pages)
         in_cloud = partial(self._parse_in_cloud, tool.path, data, wanted)
         document, note = await cloud.or_else(self.agent, tool.path, data, in_cloud)
         document = document or await file_reader.read(tool.path, data, wanted, self.workspace.store)
-        return ToolResult(note + file_reader.present(document, wanted), sources=[tool.path])
+        return ToolResult(note + file_reader.present(document, wanted, limit), sources=[tool.path])
 
     async def _parse_in_cloud(self, path: str, data: bytes, wanted: list[int]) -> Document:
         pages = await paid.Pages.of(self.agent, data, wanted)  # each page is paid for once

@@ -30,25 +30,27 @@ class _Text(NamedTuple):
     gap: str = ""  # what could not be searched, and why
 
 
-async def grep(workspace: Workspace, pattern: str, where: str) -> ToolResult:
+async def grep(
+    workspace: Workspace, pattern: str, where: str, most: int = textfiles.MAX_MATCHES
+) -> ToolResult:
     where, files = workspace.check(where), workspace.sizes()
     is_inside = any(map(paths.is_archive, where.split("/")[:-1]))
     names = await paths.expand(workspace, [where]) if is_inside else patterns.under(where, files)
     plain = [name for name in names if name in files and formats.claimed(name) in AS_TEXT]
-    search = (workspace.store.path, plain, pattern)
+    search = (workspace.store.path, plain, pattern, most)
     text, matched = await isolated(textfiles.search, *search, seconds=MATCH_SECONDS, advice=ADVICE)
     lines = [line for line in text.split("\n") if line != textfiles.NO_MATCHES]
     hits, gaps = list[str](), []
     left = sorted(set(names) - set(plain))
-    while left and len(hits) <= textfiles.MAX_MATCHES:
+    while left and len(hits) <= most:
         batch, left = left[:BATCH], left[BATCH:]
         texts = await _texts(workspace, batch, files)
-        found = await isolated(_hits, texts, pattern, seconds=MATCH_SECONDS, advice=ADVICE)
+        found = await isolated(_hits, texts, pattern, most, seconds=MATCH_SECONDS, advice=ADVICE)
         hits += [line for _, line in found]
         matched += dict.fromkeys(path for path, _ in found)
         gaps += [f"{each.path} ({each.gap})" for each in texts if each.gap]
-    if len(hits) > textfiles.MAX_MATCHES:
-        hits[textfiles.MAX_MATCHES :] = [textfiles.MORE]
+    if len(hits) > most:
+        hits[most:] = [textfiles.MORE]
     if not is_inside:
         inside = (name for name in workspace.skipped if where == "." or name.startswith(where))
         gaps += [f"{name} ({workspace.skipped[name]})" for name in inside]
@@ -123,7 +125,9 @@ def _text(store: AgentFS, path: str, data: bytes) -> _Text:
     return _Text(path, pages, gap)
 
 
-def _hits(texts: list[_Text], pattern: str) -> list[tuple[str, str]]:
+def _hits(
+    texts: list[_Text], pattern: str, most: int = textfiles.MAX_MATCHES
+) -> list[tuple[str, str]]:
     find, hits = re.compile(pattern).search, []
     for path, pages, _ in texts:
         for place, page in enumerate(pages, 1):
@@ -131,6 +135,6 @@ def _hits(texts: list[_Text], pattern: str) -> list[tuple[str, str]]:
             where = f"page {place}" if is_numbered else f"page {place}, {page.label}"
             for hit in textfiles.matches(find, page.text.splitlines()):
                 hits.append((path, f"{path} ({where}):{hit}"))
-                if len(hits) > textfiles.MAX_MATCHES:
+                if len(hits) > most:
                     return hits
     return hits

@@ -47,7 +47,7 @@ async def expand(workspace: Workspace, paths: list[str]) -> list[str]:
         if not is_pattern(workspace, path):
             found[path] = None
         elif matches := await _matching(workspace, path, [*files, *workspace.skipped]):
-            found |= dict.fromkeys(sorted(matches, key=_naturally))
+            found |= dict.fromkeys(sorted(matches, key=natural))
         else:
             raise UserError(f"No file matches {path}. {workspace.suggest(path)}")
     for path in unwanted:
@@ -58,7 +58,7 @@ async def expand(workspace: Workspace, paths: list[str]) -> list[str]:
     return list(found)
 
 
-def _naturally(name: str) -> list[str | int]:
+def natural(name: str) -> list[str | int]:
     """2 before 10, and a before B, as a file manager lists them."""
     parts = re.split(r"(\d{1,100})", name.casefold())
     return [int(part) if place % 2 else part for place, part in enumerate(parts)]

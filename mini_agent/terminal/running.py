@@ -83,7 +83,7 @@ def converse(agent: Agent, task: str | None) -> int:
             keyboard.say(f"Unfinished: {unfinished[:80]}\n--continue with no task resumes it.")
     with asyncio.Runner() as runner:  # it turns Ctrl-C into cancelling the running task
         if task:
-            return _offer_work(agent, _run(runner, agent, task))
+            return offer_work(agent, _run(runner, agent, task))
         keyboard.say("Type a task. Ctrl-C stops it; /help lists commands; exit or Ctrl-D leaves.")
         status = 0
         while (task := keyboard.read_line("you> ")) not in (None, "exit", "quit"):
@@ -94,7 +94,7 @@ def converse(agent: Agent, task: str | None) -> int:
                 if changed and has_sandbox(agent):
                     status = _offer_sync(agent, status, [path for path, _ in changed])
             elif task:
-                status = _offer_work(agent, _run(runner, agent, task))
+                status = offer_work(agent, _run(runner, agent, task))
         return status
 
 
@@ -151,7 +151,7 @@ def _run(runner: asyncio.Runner, agent: Agent, task: str) -> dict[str, Any]:
     return stop
 
 
-def _offer_work(agent: Agent, stop: dict[str, Any]) -> int:
+def offer_work(agent: Agent, stop: dict[str, Any]) -> int:
     """After a task: its own files, and no other task's. Returns the exit status."""
     status = STATUS.get(stop["reason"], 1)
     if not has_sandbox(agent):

@@ -12,6 +12,7 @@ from mini_agent.workspace.agentfs import AgentFS
 HEADER = "# mini-agent notes, format 1. One note a line; edit or delete them as you like."
 MAX_NOTES = 50
 MAX_LENGTH = 300
+HEADING = "Notes from earlier tasks:"  # in the instructions
 
 
 def file_of(settings: Settings) -> Path:

@@ -68,7 +68,9 @@ def replace_once(data: bytes, old: str, new: str) -> bytes:
     return data[:head] + middle + data[tail:]
 
 
-def search(database: Location, paths: list[str], pattern: str) -> tuple[str, list[str]]:
+def search(
+    database: Location, paths: list[str], pattern: str, most: int = MAX_MATCHES
+) -> tuple[str, list[str]]:
     """The matching lines as text, and the files that they are in."""
     try:
         find = re.compile(pattern).search
@@ -84,7 +86,7 @@ def search(database: Location, paths: list[str], pattern: str) -> tuple[str, lis
                 binary.append(path)
                 continue
             for hit in matches(find, lines, path.lower().endswith(PROSE)):
-                if len(hits) == MAX_MATCHES:
+                if len(hits) == most:
                     return "\n".join([*hits, MORE]), matched
                 hits.append(f"{path}:{hit}")
                 if path not in matched:

@@ -1,0 +1,107 @@
+"""v15: real jobs want a loop or one more option, and each option makes every request longer.
+
+So the model writes code, in which the tools are functions. It runs in Monty, a Python with no
+files, network or environment: it can do only what the tools can. Most tools then leave the
+schema, and a job that was done once can be saved, and run again with no model.
+
+Try it: mini-agent demo --stage v15
+"""
+
+from functools import partial
+from typing import Any
+
+import pydantic_monty as monty
+
+import v08_changes as v08
+import v09_verify as v09
+import v14_delegate as v14
+from mini_agent import terminal
+from mini_agent.checking.scripts import Script
+from mini_agent.scripting import functions, interpreter
+from mini_agent.scripting.menu import Menu
+from mini_agent.settings import Settings
+from mini_agent.text import decode
+from v02_structured import Action, Agent, Step, Tool
+
+EVERYDAY = "read_file write_file edit_file glob grep parse query plan ask_user finish"
+INSTRUCTIONS = """\
+In run_python each tool but finish is a function with keyword arguments, which raises if it fails.
+There query gives a list of dicts, glob a list of paths, and the others their whole text.
+You see only what is printed. Use code for loops, for regular expressions, and for the tools below:
+describe those that you need, all at once, and then call them.
+It is plain Python without open, yield, io or pandas. It has re, json, csv, math, decimal, datetime,
+statistics, collections and itertools. Nothing is kept between runs. Never type data into code.
+If the user wants a job done again later, write it to jobs/NAME.py and do it with run_job. Start it
+with a docstring, take what varies from the dict `args`, and assert what it assumes of its inputs,
+such as that every kind of row is one that it knows. If jobs/ has the job, read it and run it."""
+
+
+class RunPython(Tool):
+    """Run Python, in which the tools are functions."""
+
+    code: str
+
+    async def run(self, agent: Agent) -> str:
+        return await run_script(agent, self.code, {})
+
+
+class RunJob(Tool):
+    """Run a saved job, a Python file. Each of `args` is "name=value"."""
+
+    path: str
+    args: list[str] | None = None
+
+    async def run(self, agent: Agent) -> str:
+        code = decode(agent.workspace.read(self.path)).text
+        return await run_script(agent, code, interpreter.named(self.args or []))
+
+
+class Describe(Tool):
+    """Get the arguments and the use of these tools."""
+
+    tools: list[str]
+
+    async def run(self, agent: Agent) -> str:
+        return functions.described(agent, self.tools)
+
+
+async def run_script(agent: Agent, code: str, args: dict[str, str]) -> str:
+    """Monty stops at each call of a function that it does not know. We answer, and it goes on."""
+    script = Script(agent, code, v09.task_of(agent))  # keeps v09's record of where figures are from
+    recorder = next(part for part in agent.state if isinstance(part, v08.Recorder))
+    step = partial(recorder.audit, partial(script.watch, functions.act), by="[script] ")
+    async with interpreter.started(script) as session:
+        pause = await session.feed_start(code, inputs={"args": args}, print_callback=script.print)
+        while not isinstance(pause, monty.MontyComplete):
+            if isinstance(pause, monty.AsyncFunctionSnapshot) and not pause.is_os_function:
+                pause = await pause.resume(await answer(agent, step, pause))
+            else:  # it wants a file, a variable of the environment, or an unknown name: an error
+                pause = await pause.resume_auto()
+    return await script.result(pause.output)
+
+
+async def answer(agent: Agent, step: Step, call: monty.AsyncFunctionSnapshot) -> Any:
+    """One call is an `Action` like any other, but what comes of it goes to the script."""
+    try:
+        tool = functions.tool_for(agent, str(call.function_name), call.args, call.kwargs)
+    except (NameError, TypeError) as error:
+        return {"exception": error}
+    result = await step(agent, Action(tool))
+    assert isinstance(result, functions.Returned)
+    if result.is_error:
+        return {"exception": RuntimeError(result.text)}
+    return {"return_value": result.value}
+
+
+def build(settings: Settings) -> Agent:
+    agent = v14.build(settings)
+    agent.tools += [RunPython, Describe, RunJob, *functions.more_tools()]
+    agent.instructions.append(INSTRUCTIONS)
+    # Every tool can still be named in a reply. Only what is sent gets smaller.
+    menu = Menu(agent, [*EVERYDAY.split(), "run_python", "describe"])
+    agent.complete = partial(menu.shortened, agent.complete)  # type: ignore[method-assign]
+    return agent
+
+
+if __name__ == "__main__":
+    terminal.main(build, __doc__)

@@ -1,0 +1,90 @@
+"""Tell what was typed into a script from what it works out."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from mini_agent.checking import figures, queries
+from mini_agent.tables.terms import Term
+
+OF_AMOUNTS = {
+    "float",
+    "int",
+    "Decimal",
+    "sum",
+    "max",
+    "min",
+    "append",
+    "print",
+    "str",
+    "format",
+    "round",
+}
+ORDINARY = queries.POWERS | queries.PERIODS
+
+
+def _nodes(code: str) -> Iterator[tuple[ast.AST, list[ast.AST]]]:
+    """Each node, with those around it, the nearest first."""
+    try:
+        waiting: list[tuple[ast.AST, list[ast.AST]]] = [(ast.parse(code), [])]
+    except (SyntaxError, ValueError, RecursionError):  # then it never ran
+        return
+    for node, around in waiting:
+        yield node, around
+        if not isinstance(node, ast.Compare | ast.Slice | ast.Assert):  # these only choose
+            waiting += [(child, [node, *around]) for child in ast.iter_child_nodes(node)]
+
+
+def strings(code: str) -> Iterator[str]:
+    """An f-string has x for each of its values, and none of their formats."""
+    for node, around in _nodes(code):
+        if isinstance(node, ast.JoinedStr) and not isinstance(around[0], ast.FormattedValue):
+            yield "".join(str(p.value) if isinstance(p, ast.Constant) else "x" for p in node.values)
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            yield "" if isinstance(around[0], ast.JoinedStr | ast.Expr) else node.value
+
+
+def constants(code: str) -> Iterator[tuple[Term, float]]:
+    """Those that can reach a result, as `queries.typed` gives them of SQL."""
+    for text in filter(queries.is_sql, strings(code)):
+        yield from queries.typed(text)
+    for node, around in _nodes(code):
+        match node:
+            case ast.Constant(int(number) | float(number)) if not isinstance(number, bool):
+                value = float(number)
+            case ast.Constant(str(text)) if _called(around[0]) in ("float", "int", "Decimal"):
+                value = float(text.lstrip("-")) if re.fullmatch(r"-?\d+(\.\d+)?", text) else 0.0
+            case _:
+                continue
+        if _is_amount(value, around):
+            yield Term(f"{value:.15g}"), value
+
+
+def _called(node: ast.AST) -> str:
+    if not isinstance(node, ast.Call):
+        return ""
+    return str(getattr(node.func, "id", "") or getattr(node.func, "attr", "?"))
+
+
+def _is_amount(value: float, around: list[ast.AST]) -> bool:
+    """Not an index, a count of decimals, a year, a unit or a function's option."""
+    parent = around[1] if isinstance(around[0], ast.UnaryOp) else around[0]
+    operation, function = getattr(parent, "op", None), _called(parent)
+    if function not in ("", *OF_AMOUNTS) or isinstance(parent, ast.Subscript | ast.keyword):
+        return False
+    if value in (0, 1, 0.5, 0.01) or isinstance(operation, ast.Mod):
+        return False
+    is_small = value.is_integer() and value <= figures.MAX_COUNT
+    if isinstance(operation, ast.Add | ast.Sub):
+        return not is_small
+    if isinstance(operation, ast.Mult):  # but "-" * 40 is only a line
+        is_line = any(isinstance(getattr(n, "value", 0), str) for n in ast.iter_child_nodes(parent))
+        return value not in ORDINARY and not is_line
+    return not is_small and value not in ORDINARY and value not in figures.YEARS
+
+
+def typed(code: str) -> set[float]:
+    """The numbers that are the model's own wherever they turn up."""
+    texts = (text for text in strings(code) if not queries.is_sql(text))
+    claims = {each.number for text in texts for each in figures.find(text)}
+    return claims | {value for _, value in constants(code)}

@@ -12,22 +12,23 @@ from typing import Any
 
 import pydantic_monty as monty
 
+import v02_structured as v02
 import v08_changes as v08
 import v09_verify as v09
 import v14_delegate as v14
 from mini_agent import terminal
 from mini_agent.checking.scripts import Script
-from mini_agent.scripting import functions, interpreter
-from mini_agent.scripting.menu import Menu
+from mini_agent.scripting import functions, interpreter, menu
 from mini_agent.settings import Settings
 from mini_agent.text import decode
-from v02_structured import Action, Agent, Step, Tool
+from v02_structured import Action, Agent, Completion, Schema, Step, Tool
 
 EVERYDAY = "read_file write_file edit_file glob grep parse query plan ask_user finish"
+EVERYDAY += " run_python describe"
 INSTRUCTIONS = """\
 In run_python each tool but finish is a function with keyword arguments, which raises if it fails.
 There query gives a list of dicts, glob a list of paths, and the others their whole text.
-You see only what is printed. Use code for loops, for regular expressions, and for the tools below:
+You see only what is printed. Use code for loops, for regular expressions, and for the "More tools":
 describe those that you need, all at once, and then call them.
 It is plain Python without open, yield, io or pandas. It has re, json, csv, math, decimal, datetime,
 statistics, collections and itertools. Nothing is kept between runs. Never type data into code.
@@ -93,13 +94,36 @@ async def answer(agent: Agent, step: Step, call: monty.AsyncFunctionSnapshot) ->
     return {"return_value": result.value}
 
 
+class Menu:
+    """The schema lists the everyday tools. The others get a line each, and a reply may still name
+    them. Nothing here changes during a conversation, so a provider can cache it."""
+
+    def __init__(self, agent: Agent) -> None:
+        self.agent, self.send = agent, agent.complete
+        self.at_first: str | None = None  # the notes and remote tools, as the conversation began
+
+    async def complete(self, messages: list[Any], shape: Schema) -> Completion:
+        if "action" not in shape["properties"]:  # a side question, such as v09's
+            return await self.send(messages, shape)
+        agent, now = self.agent, menu.changing(self.agent)
+        if self.at_first is None or len(agent.messages) == 1:
+            self.at_first = now
+        if now != menu.last_update(agent.messages, self.at_first):
+            agent.tell(menu.UPDATE + now)  # at the end, where it costs the cache nothing
+        listed = [tool for tool in agent.tools if tool.tool_name() in EVERYDAY.split()]
+        others = [tool for tool in agent.tools if tool not in listed]
+        described, small = v02.describe(tuple(listed))
+        system = "\n\n".join([*menu.steady(agent, others), described, self.at_first]).strip()
+        if agent.settings.model == "you":  # the keyboard offers only what the schema has
+            small = shape
+        return await self.send([{"role": "system", "content": system}, *agent.messages], small)
+
+
 def build(settings: Settings) -> Agent:
     agent = v14.build(settings)
     agent.tools += [RunPython, Describe, RunJob, *functions.more_tools()]
     agent.instructions.append(INSTRUCTIONS)
-    # Every tool can still be named in a reply. Only what is sent gets smaller.
-    menu = Menu(agent, [*EVERYDAY.split(), "run_python", "describe"])
-    agent.complete = partial(menu.shortened, agent.complete)  # type: ignore[method-assign]
+    agent.complete = Menu(agent).complete  # type: ignore[method-assign]
     return agent
 
 

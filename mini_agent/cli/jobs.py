@@ -45,7 +45,7 @@ def run(settings: Settings, file: str, words: list[str]) -> int:
         file = Path(file).resolve().relative_to(settings.workdir).as_posix()
     without_model(agent, file, words)
 
-    async def last() -> Event:
+    async def last() -> Any:
         return [event async for event in agent.run(" ".join(["run", file, *words]))][-1]
 
     stop = asyncio.run(last()).to_dict()

@@ -23,7 +23,7 @@ AGENTS = {  # what to install, and what to run
     "floor": ("openai", ["benchmarks/peers/floor.py"]),
     "bare v03": (str(ROOT), ["v03_fs_sandbox.py", *OURS]),
     "v03": (str(ROOT), ["benchmarks/peers/package_v03.py", *OURS]),
-    "full agent": (str(ROOT), ["further/v14_delegate.py", *OURS]),
+    "full agent": (str(ROOT), ["further/v15_code.py", *OURS]),
     "smolagents": ("smolagents[openai]==1.26.*", ["benchmarks/peers/with_smolagents.py"]),
     "mini-swe-agent": ("mini-swe-agent==2.4.6", ["benchmarks/peers/with_mini_swe_agent.py"]),
     "LobsterX": ("lobsterx==0.2.1b0", ["benchmarks/peers/with_lobsterx.py"]),
@@ -52,9 +52,9 @@ def install(name: str) -> Path:
     return home
 
 
-def run(name: str, files: int) -> tuple[float, list[Sample]]:
+def run(name: str, files: int, code: str = "") -> tuple[float, list[Sample]]:
     """The start-up time, and a sample for each request."""
-    model, (script, *flags) = Instant(files), AGENTS[name][1]
+    model, (script, *flags) = Instant(files, code), AGENTS[name][1]
     command = [str(install(name) / "bin/python"), str(ROOT / script), "Read every file.", *flags]
     with tempfile.TemporaryDirectory() as work, tempfile.TemporaryDirectory() as home:
         for number in range(files):
@@ -70,7 +70,8 @@ def run(name: str, files: int) -> tuple[float, list[Sample]]:
         model.pid = process.pid
         status = process.wait(600)
     model.server.close()
-    assert status == 0 and model.samples[-1].has_read == files, f"{name} did not do the task"
+    is_read = model.samples[-1].has_read >= (files - 1 if code else files)  # a result is cut
+    assert status == 0 and is_read, f"{name} did not do the task"
     return model.samples[0].at - started, model.samples
 
 
@@ -110,6 +111,17 @@ def plot(table: dict[str, dict[str, float]]) -> None:
     figure.savefig(ROOT / "docs/images/overhead.svg", metadata={"Date": None, "Creator": None})
 
 
+def in_one_script() -> str:
+    """The same task, if the model writes one script that prints all the files, or only a count."""
+    sizes = []
+    for shown in ("text", "text[:8], len(text.split())"):
+        code = f'for path in glob("*.txt"):\n    text = read_file(path)\n    print({shown})'
+        samples = run("full agent", FILES, code)[1]
+        sent = sum(sample.size for sample in samples)
+        sizes.append(f"{len(samples)} calls, {sent / 1000:.3g} KB, about {sent // 4:,} tokens")
+    return "One script that prints the files: {}. One that prints a line on each: {}.".format(*sizes)
+
+
 def main() -> None:
     rounds = [{name: measure(name) for name in AGENTS} for _ in range(RUNS + 1)][1:]
     columns = list(rounds[0]["floor"])
@@ -118,6 +130,7 @@ def main() -> None:
     for name, row in table.items():
         print(f"| {name} | {' | '.join(f'{value:.3g}' for value in row.values())} |")
     plot(table)
+    print(f"\n{in_one_script()}")
     print("\n| | CPU ms at step 10 | At step 200 | Each request extends the last |")
     long_runs = [{name: run(name, LONG)[1] for name in list(AGENTS)[:4]} for _ in range(RUNS)]
     for name in long_runs[0]:

@@ -22,8 +22,9 @@ class Sample(NamedTuple):
 
 
 class Instant:
-    def __init__(self, files: int) -> None:
-        self.files, self.pid = files, 0
+    def __init__(self, files: int, code: str = "") -> None:
+        """With `code`, it runs that in place of reading the files."""
+        self.files, self.code, self.pid = files, code, 0
         self.samples: list[Sample] = []
         self.earlier: dict[str, Any] = {}
         self.server = Server(self.respond, keep_alive=True)  # as a provider would
@@ -40,7 +41,10 @@ class Instant:
         path = f"file{has_read}.txt" if has_read < self.files else ""
         if "input" in body:
             return 200, for_lobsterx(body, path)
-        reply = scripted.completion(body, {"thought": "Next.", "action": action(body, path)})
+        chosen = action(body, "" if self.code else path)
+        if self.code and len(self.samples) == 1:
+            chosen = {"tool": "run_python", "code": self.code}
+        reply = scripted.completion(body, {"thought": "Next.", "action": chosen})
         return 200, reply | {
             "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
         }

@@ -127,15 +127,16 @@ class WritePptx(FromTemplate, writer_tools.WritePptx):
 
 class Convert(Tool):
     """Turn documents or pictures into `target`: a PDF, PNG or JPEG. Several are joined into one
-    PDF. `pages` keeps only those, as in "1,4-6"."""
+    PDF. `pages` keeps only those, as in "1,4-6", and `sheet` only that sheet."""
 
     paths: list[str]
     target: str
     pages: str | None = None
+    sheet: str | None = None
 
     async def run(self, agent: Agent) -> str:
         inputs = await batches.gather(agent.workspace, self.paths, but=self.target)
-        files, notes = await conversion.convert(inputs, self.target, self.pages)
+        files, notes = await conversion.convert(inputs, self.target, self.pages, self.sheet)
         said = await batches.save(agent.workspace, files)
         sources = [Source("copied", [name, *inputs]) for name in files]
         return ToolResult("\n".join([said, *notes]), sources)

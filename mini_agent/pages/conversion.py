@@ -14,7 +14,7 @@ SECONDS = office.SECONDS - 2
 
 
 async def convert(
-    files: dict[str, bytes], target: str, pages: str | None
+    files: dict[str, bytes], target: str, pages: str | None, sheet: str | None = None
 ) -> tuple[dict[str, bytes], list[str]]:
     """The files to write, by path, and notes for the model."""
     if PurePosixPath(target).suffix.lower() not in TARGETS:
@@ -26,13 +26,20 @@ async def convert(
         raise UserError(f"One call converts up to {limit}. Convert them in parts, and join those.")
     wanted, advice = page_numbers(pages), "Convert fewer or smaller files at a time."
     with office.private_folder() as folder:
-        arguments = files, target, wanted, office.find(), folder
+        arguments = files, target, wanted, office.find(), folder, sheet
         return await isolated(_converted, *arguments, seconds=SECONDS, advice=advice)
 
 
 def _converted(
-    files: dict[str, bytes], target: str, wanted: list[int], program: str | None, folder: Path
+    files: dict[str, bytes],
+    target: str,
+    wanted: list[int],
+    program: str | None,
+    folder: Path,
+    sheet: str | None = None,
 ) -> tuple[dict[str, bytes], list[str]]:
-    from mini_agent.pages import input_pages, targets
+    from mini_agent.pages import input_pages, one_sheet, targets
 
+    if sheet is not None:
+        files = {name: one_sheet.alone(name, data, sheet) for name, data in files.items()}
     return targets.made(input_pages.gathered(files, program, folder, {}), target, wanted)

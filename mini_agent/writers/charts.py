@@ -18,6 +18,8 @@ from mini_agent.writers.text_sizes import CHARACTER, Box
 KINDS = {
     "column": XL_CHART_TYPE.COLUMN_CLUSTERED,
     "bar": XL_CHART_TYPE.BAR_CLUSTERED,
+    "stacked column": XL_CHART_TYPE.COLUMN_STACKED,
+    "stacked bar": XL_CHART_TYPE.BAR_STACKED,
     "line": XL_CHART_TYPE.LINE_MARKERS,
     "pie": XL_CHART_TYPE.PIE,
 }
@@ -52,6 +54,8 @@ def style(
     """Theme colours, and each value on its bar if there is room. `ink` is the text's colour."""
     series = list(table.chart_series(columns, kind).values())
     label_size = next((n for n in (size, size - 2, size - 4) if _fit(kind, series, box, n)), 0)
+    if kind.startswith("stacked "):  # a thin layer has no room for its value, so the axis stays
+        kind, label_size = kind.removeprefix("stacked "), 0
     _set_font(chart.font, size, ink)
     chart.has_title, chart.has_legend = False, True
     chart.legend.position, chart.legend.include_in_layout = XL_LEGEND_POSITION.BOTTOM, False

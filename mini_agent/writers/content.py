@@ -16,6 +16,7 @@ class Formula(Content):
 
 
 Cell = str | float | Formula | None
+ChartKind = Literal["column", "bar", "line", "pie", "stacked column", "stacked bar"]
 
 
 class Table(Content):
@@ -23,7 +24,7 @@ class Table(Content):
     rows: list[list[Cell]] | None = None  # the header first
     formats: list[str] | None = None  # an Excel number format for each column; "" is automatic
     total: str | None = None  # the label of a last row that adds up each column of amounts
-    chart: Literal["column", "bar", "line", "pie"] | None = None  # the first column is the axis
+    chart: ChartKind | None = None  # the first column is the axis
     sum: list[str] | None = None  # the columns for `total`; by default, those that are amounts
     plot: list[str] | None = None  # the same for `chart`
 

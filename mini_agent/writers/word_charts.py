@@ -25,7 +25,7 @@ NO_BORDER = f"<c:spPr {nsdecls('a', 'c')}><a:noFill/><a:ln><a:noFill/></a:ln></c
 
 def add(paragraph: Any, kind: str, columns: list[Column], width: float) -> None:
     points, workbook = charts.data(kind, columns)
-    bars = len(columns[0].cells) * len(points) * (kind == "bar")
+    bars = len(columns[0].cells) * {"bar": len(points), "stacked bar": 1}.get(kind, 0)
     box = Box(0, 0, width, min(max(HEIGHT, bars * BAR), MAX_HEIGHT))
     space: Any = oxml.parse_xml(points.xml_bytes(charts.KINDS[kind]))
     charts.style(Chart(space, None), kind, columns, box, FONT_SIZE)

@@ -193,7 +193,9 @@ def add_chart(
     book: Any, kind: str, sheet: str, columns: Sequence[Area], format: str, title: object
 ) -> Any:
     """Each column starts with its header, and the first holds the labels."""
-    chart, (labels, *series) = book.add_chart({"type": kind}), columns
+    subtype, _, kind = kind.rpartition(" ")
+    chart = book.add_chart({"type": kind, "subtype": subtype} if subtype else {"type": kind})
+    labels, *series = columns
     for position, (top, left, bottom, right) in enumerate(series):
         chart.add_series(
             {

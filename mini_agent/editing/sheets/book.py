@@ -69,6 +69,15 @@ class Book:
         problem = f"There is no sheet {name!r}" if name else "There are several sheets"
         raise UserError(f"{problem}. Give `sheet` as one of {[page.name for page in pages]}.")
 
+    def entry(self, name: str) -> Node:
+        """A sheet in the workbook's list, which also has the tabs that are only a chart."""
+        entries = self.root.findall("{*}sheets/{*}sheet")
+        for each in entries:
+            if each.get("name").lower() == name.lower():
+                return each
+        names = [each.get("name") for each in entries]
+        raise UserError(f"There is no sheet {name!r}. Give `sheet` as one of {names}.")
+
     def add_page(self, name: str, rows: str = "") -> "Page":
         """A new last sheet. `rows` is their XML."""
         entries, namespace = self.root.find("{*}sheets"), etree.QName(self.root).namespace

@@ -11,7 +11,7 @@ from mini_agent.editing.sheets import reach
 from mini_agent.editing.sheets.book import SHEET_ORDER, Book, Page
 from mini_agent.editing.sheets.boxes import Box
 from mini_agent.errors import UserError
-from mini_agent.readers.package import Node, add, add_in_order, name_of, only
+from mini_agent.readers.package import Node, add, add_in_order, links_in, name_of, only
 from mini_agent.readers.sheets import show
 from mini_agent.writers import table, xlsx
 
@@ -114,6 +114,33 @@ def create(page: Page, areas: list[Box], kind: str, title: str, format: str) -> 
     package.tree(part).append(anchor)
     book.changed += [(page, box) for box in areas]
     return Box(top, 0, top, 0)
+
+
+def title_of(chart: Node) -> str:
+    texts = chart.xpath("*/*[local-name()='title']//*[local-name()='t' or local-name()='v']/text()")
+    return "".join(texts)
+
+
+def delete(page: Page, which: int | str | None) -> str:
+    """By its number or title. Returns the title."""
+    package, found = page.book.package, []
+    for drawing in package.links(page.part, "/drawing").values():
+        parts = package.links(drawing, ("/chart", "/chartEx"))
+        for node in package.tree(drawing).iter("{*}chart"):
+            found += [(drawing, node, title_of(package.tree(parts[key]))) for key in links_in(node)]
+    chosen = [each for n, each in enumerate(found, 1) if which in (None, n, str(n), each[2])]
+    if not found:
+        raise UserError(f"The sheet {page.name!r} has no chart.")
+    if len(chosen) != 1:
+        titles = {number: each[2] for number, each in enumerate(found, 1)}
+        raise UserError(f"Give `chart` as the number of one of these: {titles}.")
+    ((drawing, node, title),) = chosen
+    while name_of(node.getparent()) not in ("wsDr", "grpSp"):  # the rest of a group stays
+        node = node.getparent()
+    node.getparent().remove(node)
+    package.prune(drawing, "/chart", "/chartEx")
+    page.book.has_lost = True
+    return title
 
 
 def _keep_its_size(anchor: Node) -> None:

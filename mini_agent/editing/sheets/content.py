@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator
 
-from mini_agent.writers.content import Cell, Content
+from mini_agent.writers.content import Cell, ChartKind, Content
 
 
 class Write(Content):
@@ -33,11 +33,26 @@ class Sort(Content):
 class Chart(Content):
     do: Literal["chart"]
     range: str
-    chart: Literal["column", "bar", "line", "pie"] | None = None
+    chart: ChartKind | None = None
     title: str | None = None
     format: str | None = None
 
 
+class SheetRemoval(Content):
+    name: str
+    keep_values: bool
+
+
+class ChartRemoval(Content):
+    which: int | str | None  # its number or its title
+
+
+class Choices(Content):
+    range: str
+    choices: list[str] | str  # or the range that holds them
+
+
+Change = SheetRemoval | ChartRemoval | Choices  # each is a tool, and no step of edit_xlsx
 AnyStep = Write | Delete | Sort | Chart
 KINDS = {
     verb: kind

@@ -1,10 +1,10 @@
-"""Pivot tables whose source an edit has changed."""
+"""Pivot tables whose source an edit has changed or removed."""
 
 from mini_agent.editing.sheets import boxes, reach
-from mini_agent.editing.sheets.book import Book, Error, store
+from mini_agent.editing.sheets.book import Book, Error, Page, store
 from mini_agent.editing.sheets.leftovers import gone_from
 from mini_agent.errors import UserError
-from mini_agent.readers.package import Node
+from mini_agent.readers.package import Node, remove
 from mini_agent.readers.sheets import some
 
 
@@ -29,6 +29,31 @@ def outdate(book: Book) -> list[str]:
         _void_figures(book, part)
         notes = ["Pivot tables show #N/A for their figures until Excel opens the file."]
     return notes
+
+
+def caches_of(book: Book, page: Page | None) -> set[str]:
+    """The pivot caches that hold this sheet's rows."""
+    parts = book.package.links(book.part, "/pivotCacheDefinition").values()
+    sources = {part: _source(book, book.package.tree(part)) for part in parts}
+    return {part for part in parts if any(other is page for other, _ in sources[part])}
+
+
+def drop_unused(book: Book, orphans: set[str]) -> None:
+    """After a sheet is removed. `orphans` are the caches whose source it was."""
+    package, used = book.package, set[str]()
+    for page in book.pages.values():
+        for part in package.links(page.part, "/pivotTable").values():
+            used.update(package.links(part, "/pivotCacheDefinition").values())
+            if used & orphans:
+                raise UserError(
+                    f"A pivot table in {page.name!r} holds its rows. Remove that sheet first, "
+                    "or write what stays to a new workbook."
+                )
+    parts = package.links(book.part, "/pivotCacheDefinition")
+    for entry in book.root.findall("{*}pivotCaches/*"):
+        if parts.get(entry.get(f"{{{book.relations}}}id")) not in used:
+            remove(entry)
+    package.prune(book.part, "/pivotCacheDefinition")
 
 
 def _void_figures(book: Book, cache: str) -> None:

@@ -5,15 +5,27 @@ from mini_agent.editing.sheets import (
     cell_values,
     charts,
     conditions,
+    drop_downs,
     reach,
     row_order,
     rows_and_columns,
+    sheet_removal,
     styles,
     table_rows,
 )
 from mini_agent.editing.sheets.book import SHEET_ORDER, Book, Page
 from mini_agent.editing.sheets.boxes import Box
-from mini_agent.editing.sheets.content import Chart, Delete, Sort, Step, Write
+from mini_agent.editing.sheets.content import (
+    Change,
+    Chart,
+    ChartRemoval,
+    Choices,
+    Delete,
+    SheetRemoval,
+    Sort,
+    Step,
+    Write,
+)
 from mini_agent.editing.sheets.outline import ADDS_UP, Outline
 from mini_agent.editing.sheets.rows_and_columns import COLUMNS, ROWS, Shift
 from mini_agent.editing.sheets.styles import Styles
@@ -37,7 +49,14 @@ class Editor:
         name = name[1:-1].replace("''", "'") if name.startswith("'") else name
         return self.book.page(name or self.sheet), boxes.typed(area)
 
-    def run(self, step: Step) -> list[str]:
+    def run(self, step: Step | Change) -> list[str]:
+        if isinstance(step, SheetRemoval):
+            return sheet_removal.remove_sheet(self.book, step.name, step.keep_values)
+        if isinstance(step, ChartRemoval):
+            page = self.book.page(self.sheet)
+            return [f"Removed the chart {charts.delete(page, step.which)!r} from {page.name!r}."]
+        if isinstance(step, Choices):
+            return self._drop_down(step)
         if isinstance(step, Chart):
             return self._chart(step)
         if isinstance(step, Delete):
@@ -77,6 +96,15 @@ class Editor:
         format = step.format or ("" if cell is None else self.styles.format_of(cell))
         place = charts.create(page, areas, step.chart or "column", step.title or "", format)
         return [f"Added a chart at {place} in {page.name!r}."]
+
+    def _drop_down(self, step: Choices) -> list[str]:
+        page, box = self.located(step.range)
+        if self.sheet and self.book.page(self.sheet) is not page:
+            raise UserError(f"`range` is on {page.name!r}, but `sheet` is {self.sheet!r}.")
+        self.sheet = page.name
+        self.written.append((page, box))
+        choices = self.located(step.choices) if isinstance(step.choices, str) else step.choices
+        return drop_downs.create(page, box, choices)
 
     def _set(self, step: Write) -> list[str]:
         page, box = self.located(step.range)
@@ -179,6 +207,8 @@ class Editor:
         name = step.range
         xlsx.check_name(name, [each.get("name") for each in self.book.root.find("{*}sheets")])
         page = self.book.add_page(name)
+        add(add_in_order(page.root, "sheetPr", SHEET_ORDER), "pageSetUpPr", fitToPage=1)
+        add_in_order(page.root, "pageSetup", SHEET_ORDER).set("fitToHeight", "0")  # one page wide
         self.sheet = name
         if step.rows and any(step.rows):
             self._lay_out(page, self.fill(page, Box(0, 0, 0, 0), step.rows), step)

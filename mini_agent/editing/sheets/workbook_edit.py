@@ -8,7 +8,7 @@ from lxml import etree
 
 from mini_agent.editing.sheets import boxes, charts, leftovers, pivots, reach, recalculation, widths
 from mini_agent.editing.sheets.book import Book
-from mini_agent.editing.sheets.content import Delete, Step
+from mini_agent.editing.sheets.content import Change, Delete, Step
 from mini_agent.editing.sheets.steps import Editor
 from mini_agent.errors import UserError, prefixed
 from mini_agent.readers import sheets
@@ -29,7 +29,7 @@ def edit(
     sheet: str | None,
     cells: list[CellEdit],
     append: list[list[Cell]],
-    steps: Sequence[Step] = (),
+    steps: Sequence[Step | Change] = (),
 ) -> Edited:
     if not cells and not any(append) and not steps:
         raise UserError("There is nothing to change. Give `cells` to set, or rows to `append`.")
@@ -44,7 +44,8 @@ def edit(
         deletes = any(isinstance(step, Delete) for step in steps)
         was_broken = _broken(book) if deletes else {}
         for number, step in enumerate(steps, 1):
-            with prefixed(f"Nothing was changed. Step {number}:"):
+            place = "" if isinstance(step, Change) else f" Step {number}:"
+            with prefixed(f"Nothing was changed.{place}"):
                 notes += editor.run(step)
         is_bare = any(append) or any("!" not in change.cell for change in cells)
         if sheet and book.page(sheet) is not book.page(editor.sheet) and is_bare:

@@ -48,8 +48,9 @@ def remove_sheet(book: Book, name: str, keep_values: bool) -> list[str]:
         raise UserError(f"{doomed.name!r} is the only visible sheet, and a workbook needs one.")
     _refuse_slicers(doomed)
     notes = _settle_formulas(doomed, keep_values)
-    for cell in doomed.page.data.iter("{*}c") if doomed.page else ():
-        doomed.page.discard(cell)
+    if doomed.page:  # or else it is a tab with only a chart
+        for cell in doomed.page.data.iter("{*}c"):
+            doomed.page.discard(cell)
     for page in (page for page in book.pages.values() if page is not doomed.page):
         _settle_rules(doomed, page)
     caches = pivots.caches_of(book, doomed.page)

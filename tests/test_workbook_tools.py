@@ -187,6 +187,15 @@ def test_one_sheet_is_converted_with_its_values(is_plain):
         conversion._converted({"a.txt": b"a"}, "out.pdf", [], None, Path(), "Pay")
 
 
+@pytest.mark.slow
+@pytest.mark.skipif(not office.find(), reason="needs LibreOffice")
+def test_a_hidden_sheet_with_a_print_area_is_not_printed():
+    data = pay(lambda book, sheet: (sheet.activate(), book.worksheets()[0].hide()))
+    made, _ = asyncio.run(conversion.convert({"p.xlsx": data}, "out.pdf", None))
+    (page,) = pypdfium2.PdfDocument(made["out.pdf"])
+    assert "Ann" in page.get_textpage().get_text_range()
+
+
 def test_a_draft_keeps_names_text_and_files():
     people = {"To": ["Zoë O'Neil, 财务 <z@example.com>", "Lee, Ann <a@example.com>"], "Cc": []}
     subject, name = "十一月 =?utf-8?q?a=0ABcc:_x?= " * 4 + "end", "十一月 提成 Zoë " * 6 + ".xlsx"

@@ -38,8 +38,11 @@ def _converted(
     folder: Path,
     sheet: str | None = None,
 ) -> tuple[dict[str, bytes], list[str]]:
-    from mini_agent.pages import input_pages, one_sheet, targets
+    from mini_agent.pages import input_pages, printed_sheets, targets
 
     if sheet is not None:
-        files = {name: one_sheet.alone(name, data, sheet) for name, data in files.items()}
+        files = dict(files)
+        for name, data in files.items():
+            with input_pages.about(name):
+                files[name] = printed_sheets.alone(name, data, sheet)
     return targets.made(input_pages.gathered(files, program, folder, {}), target, wanted)

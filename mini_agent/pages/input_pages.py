@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mini_agent.documents import formats
 from mini_agent.errors import UserError, prefixed
-from mini_agent.pages import external_links, office
+from mini_agent.pages import external_links, office, printed_sheets
 from mini_agent.readers.file_kinds import damage_reported
 from mini_agent.readers.image import frame_count
 from mini_agent.readers.pdf import opened
@@ -46,7 +46,7 @@ def gathered(
                 paged[name] = _paged(name, kind, data, MISSING)
                 continue
             safe = external_links.unlinked(data)
-            ready[name] = kind, safe
+            ready[name] = kind, printed_sheets.only_visible(safe) if kind == "xlsx" else safe
             if safe != data:
                 notes[name].append(UNLINKED)
     made = office.to_pdf(program, folder, [*ready.values()], options) if program and ready else []

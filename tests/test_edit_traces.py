@@ -311,8 +311,9 @@ def test_the_result_names_where_the_text_still_stands():
     document.core_properties.title = "For Ann Lee"
     after, notes = result(saved(document), {"old": "Ann Lee", "new": "X", **ALL})
     assert [each.text for each in opened(after).comments] == ["Ask X"]
-    for place in ("a tracked deletion", "a property (title)", "an author's name", "alt text"):
+    for place in ("a tracked deletion", "a property (title)", "an author's name"):
         assert place in notes[1]
+    assert opened(after).inline_shapes[0]._inline.docPr.get("descr") == "X, smiling"
 
 
 def test_a_document_that_tracks_its_changes_is_edited_so():

@@ -13,7 +13,7 @@ from mini_agent.workspace import disk
 def parse(path: Path, pages: str | None) -> int:
     wanted = file_reader.page_numbers(pages)
     document = asyncio.run(file_reader.read(path.name, disk.read_given(path), wanted))
-    print(printable(file_reader.present(document, wanted, math.inf)))
+    print(printable(file_reader.present(document.styled(), wanted, math.inf)))
     return 0
 
 

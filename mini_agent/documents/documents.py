@@ -47,7 +47,7 @@ class Documents:
         in_cloud = partial(self._parse_in_cloud, tool.path, data, wanted)
         document, note = await cloud.or_else(self.agent, tool.path, data, in_cloud)
         document = document or await file_reader.read(tool.path, data, wanted, self.workspace.store)
-        return ToolResult(note + file_reader.present(document, wanted, limit), sources=[tool.path])
+        return file_reader.parsed(tool.path, document, wanted, limit, note)
 
     async def _parse_in_cloud(self, path: str, data: bytes, wanted: list[int]) -> Document:
         pages = await paid.Pages.of(self.agent, data, wanted)  # each page is paid for once

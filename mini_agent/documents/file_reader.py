@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 from mini_agent.documents import cache, formats
 from mini_agent.errors import UserError
 from mini_agent.processes import in_thread, isolated, standby
+from mini_agent.protocols import Source, ToolResult
 from mini_agent.readers.document import NOT_YET, Document, Page, markdown_table
 from mini_agent.readers.sheets import show
 from mini_agent.tables import loader, long
@@ -197,6 +198,12 @@ def page_numbers(pages: str | None) -> list[int]:
 
 def present(document: Document, wanted: list[int], limit: float = MAX_SHOWN) -> str:
     return excerpt(document, wanted, limit).text
+
+
+def parsed(path: str, document: Document, wanted: list[int], limit: float, note: str) -> ToolResult:
+    """Bold and links are shown. Figures are matched without them, since a mark may split one."""
+    shown, plain = present(document.styled(), wanted, limit), present(document, wanted, limit)
+    return ToolResult(note + shown, [Source("file", [path], "" if plain == shown else plain)])
 
 
 class Excerpt(NamedTuple):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import PurePosixPath
 from pkgutil import resolve_name
 from typing import Any, Literal, NamedTuple
@@ -14,9 +15,13 @@ from mini_agent.tables.markdown_tables import grids_in
 from mini_agent.text import decode
 
 
+def call(name: str, *arguments: object) -> Any:
+    return resolve_name(f"mini_agent.{name}")(*arguments)
+
+
 def _lazy(name: str) -> Callable[..., Any]:
     """A function whose module is imported when it is first called. Each brings a large library."""
-    return lambda *arguments: resolve_name(f"mini_agent.{name}")(*arguments)
+    return partial(call, name)
 
 
 class Format(NamedTuple):

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from mini_agent.readers import emphasis
+
 PAGE_SIZE = 6_000  # characters in one page of a format that has no pages of its own
 NOT_YET = "and not read yet"  # in the note on a document's `unread` pages
 UNSURE = "[OCR was not sure of the figures on this page.]"
@@ -16,6 +18,12 @@ LOWERED = str.maketrans("0123456789-−+()", "₀₁₂₃₄₅₆₇₈₉₋�
 class Page:
     label: str  # the address that an answer cites: "Page 3", "Slide 2", "Sheet Sales, rows 1-90"
     text: str  # Markdown
+    styled: str = ""  # the same with its bold and links, if it has any
+
+    def with_emphasis(self) -> "Page":
+        """From a text in which a reader has noted them."""
+        text = emphasis.plain(self.text)
+        return Page(self.label, text, "" if text == self.text else emphasis.markdown(self.text))
 
 
 @dataclass
@@ -23,6 +31,11 @@ class Document:
     pages: list[Page]
     notes: list[str] = field(default_factory=list)  # what was not read, or was guessed
     unread: list[int] = field(default_factory=list)  # pages that are read only when asked for
+
+    def styled(self) -> "Document":
+        """As `parse` shows it."""
+        pages = [Page(page.label, page.styled or page.text) for page in self.pages]
+        return Document(pages, self.notes, self.unread)
 
 
 class Member(NamedTuple):

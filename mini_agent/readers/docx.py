@@ -9,7 +9,7 @@ from functools import lru_cache
 from lxml import etree
 
 from mini_agent.errors import UserError
-from mini_agent.readers import equations, symbols
+from mini_agent.readers import emphasis, equations, symbols
 from mini_agent.readers.document import Document, markdown_table, paginate, script, struck
 from mini_agent.readers.grids import carried_down
 from mini_agent.readers.package import Node, Package
@@ -29,6 +29,7 @@ UNREAD = {
     "OLEObject": "Embedded objects",
     "altChunk": "Embedded documents",
 }
+HYPERLINK = re.compile(r'\s*HYPERLINK\s+(?:"([^"]*)"|([^\s\\]+))')
 ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
 ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
 CHINESE = ["", *"一二三四五六七八九"]
@@ -38,9 +39,9 @@ def read(data: bytes) -> Document:
     try:
         package = Package(data)
         main, *_ = package.links("", "/officeDocument").values()
-        body = _tree(package.read(main))
+        body = _linked(package, main)
         parts = [
-            (kind, (_styles if kind == "styles" else _tree)(package.read(path)))
+            (kind, _styles(package.read(path)) if kind == "styles" else _linked(package, path))
             for kind in PARTS
             for path in package.links(main, f"/{kind}").values()
         ]
@@ -49,7 +50,7 @@ def read(data: bytes) -> Document:
     reader = _Reader(dict(parts))
     blocks = [*reader.margins(parts, "header"), *reader.blocks(body), *reader.notes()]
     blocks += reader.margins(parts, "footer")
-    return Document(paginate(blocks), list(reader.remarks()))
+    return Document([page.with_emphasis() for page in paginate(blocks)], list(reader.remarks()))
 
 
 @lru_cache(maxsize=1)
@@ -65,6 +66,26 @@ def _tree(xml: bytes) -> Node:
     for node in root.iter(etree.Element):
         node.tag = node.tag.rpartition("}")[2]
         node.attrib.update({key.rpartition("}")[2]: value for key, value in node.items()})
+    return root
+
+
+def _linked(package: Package, part: str) -> Node:
+    """A part's tree, in which each run of a link has its `address`."""
+    root = _tree(package.read(part))
+    targets = {link.get("Id"): link.get("Target") for link in package.relationships(part)}
+    codes: list[str] = []  # of the fields that are open
+    for node in root.iter("hyperlink", "fldSimple", "fldChar", "instrText", "t"):
+        if node.get("fldCharType") == "begin":
+            codes.append("")
+        elif node.get("fldCharType") == "end":
+            del codes[-1:]
+        elif node.tag == "instrText" and codes:
+            codes[-1] += node.text or ""
+        field = HYPERLINK.match(node.get("instr") or "".join(codes[-1:]))
+        if address := targets.get(node.get("id")) or field and (field[1] or field[2]):
+            anchor = f"#{node.get('anchor')}" if node.get("anchor") else ""
+            for run in [node.getparent()] if node.tag == "t" else node.iter("r"):
+                run.set("address", address + anchor)
     return root
 
 
@@ -160,6 +181,9 @@ class _Reader:
             text = script(text, is_raised=height == "superscript")
         elif self.is_lifted(node, text):
             text = script(text, is_raised=True)
+        if next(node.iterancestors("oMath"), None) is None:
+            is_bold = self.font(node, "b") in ("1", "true", "on")
+            text = emphasis.noted(text, is_bold, node.get("address", ""))
         is_struck = {self.font(node, "strike"), self.font(node, "dstrike")} & {"1", "true", "on"}
         return struck(text) if is_struck else text
 
@@ -205,7 +229,7 @@ class _Reader:
                 text = self.cell(cell, nested)
                 is_merged = _value(cell, "tcPr/vMerge") in ("true", "continue")
                 if is_merged and not text and rows and len(cells) < len(rows[-1]):
-                    text = carried_down(rows[-1][len(cells)])
+                    text = carried_down(emphasis.plain(rows[-1][len(cells)]))
                 span = min(int(_value(cell, "tcPr/gridSpan", "1")), MAX_COLUMNS)
                 cells += [text] + [""] * (span - 1)
             rows.append(cells)

@@ -1,7 +1,8 @@
 """PDF: take words and ruling lines from PDFium, and say which pages held something else."""
 
+import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from ctypes import c_float, c_int
@@ -27,6 +28,7 @@ OUTLINE_POINTS = 2_000  # about as many as a long sentence takes to draw
 WORD_POINTS = 60
 THICK = 7  # points: the widest ruling line
 GARBLED_SHARE = 0.2
+SAMPLE = 100  # characters of a page, by which its direction is judged
 NO_LETTER = re.compile(r"[\ue000-\uf8ff\0-\x08\x0e-\x1f]")
 
 Points = list[tuple[float, float]]
@@ -81,6 +83,19 @@ def plain_text(data: bytes, hyphen: str = "") -> list[str | None]:
                     _, fields = pdf_forms.read(page, [])
                     texts.append("\n".join([text.translate(LIGATURES), *fields]))
     return texts
+
+
+def turn_needed(page: pdfium.PdfPage) -> int:
+    """The degrees clockwise that would set most of the page's text upright."""
+    turns = Counter[int]()
+    with closing(page.get_textpage()) as text:
+        for index in range(0, count := text.count_chars(), count // SAMPLE + 1):
+            if not raw.FPDFText_IsGenerated(text, index):
+                angle = round(math.degrees(raw.FPDFText_GetCharAngle(text, index)) / 10) * 10
+                if raw.FPDFText_GetFontSize(text, index) < 0:
+                    angle += 180
+                turns[(-angle - page.get_rotation()) % 360] += 1
+    return next((turn for turn in (90, 180, 270) if turns[turn] > turns.total() / 2), 0)
 
 
 def _is_garbled(text: str) -> bool:

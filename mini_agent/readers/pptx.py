@@ -13,12 +13,12 @@ from pptx import Presentation
 from pptx.exc import PackageNotFoundError
 
 from mini_agent.errors import UserError
-from mini_agent.readers import symbols
+from mini_agent.readers import emphasis, symbols
 from mini_agent.readers.boxes import Box
 from mini_agent.readers.dialects import ordinary
 from mini_agent.readers.document import Document, Page, markdown_table, script, struck
 from mini_agent.readers.grids import carried_down
-from mini_agent.readers.package import Node
+from mini_agent.readers.package import Node, links_in
 
 EXCEL_EPOCH = date(1899, 12, 30)
 UNREAD = {"pic": "Pictures", "oleObj": "Embedded objects", "oMath": "Equations"}
@@ -33,7 +33,11 @@ def read(data: bytes) -> Document:
     pages = []
     unread = defaultdict(list)
     for number, slide in enumerate(slides, 1):
-        pages.append(Page(f"Slide {number}", "\n\n".join(filter(None, _slide(slide)))))
+        _note_addresses(slide)
+        if slide.has_notes_slide:
+            _note_addresses(slide.notes_slide)
+        text = "\n\n".join(filter(None, _slide(slide)))
+        pages.append(Page(f"Slide {number}", text).with_emphasis())
         for tag, kind in UNREAD.items():
             if slide.element.find(".//{*}" + tag) is not None:
                 unread[kind].append(str(number))
@@ -41,6 +45,13 @@ def read(data: bytes) -> Document:
             unread["Waterfall, funnel and similar charts"].append(str(number))
     notes = [f"{kind} were not read (slide {', '.join(where)})." for kind, where in unread.items()]
     return Document(pages, notes)
+
+
+def _note_addresses(slide: Any) -> None:
+    for click in slide.element.iterfind(".//{*}rPr/{*}hlinkClick"):
+        for link in map(slide.part.rels.get, links_in(click)):
+            if link is not None and link.is_external:
+                click.getparent().set("address", link.target_ref)
 
 
 def _slide(slide: Any) -> Iterator[str]:
@@ -159,6 +170,8 @@ def _run(run: Node) -> str:
     font = {} if (found := run.find("{*}rPr")) is None else found.attrib
     if not (height := font.get("baseline", "0")).startswith("0"):
         text = script(text, is_raised=not height.startswith("-"))
+    if str(run.tag).endswith("}r"):
+        text = emphasis.noted(text, font.get("b") in ("1", "true"), font.get("address", ""))
     return struck(text) if font.get("strike", "noStrike") != "noStrike" else text
 
 
@@ -171,7 +184,8 @@ def _table(table: Node) -> str:
     rows: list[list[str]] = []
     for row in table.iterfind("{*}tr"):
         cells = enumerate(row.iterfind("{*}tc"))
-        rows.append([carried_down(rows[-1][n]) if c.vMerge else _text(c) for n, c in cells])
+        above = [emphasis.plain(text) for before in rows[-1:] for text in before]
+        rows.append([carried_down(above[n]) if c.vMerge else _text(c) for n, c in cells])
     return markdown_table(rows) if rows else ""
 
 

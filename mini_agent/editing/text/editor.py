@@ -25,7 +25,7 @@ def edit(
     if track and kind != "docx":
         raise UserError("Only Word files have tracked changes. Leave out `track`.")
     with damage_reported():
-        document = forms.Form(data) if kind == "pdf" else _opened(data, track)
+        document = forms.Form(data) if kind == "pdf" else opened(data, track)
         if isinstance(document, File) and track is False and _protection(document) == LOCKED:
             raise UserError(ALWAYS_TRACKED)
         notes, gone = [], []
@@ -48,7 +48,7 @@ def fill(name: str, data: bytes, values: dict[str, str]) -> tuple[bytes, list[st
     """One document of a mail merge."""
     kind = _kind(name, data)
     with damage_reported():
-        document = forms.Form(data) if kind == "pdf" else _opened(data, track=False)
+        document = forms.Form(data) if kind == "pdf" else opened(data, track=False)
         notes = Merge(values).run(document) if isinstance(document, File) else document.fill(values)
         warnings = list(dict.fromkeys(document.warnings))
         return document.saved(), notes + warnings
@@ -68,7 +68,7 @@ def _kind(name: str, data: bytes) -> str:
     raise UserError(f"{name} is damaged, or no Word file, deck or PDF form. {advice}")
 
 
-def _opened(data: bytes, track: bool | None) -> File:
+def opened(data: bytes, track: bool | None) -> File:
     file = File(data, bool(track))
     if any(name.startswith("_xmlsignatures/") for name in file.package.names):
         raise UserError(SIGNED)

@@ -56,6 +56,7 @@ def _accept(root: Node) -> None:
             joined.append(holder.getparent().getparent())
         drop(mark)
     etree.strip_tags(root, "{*}ins", "{*}moveTo")
+    drop(*(link for link in every(root, "hyperlink") if not every(link, "r")))
     for paragraph in joined:
         _join_to_next(paragraph)
 

@@ -73,6 +73,17 @@ def notes(data: bytes, gone: list[tuple[str, str]], is_tracking: bool) -> list[s
     return said
 
 
+def addresses(data: bytes) -> list[str]:
+    """Of every link, in whatever part."""
+    found = []
+    for place, text in _texts(data, False):
+        if place == "a link's address":
+            found.append(text)
+        elif place == "a field's code":
+            found += re.findall(r'HYPERLINK\s+"?([^"\s\\][^"]*)', text)
+    return list(dict.fromkeys(found))
+
+
 def _texts(data: bytes, is_tracking: bool) -> Iterator[tuple[str, str]]:
     package = Package(data)
     for part in package.names:

@@ -49,7 +49,10 @@ def find(stories: list[Story], old: str, new: str = "") -> list[Match]:
         raise UserError("`old` is empty. Quote some of the text at the place to change.")
     texts = [(story, texts_of(story)) for story in stories]
     bare = quotations.unmarked(old), quotations.unmarked(new)
+    unstyled = quotations.unstyled(old), quotations.unstyled(new)
     readings = [(old, new), bare, (quotations.levelled(bare[0]), quotations.levelled(bare[1]))]
+    if unstyled[0] != old:
+        readings.insert(1, unstyled)
     for search in (_inside, _in_rows, _across):
         for reading in dict.fromkeys(readings):
             if reading[0] and (found := [m for each in texts for m in search(*each, *reading)]):
@@ -66,6 +69,8 @@ def _inside(story: Story, texts: Texts, old: str, new: str) -> Iterator[Match]:
 
 def _in_rows(story: Story, texts: Texts, old: str, new: str) -> Iterator[Match]:
     wanted = [folded(quotations.unmarked(cell)) for cell in quotations.cells_of(old)]
+    if quotations.unstyled(old) != old:
+        new = quotations.unstyled(new)
     rows = dict.fromkeys(nodes.above(paragraph, "tr") for paragraph, _ in texts if "|" in old)
     for columns in (grids.columns_of(row) for row in rows if row is not None):
         for start in range(len(columns) - len(wanted) + 1):

@@ -13,6 +13,7 @@ LEVELLED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺⁽⁾₀₁₂₃₄
 MARKS = re.compile(
     r"(?m)^\[\^\w+\]: |\[\^\w+\]|~~|\*\*|^Speaker notes: |^Chart: |^\[Page \w+\]\n|\\(?=[^\w\s])"
 )
+LINK = re.compile(r"\[((?:[^][]|\[[^][]*\])*)\]\(([^\s()]+)\)")
 WRAPPED = re.compile(r"[\^_]\(([^()]*)\)|\[Not filled in: ([^]]*)\]")
 NUMBER = (
     r"[-*•]|(?:[A-Z][A-Za-z]+ )?(?:\(?(?:\d+(?:\.\d+)*|[IVX]+)[.)、]?)|\(?[A-Za-z]{1,4}[.)]"
@@ -81,7 +82,21 @@ def replaced(text: str, old: str, new: str) -> str:
 def unmarked(text: str) -> str:
     """Without the marks for notes, struck and raised text, and the like."""
     text = WRAPPED.sub(lambda found: found[1] or found[2] or "", MARKS.sub("", text))
+    text = LINK.sub(r"\1", text)
     return text.replace("<br>", "\n")
+
+
+def unstyled(text: str) -> str:
+    """Without the marks for bold and links. Other asterisks, as in 138****1234, stay."""
+    return re.sub(r"(?<!\*)\*\*([^\s*].*?)\*\*(?!\*)", r"\1", LINK.sub(r"\1", text))
+
+
+def restyles(old: str, new: str) -> bool:
+    """Whether `new` asks for other links than `old` shows, or differs only in its bold."""
+    before, after = ({found[2] for found in LINK.finditer(text)} for text in (old, new))
+    if not new or unstyled(old) == old:
+        return False
+    return before != after or old != new and unstyled(old) == unstyled(new)
 
 
 def levelled(text: str) -> str:

@@ -7,6 +7,8 @@ from mini_agent.editing.text.word_changes import rewrite
 from mini_agent.readers.package import Node
 
 Value = tuple[Story, Node]  # text that is in no paragraph
+DESCRIBED = ("docPr", "cNvPr", "shape", "imagedata", "textpath", "hyperlink", "hlinkClick")
+DESCRIPTIONS = ("descr", "title", "alt", "name", "string", "tooltip")
 
 
 def values(stories: list[Story], old: str, new: str) -> list[Value]:
@@ -30,6 +32,18 @@ def in_values(file: File, found: list[Value], old: str, new: str) -> None:
             node.text = renamed[node.text]
         if story.kind == "chart":
             chart_data.rename(file, story, renamed)
+
+
+def in_descriptions(stories: list[Story], old: str, new: str) -> list[Story]:
+    """Alt text, shapes' names, links' tips and watermarks. Returns the story of each change."""
+    changed = []
+    for story in stories:
+        for node in nodes.every(story.root, *DESCRIBED):
+            for key, text in node.items():
+                if key.rpartition("}")[2] in DESCRIPTIONS and quotations.occurrences(text, old):
+                    node.set(key, quotations.replaced(text, old, new))
+                    changed.append(story)
+    return changed
 
 
 def in_text(file: File, matches: list[Match]) -> dict[tuple[Node, str], str]:

@@ -28,6 +28,10 @@ UNTRACKABLE = (
     "Word cannot track a change to a chart or a drawing. If the user agrees to an untracked one, "
     "make it in a call of its own, with `track` false."
 )
+RESTYLED = (
+    "Marks in `new` do not change bold or links. Keep those of `old`, and change the words. To "
+    "change a link, give only its address as `old`; with words as `new`, the link is removed."
+)
 
 
 class Step:
@@ -95,11 +99,15 @@ class Step:
         file, old, new = self.file, self.old, self.new
         stories = self.stories + file.comments(self.edit.slide)
         matches, values = self._places(stories)
+        if matches and quotations.restyles(old, new) and old not in matches[0].spans[0].text:
+            raise UserError(RESTYLED)
         is_in_links = self.edit.do or not matches and not values and links.ADDRESS.fullmatch(old)
         moved = replacements.in_text(file, matches)
         replacements.in_values(file, values, old, new)
         notes = replacements.in_links(file, stories, moved, old if is_in_links else "", new)
         found = [match.story for match in matches] + [story for story, _ in values]
+        if self.edit.do and not file.pen.is_tracking:
+            found += replacements.in_descriptions(stories, old, new)
         if not found and (not notes or self.edit.comment):
             raise passages.missing(file, stories, old)
         if not found and not self.edit.do and len(set(notes)) > 1:

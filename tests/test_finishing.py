@@ -11,7 +11,8 @@ import pytest
 from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
-from pypdf import PdfWriter
+from pypdf import PdfReader, PdfWriter
+from pypdf.constants import UserAccessPermissions as Allowed
 from pypdf.generic import RectangleObject
 from reportlab.pdfgen.canvas import Canvas
 from support import events_of, finish
@@ -198,3 +199,17 @@ def test_marks_stand_upright_at_the_edges_of_a_turned_and_cropped_page(rotation)
 def test_what_cannot_be_done_is_refused(run, tool, message):
     with pytest.raises(UserError, match=message):
         run(tool)
+
+
+def test_an_encrypted_pdf_keeps_its_limits_or_is_refused():
+    def locked(allowed):
+        writer = PdfWriter(clone_from=io.BytesIO(paper(0)))
+        writer.encrypt("", "owner", permissions_flag=allowed, algorithm="AES-256")
+        writer.write(file := io.BytesIO())
+        return file.getvalue()
+
+    data, _ = pdf_edit.edited(locked(Allowed.MODIFY), {}, "No. {page}", "", {"A": 1})
+    assert "No. 1" in pdf.plain_text(data)[0] and "{'A': 1}" in pdf_edit.described(data)[0]
+    assert not PdfReader(io.BytesIO(data)).user_access_permissions & Allowed.PRINT
+    with pytest.raises(UserError, match="forbids"):
+        pdf_edit.edited(locked(Allowed.PRINT), {1: 90}, "", "", None)

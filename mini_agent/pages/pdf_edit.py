@@ -28,6 +28,8 @@ def edited(
         allowed = reader.user_access_permissions
         if allowed is not None and not allowed & Allowed.MODIFY:
             raise UserError("This PDF's author forbids changing it. Ask for an open copy.")
+        if bookmarks is not None:
+            reader.root_object.pop("/Outlines", None)  # before the copy, which would keep them
         writer = PdfWriter(clone_from=reader)
         count = len(writer.pages)
         for number in [*turn, *(bookmarks or {}).values()]:
@@ -37,10 +39,8 @@ def edited(
             page = writer.pages[number - 1]
             page.rotation = (page.rotation + degrees) % 360
         notes = _mark(writer, footer, stamp) if footer or stamp else []
-        if bookmarks is not None:
-            writer.root_object.pop("/Outlines", None)
-            for title in sorted(bookmarks, key=bookmarks.__getitem__):
-                writer.add_outline_item(title, bookmarks[title] - 1)
+        for title, number in sorted((bookmarks or {}).items(), key=lambda each: each[1]):
+            writer.add_outline_item(title=title, page_number=number - 1)
         if joined_pdf.is_signed(reader):
             notes.append(SIGNED)
         if allowed is not None:

@@ -37,8 +37,11 @@ VARIABLES = {
     "price_out": "AGENT_PRICE_OUT",
     "price_cached": "AGENT_PRICE_CACHED",
     "max_output_tokens": "AGENT_MAX_OUTPUT_TOKENS",
+    "model_timeout": "AGENT_MODEL_TIMEOUT",
+    "effort": "AGENT_EFFORT",
 }
 PARSERS = ("auto", "local", "cloud")
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 LANGUAGES = ("en", "zh")
 
 
@@ -84,6 +87,8 @@ class Settings(Small):
     step: bool = False  # wait for Enter after each round
     price_cached: float = 0.0  # 0: a tenth of price_in
     max_output_tokens: int = 0  # in one reply; 0 leaves it to the provider
+    model_timeout: float = 0.0  # seconds for one reply; 0: what suits the provider
+    effort: str = ""  # of reasoning; by default, the model's own
 
     def __post_init__(self) -> None:
         for name in ("workdir", "home"):
@@ -202,6 +207,8 @@ def add_flags(parser: argparse.ArgumentParser, terminal: bool = True) -> None:
     flag("--workdir", metavar="DIR", help="the folder to work on (default: this one)")
     flag("--model", metavar="NAME", help="NAME, PROVIDER:NAME, local[:FILE], script:FILE or you")
     flag("--base-url", metavar="URL", help="any OpenAI-compatible server")
+    flag("--model-timeout", metavar="N", help="seconds a reply (default: 300; local: 1800)")
+    flag("--effort", choices=EFFORTS, metavar="LEVEL", help="how hard to think: none, low ... max")
     flag("--parser", choices=PARSERS, help="who reads PDFs and images (default: auto)")
     flag("--max-steps", metavar="N", help=f"model calls a task (default: {Settings.max_steps})")
     flag("--max-tokens", metavar="N", help=f"tokens a task (default: {Settings.max_tokens})")
@@ -253,6 +260,8 @@ def load(args: argparse.Namespace) -> Settings:
         raise UserError(f"--workdir {settings.workdir} is not a folder. Name one that exists.")
     if settings.parser not in PARSERS:
         raise UserError(f"AGENT_PARSER must be one of {', '.join(PARSERS)}.")
+    if settings.effort not in ("", *EFFORTS):
+        raise UserError(f"AGENT_EFFORT must be one of {', '.join(EFFORTS)}.")
     if settings.lang not in ("", *LANGUAGES):
         raise UserError(f"AGENT_LANG must be one of {', '.join(LANGUAGES)}.")
     if "max_cost" in values and not (settings.price_in or settings.price_out):

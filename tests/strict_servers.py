@@ -65,9 +65,36 @@ def too_many_unions(shape):
     return unions > 16 and "Too many parameters with union types"
 
 
+def too_large(shape):
+    size = len(json.dumps(shape, separators=(",", ":")))
+    return size > 3582 and "The compiled grammar is too large" or too_many_unions(shape)
+
+
+class Ollama:
+    """Drops the oldest messages in silence, unless it is told not to."""
+
+    def __init__(self, say):
+        self.say, self.requests, self.refusals, self.dropped = say, [], 0, 0
+        self.server = Server(self.respond)
+
+    def respond(self, http):
+        assert http.path == "/api/chat"
+        self.requests.append(request := json.loads(http.body))
+        tokens = sum(len(message["content"]) for message in request["messages"]) // 4
+        if tokens > request["options"].get("num_ctx", 4096):
+            if request.get("truncate") is False and request.get("shift") is False:
+                self.refusals += 1
+                return 400, {"error": "the input length exceeds the context length"}
+            self.dropped += 1
+        assert request["stream"] is False
+        message = {"role": "assistant", "content": json.dumps(self.say(request))}
+        counts = {"prompt_eval_count": tokens, "eval_count": 10}
+        return 200, {"message": message, "done": True, "done_reason": "stop"} | counts
+
+
 class Anthropic(Enforcing):
     def __init__(self, *replies):
-        super().__init__(too_many_unions, *replies)
+        super().__init__(too_large, *replies)
         self.requests, self.endings = [], []
         self.server = Server(self.respond)
         self.env = {"ANTHROPIC_BASE_URL": self.server.url, "ANTHROPIC_API_KEY": "sk-ant-0123456789"}

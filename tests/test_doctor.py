@@ -1,6 +1,11 @@
+import asyncio
+
 import pytest
 from fake_cloud import FakeCloud
-from support import failure, finish
+from support import events_of, failure, finish
+
+import v02_structured as v02
+from mini_agent.cli.checkup import Doctor
 
 
 def verdicts(done):
@@ -21,8 +26,21 @@ def test_it_finds_the_rung(replies, said, shell, model):
     model.will(*replies)
     done = shell.run("cli", "doctor")
     assert said in done.stdout and done.returncode == ("FIX" in said)
-    assert "write_xlsx" in str(model.requests[0]["response_format"])
+    assert "finish" in str(model.requests[0]["response_format"])
     assert len(model.requests) == len(replies) and verdicts(done)["telegram"] == "-"
+
+
+def test_it_probes_with_the_schema_that_a_wrapper_sends(build, model):
+    def narrowed(settings):
+        agent = build("v03")
+        complete, (_, small) = agent.complete, v02.describe((v02.AskUser, v02.Finish))
+        agent.complete = lambda messages, shape: complete(messages, small)
+        return agent
+
+    events_of(agent := narrowed(None))
+    assert "a strict schema" in asyncio.run(Doctor(narrowed, agent.settings).model())
+    task, probe = (request["response_format"] for request in model.requests)
+    assert probe == task and "read_file" not in str(probe)
 
 
 @pytest.mark.slow

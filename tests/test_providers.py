@@ -74,15 +74,14 @@ SCHEMA, OBJECT = "json_schema", "json_object"
 FENCED = "Sure:\n```json\n{}\n```"
 CONTRACTS = [  # --model, key variable, objections, the rung it ends on, how it wraps, what it adds
     ("gpt-6-luna", "OPENAI_API_KEY", openai, SCHEMA, "{}", {}),
-    ("anthropic:claude-haiku-5-5", "ANTHROPIC_API_KEY", anthropic, SCHEMA, FENCED, {}),
+    ("anthropic:claude-haiku-5-5", "ANTHROPIC_API_KEY", anthropic, None, FENCED, {}),
     ("gemini:gemini-3.8-flash", "GEMINI_API_KEY", gemini, SCHEMA, "{}", SIGNATURE),
     ("deepseek:deepseek-flash", "DEEPSEEK_API_KEY", deepseek, OBJECT, "{}", REASONING),
     ("qwen:qwen3.8-flash", "DASHSCOPE_API_KEY", qwen, OBJECT, "{}", REASONING),
     ("kimi:kimi-k3", "MOONSHOT_API_KEY", kimi, SCHEMA, "{}", REASONING),
     ("glm:glm-5.3", "ZAI_API_KEY", glm, OBJECT, FENCED, {}),
     ("openrouter:openai/gpt-6.2-sol", "OPENROUTER_API_KEY", openrouter, SCHEMA, "{}", {}),
-    ("ollama:qwen3:8b", "OLLAMA_API_KEY", glm, SCHEMA, "<think>Hmm.</think>{}", {}),
-    ("served-by-llama.cpp", "OPENAI_API_KEY", llama_cpp, SCHEMA, "{}", {}),
+    ("served-by-llama.cpp", "OPENAI_API_KEY", llama_cpp, SCHEMA, "<think>Hmm.</think>{}", {}),
     ("served-by-vllm", "OPENAI_API_KEY", vllm, SCHEMA, "{}", {}),
 ]
 

@@ -1,16 +1,21 @@
 """The providers' rules on schemas, limits and tokens, through their SDKs, against stand-ins."""
 
+import asyncio
+import itertools
 import json
 import subprocess
+import threading
 
 import pytest
-from strict_servers import Anthropic, Enforcing, too_deep, too_many_unions
+from strict_servers import Anthropic, Enforcing, Ollama, too_deep, too_many_unions
 from support import act, events_of, failure, finish, observations, raw
 
-from mini_agent.cli.stages import FULLEST
-from mini_agent.model import claude, client, http_request, local
+from mini_agent.cli.checkup import Doctor
+from mini_agent.cli.stages import builder
+from mini_agent.model import claude, client, http_request, local, ollama
 from mini_agent.model.messages import content
-from v02_structured import Tool
+from mini_agent.model.providers import locate
+from mini_agent.settings import Settings
 
 SHEET = {"name": "S", "rows": [["n", "v"], ["a", "b"], ["", None]]}
 WORK = [act("write_xlsx", path="a.xlsx", sheets=[SHEET]), act("parse", path="a.xlsx"), finish()]
@@ -20,10 +25,9 @@ WORK = [act("write_xlsx", path="a.xlsx", sheets=[SHEET]), act("parse", path="a.x
 def run(build):
     """Returns the events and the notices."""
 
-    def run(stage="v02", tools=(), **settings):
+    def run(stage="v02", **settings):
         agent, notices = build(stage, **settings), []
         agent.notify = notices.append
-        agent.tools += tools
         return events_of(agent), notices
 
     return run
@@ -37,29 +41,89 @@ def on(server):
     return {"model": "anthropic:claude-haiku-5-5", "base_url": "", "env": server.env}
 
 
-def test_anthropic_enforces_the_whole_agents_schema_and_caches(run):
-    server = Anthropic(*WORK)
-    events, notices = run(FULLEST, **on(server), price_in=1, price_out=5)
+def test_anthropic_enforces_a_small_schema_and_caches(run):
+    server = Anthropic(act("glob", pattern="*"), act("grep", pattern="a"), finish())
+    events, notices = run("v03", **on(server), price_in=1, price_out=5, effort="low")
     assert is_clean(events) and not notices and len(server.requests) == 3
-    assert (
-        events[2]["sheets"][0].keys() == SHEET.keys() and events[2]["sheets"][0]["rows"][2][0] == ""
-    )
     for request in server.requests:
-        assert "cache_control" in request["system"][0] and "output_config" in request
+        assert request["output_config"].keys() == {"format", "effort"}
+        assert "cache_control" in request["system"][0]
         assert "cache_control" in request["messages"][-1]["content"][-1]
     usage = events[-1]["usage"]
     assert (usage["input_tokens"], usage["cached_tokens"]) == (3 * 9500, 3 * 9000)
     assert usage["cost"] == pytest.approx(3 * (100 + 900 + 500 + 50) / 1e6)
 
 
-def test_anthropic_stays_enforced_however_many_tools_there_are(run):
-    fields = {"__annotations__": {"count": int | None}, "__doc__": "Count.", "__module__": __name__}
+def test_after_anthropic_refuses_a_large_schema_each_request_extends_the_last(run):
     server = Anthropic(*WORK)
-    tools = [type(f"Extra{letter}", (Tool,), dict(fields)) for letter in "ABCDEFGHIJKLMNOP"]
-    events, notices = run("v04", tools, **on(server))
-    assert is_clean(events) and notices == [client.WEAKER["choose_then_fill"]]
-    assert len(server.requests) == 6 and all(shape for shape, _ in server.accepted)
-    assert events[-1]["usage"]["steps"] == 3 and events[-1]["usage"]["output_tokens"] == 60
+    events, notices = run("v04", **on(server))
+    assert is_clean(events) and notices == [client.WEAKER["prompt"].format(client.REPLIES)]
+    _, *taken = server.requests
+    assert len(taken) == 3
+    for earlier, later in itertools.pairwise(taken):
+        assert earlier["messages"][-1]["content"][-1].pop("cache_control")
+        assert earlier == later | {"messages": later["messages"][:-2]}
+
+
+def test_ollama_is_given_a_context_and_refuses_rather_than_drops(run, work):
+    for name in "abc":
+        (work / f"{name}.txt").write_text(f"{name * 9} " * 1500)
+    replies = [*(act("read_file", path=f"{name}.txt") for name in "abc"), finish()]
+
+    def say(request):
+        is_step = "action" in request["format"]["properties"]
+        return replies.pop(0) if is_step else {"summary": "Read."}
+
+    server = Ollama(say)
+    there = {"model": "ollama:qwen3:8b", "base_url": f"{server.server.url}/v1"}
+    events, notices = run("v10", **there, env={"OLLAMA_CONTEXT_LENGTH": "12000"}, effort="none")
+    assert is_clean(events) and not notices and server.refusals and not server.dropped
+    first = server.requests[0]
+    assert (first["model"], first["think"]) == ("qwen3:8b", False)
+    replies.append(finish())
+    run(**there, env={}, max_output_tokens=9)
+    assert server.requests[-1]["options"] == {"num_ctx": 32768, "num_predict": 9}
+
+
+def test_ollama_is_known_by_its_port():
+    assert locate(Settings(base_url="http://localhost:11434/v1", env={})).provider == "ollama"
+
+
+def test_a_request_too_large_for_a_minute_shortens_the_context(run, model, work):
+    (work / "a.txt").write_text("word " * 3000)
+    refusal = failure(429, "Request too large for m on tokens per min (TPM): Limit 9, Requested 10")
+    model.will(act("read_file", path="a.txt"), refusal, {"summary": "Read."}, finish())
+    events, notices = run("v10")
+    sizes = [len(str(request["messages"])) for request in model.requests]
+    assert events[-1]["reason"] == "done" and not notices and sizes[-1] < sizes[1] - 5000
+
+
+def test_a_slow_model_is_called_slow_and_is_not_asked_again(run, model):
+    model.will(finish())
+    run()  # the first request of a process is slow to leave
+    over = threading.Event()
+    model.will(lambda request: over.wait(30) and finish())
+    stop = run(model_timeout=1)[0][-1]
+    over.set()
+    assert "slow: no reply in 1 s. Raise --model-timeout" in stop["answer"]
+    assert stop["reason"] == "provider_error" and len(model.requests) <= 2
+
+
+@pytest.mark.parametrize(
+    ("name", "effort", "sent"),
+    [
+        ("gpt-6-luna", "none", {"reasoning_effort": "none"}),
+        ("deepseek:d", "max", {"reasoning_effort": "max"}),
+        ("deepseek:d", "none", {"thinking": {"type": "disabled"}}),
+        ("openrouter:o", "low", {"reasoning": {"effort": "low"}}),
+        ("qwen:q", "low", {"enable_thinking": True}),
+    ],
+)
+def test_effort_is_sent_as_each_provider_takes_it(name, effort, sent, run, model):
+    model.will(failure(400, "Unsupported value of reasoning_effort"))
+    assert f"does not take --effort {effort}" in run(model=name, effort=effort)[0][-1]["answer"]
+    [request] = model.requests
+    assert request.items() >= sent.items()
 
 
 @pytest.mark.parametrize("reason", ["schema_enforcement_failed", "max_tokens", "refusal"])
@@ -72,28 +136,30 @@ def test_anthropics_other_endings_run_nothing(reason, run):
     assert events[-1]["answer"] == ("reasoning_extraction" if reason == "refusal" else "All done.")
 
 
-def test_anthropic_is_sent_pictures_in_its_own_form():
+def test_anthropic_and_ollama_are_sent_pictures_in_their_own_form():
     message = {"role": "user", "content": content("Look", ["data:image/png;base64,AAAA"])}
-    picture, _ = claude.request_for({"model": "m", "messages": [message]})["messages"][0]["content"]
+    chat = {"model": "m", "messages": [message]}
+    assert ollama.request_for(chat, Settings())["messages"][0]["images"] == ["AAAA"]
+    picture, _ = claude.request_for(chat, Settings())["messages"][0]["content"]
     assert picture["source"] == {"type": "base64", "media_type": "image/png", "data": "AAAA"}
 
 
 def test_where_five_levels_is_the_limit_only_the_deep_tool_steps_down(run, model):
     model.will(server := Enforcing(too_deep, *WORK))
-    events, notices = run(FULLEST, model="gemini:g")
+    events, notices = run("v14", model="gemini:g")
     assert is_clean(events) and "write_xlsx only to JSON" in " ".join(notices)
     assert [said["tool"] for shape, said in server.accepted if not shape] == ["write_xlsx"]
 
 
-def test_doctor_names_the_tools_that_are_only_asked_for(shell, model):
+def test_doctor_names_the_tools_that_are_only_asked_for(build, model):
     def deep(request):
         shape = request["response_format"].get("json_schema", {}).get("schema", {})
         return failure(400, "No.") if too_deep(shape) else finish()
 
     model.will(deep)
-    said = shell.run("cli", "doctor").stdout
+    said = asyncio.run(Doctor(builder("v14"), build("v02").settings).model())
     assert (
-        "two calls a step; only asked for: write_xlsx, write_pptx, write_docx, edit_xlsx\n" in said
+        "two calls a step; only asked for: write_xlsx, write_pptx, write_docx, edit_xlsx (" in said
     )
 
 
@@ -167,6 +233,10 @@ def test_cached_and_thinking_tokens_are_counted(cached, run, model):
         (400, "Invalid request: Your request exceeded model token limit: 262144", "too long"),
         (400, "Prompt exceeds max length", "too long"),
         (429, "余额不足或无可用资源包,请充值。", "no credit"),
+        (429, "Rate limit reached on requests per day (RPD). Try again in 432s.", "used up"),
+        (429, "quotaId: GenerateRequestsPerDayPerProjectPerModel, retryDelay: 3s", "used up"),
+        (429, "Rate limit exceeded: free-models-per-day", "used up"),
+        (429, "Request too large for m on tokens per min (TPM)", "so much at once"),
         (403, "Country, region, or territory not supported", "not from this region"),
         (403, "Project does not have access to model gpt-6-luna", "may not use this model"),
     ],

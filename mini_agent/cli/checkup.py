@@ -2,11 +2,13 @@
 
 import asyncio
 import importlib.util
+import json
 import tempfile
 from collections.abc import Awaitable, Callable
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, NoReturn
 
 from rich.cells import set_cell_size
 
@@ -14,7 +16,7 @@ import v02_structured as v02
 from mini_agent.documents import cloud
 from mini_agent.errors import DatabaseDown, UserError
 from mini_agent.model import split_schema
-from mini_agent.model.providers import UNENFORCED
+from mini_agent.model.providers import UNENFORCED, ProviderError
 from mini_agent.person.language import voice
 from mini_agent.protocols import Build
 from mini_agent.settings import Settings
@@ -37,6 +39,22 @@ RUNGS = {
     "json_object": "JSON mode",
     "prompt": "the prompt alone",
 }
+
+
+async def first_format(agent: Agent) -> split_schema.Format:
+    """What a task's first request asks for, after every wrapper. That request is not sent."""
+    seen = []
+
+    async def watch(messages: list[Any], response_format: split_schema.Format) -> NoReturn:
+        seen.append(response_format)
+        raise ProviderError("seen", "")
+
+    agent.model.complete = watch
+    stop: Any = await agent.step(v02.Input("Say that you are ready."))
+    del agent.model.complete
+    if not seen:
+        raise UserError(stop.answer)
+    return seen[0]
 
 
 class Doctor:
@@ -66,19 +84,20 @@ class Doctor:
         """The prompt asks for JSON that the agent's real schema forbids. A 200 proves nothing."""
         prompt = 'Reply with this JSON and nothing else: {"word": "ready"}'
         messages, model = [{"role": "user", "content": prompt}], agent.model
-        _, shape = v02.describe(tuple(agent.tools))
-        said = v02.bare_json((await agent.complete(messages, shape)).message["content"])
+        wanted = await first_format(agent)
+        said = v02.bare_json((await model.complete(messages, wanted)).message["content"])
         if not said.startswith("{"):
             raise UserError(f"It did not reply in JSON ({said[:60]!r}). Try another --model.")
         how = RUNGS[rung := model.ladder[0]]
         if rung not in UNENFORCED and '"action"' not in said:
             how = "the prompt alone, as it ignores the schema"
         elif rung == "choose_then_fill":  # then each tool's schema stands or falls by itself
-            for name, own in split_schema.tools_in(split_schema.strict("reply", shape)).items():
+            for name, own in split_schema.tools_in(wanted).items():
                 await model.descend(name, messages, split_schema.strict("action", own))
             if model.own_ladders:
                 how += f"; only asked for: {', '.join(model.own_ladders)}"
-        return f"{model.endpoint.model} answers, held to JSON by {how}"
+        size = len(json.dumps(wanted, separators=(",", ":")))
+        return f"{model.endpoint.model} answers, held to JSON by {how} (schema: {size:,} bytes)"
 
     async def llamacloud(self) -> str | None:
         if not self.settings.env.get(cloud.KEY):

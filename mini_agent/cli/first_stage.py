@@ -30,7 +30,7 @@ def run_v01(settings: Settings, task: str | None, max_steps: str | None) -> int:
         relay.watchers.append(Pauser())
     is_watched = settings.json or settings.step or settings.show_wire or settings.record
     url = relay.endpoint.url  # empty when you play the model
-    needs_help = not url or relay.provider.extras or proxies.for_url(url)
+    needs_help = not url or relay.extras or proxies.for_url(url)
     endpoint = relay.serve() if is_watched or needs_help else relay.endpoint
     os.environ.update(
         AGENT_MODEL=endpoint.model, OPENAI_BASE_URL=endpoint.url, OPENAI_API_KEY=endpoint.key

@@ -6,12 +6,10 @@ from typing import Any
 import v02_structured as v02
 from mini_agent.model import http_request
 from mini_agent.model.messages import pictures_of, text_of
-from mini_agent.model.providers import ProviderError
 from mini_agent.protocols import Endpoint
 from mini_agent.settings import Settings
 from v02_structured import Schema
 
-MAX_UNIONS = 16  # in one schema
 MAX_TOKENS = 16_000  # for a reply; the API needs a figure
 CACHED = {"cache_control": {"type": "ephemeral"}}
 NULL = {"type": "null"}
@@ -21,7 +19,7 @@ CUT_OFF = ("max_tokens", "model_context_window_exceeded")
 THOUGHT = {"type": "string", "description": "One short sentence that tells the user what is next."}
 
 
-def request_for(chat: dict[str, Any]) -> dict[str, Any]:
+def request_for(chat: dict[str, Any], settings: Settings) -> dict[str, Any]:
     system = [text_of(each) for each in chat["messages"] if each["role"] == "system"]
     others = [each for each in chat["messages"] if each["role"] != "system"]
     messages: list[Any] = [{"role": each["role"], "content": _blocks(each)} for each in others]
@@ -34,11 +32,11 @@ def request_for(chat: dict[str, Any]) -> dict[str, Any]:
         shape = without_nulls(shape)
         if "thought" in shape.get("properties", {}):
             shape["properties"]["thought"] = THOUGHT
-        if json.dumps(shape).count('"anyOf": [') > MAX_UNIONS:
-            raise ProviderError(
-                "format", f"Anthropic takes at most {MAX_UNIONS} unions in a schema."
-            )
         request["output_config"] = {"format": {"type": "json_schema", "schema": shape}}
+    if "thinking" in chat:
+        request["thinking"] = chat["thinking"]
+    if "reasoning_effort" in chat:
+        request.setdefault("output_config", {})["effort"] = chat["reasoning_effort"]
     return request
 
 
@@ -95,7 +93,8 @@ def _optional(shape: Schema) -> Schema | None:
 def without_nulls(shape: Schema) -> Schema:
     if kind := _optional(shape):
         choices = {"enum": [*kind["enum"], ""]} if "enum" in kind else {}
-        return without_nulls(kind) | choices | {"description": "Leave it empty for null."}
+        # No longer than the union that it replaces: descriptions count towards the size limit.
+        return without_nulls(kind) | choices | {"description": "Or empty."}
     if "anyOf" in shape:
         return {"anyOf": [without_nulls(kind) for kind in shape["anyOf"]]}
     if "properties" in shape:

@@ -15,12 +15,20 @@ from mini_agent.model import (
     http_request,
     human,
     local,
+    ollama,
     scripted,
     split_schema,
     wire,
 )
 from mini_agent.model.messages import text_of
-from mini_agent.model.providers import NO_SCHEMAS, PROVIDERS, UNENFORCED, ProviderError, locate
+from mini_agent.model.providers import (
+    NO_SCHEMAS,
+    PROVIDERS,
+    UNENFORCED,
+    ProviderError,
+    extras_for,
+    locate,
+)
 from mini_agent.model.token_counts import completion_of, estimate
 from mini_agent.person import keyboard
 from mini_agent.protocols import Endpoint, Wrappable
@@ -62,6 +70,11 @@ class Model(Wrappable):
         self.endpoint = endpoint_of(settings)
         self.provider = PROVIDERS[self.endpoint.provider]
         self.ladder = self.provider.ladder
+        self._own_api: Any = None  # a module that speaks it, where Chat Completions will not do
+        if self.endpoint.provider == "ollama":
+            self._own_api = ollama
+        elif self.endpoint.provider == "anthropic" and not settings.base_url:
+            self._own_api = claude
         self.own_ladders: dict[str, tuple[str, ...]] = {}  # of single tools, and of side questions
         self._tap, self._told = wire.Tap(settings, self.endpoint), set[str]()
 
@@ -76,8 +89,7 @@ class Model(Wrappable):
         """Each subject keeps its own rung, so one tool that is refused costs the others nothing."""
         ladder = self.ladder
         if subject != REPLIES:
-            below = tuple(rung for rung in ladder if rung in UNENFORCED)
-            usual = below if below == ladder else ("json_schema", *below)
+            usual = tuple(rung for rung in self.provider.ladder if rung != "choose_then_fill")
             ladder = self.own_ladders.get(subject) or usual
         first = ladder[0]
         while True:
@@ -116,7 +128,7 @@ class Model(Wrappable):
             )
         if self.settings.max_output_tokens:
             request[self.provider.output_limit] = self.settings.max_output_tokens
-        request |= self.provider.extras
+        request |= extras_for(self.endpoint.provider, self.settings.effort)
         completion = completion_of(request, await self._patiently(request))
         self._watch_context(messages, completion.tokens_in)
         return completion
@@ -135,17 +147,17 @@ class Model(Wrappable):
             await asyncio.sleep(wait)
 
     async def _exchange(self, request: dict[str, Any]) -> dict[str, Any]:
-        is_native = self.endpoint.provider == "anthropic" and not self.settings.base_url
-        self._tap.sending(sent := claude.request_for(request) if is_native else request)
+        api = self._own_api
+        self._tap.sending(sent := api.request_for(request, self.settings) if api else request)
         if self.settings.model == "you":  # in this thread, so that Ctrl-C reaches the prompt
             reply = human.respond(request)
-        elif is_native:
-            reply = await claude.post(self.endpoint, sent, self.settings)
+        elif api:
+            reply = await api.post(self.endpoint, sent, self.settings)
         else:
             route = (openai, openai.AsyncOpenAI, self.endpoint, "/chat/completions")
             reply = await http_request.post(*route, request, self.settings)
         self._tap.show("reply", reply)
-        self._tap.record(request, body := claude.as_chat(request, reply) if is_native else reply)
+        self._tap.record(request, body := api.as_chat(request, reply) if api else reply)
         return body
 
     def _watch_context(self, messages: list[Any], read: int) -> None:

@@ -12,7 +12,7 @@ from mini_agent import proxies
 from mini_agent.model import human, provider_api, scripted
 from mini_agent.model.client import endpoint_of
 from mini_agent.model.loopback import Request, Server
-from mini_agent.model.providers import PROVIDERS, ProviderError
+from mini_agent.model.providers import PROVIDERS, ProviderError, extras_for
 from mini_agent.model.wire import Tap, Watcher
 from mini_agent.protocols import Endpoint
 from mini_agent.settings import Settings
@@ -22,11 +22,11 @@ class Relay:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.endpoint = settings, endpoint_of(settings)
         self.watchers: list[Watcher] = [Tap(settings, self.endpoint)]
-        self.provider = PROVIDERS[self.endpoint.provider]
+        self.extras = extras_for(self.endpoint.provider, settings.effort)
         self.client = openai.OpenAI(
             api_key=self.endpoint.key,
             base_url=self.endpoint.url,
-            timeout=self.provider.seconds,
+            timeout=settings.model_timeout or PROVIDERS[self.endpoint.provider].seconds,
             max_retries=0,  # that is up to the program
             http_client=httpx2.Client(
                 transport=proxies.transport(httpx2, self.endpoint.url, False)
@@ -61,7 +61,7 @@ class Relay:
 
     def _forward(self, request: provider_api.Body) -> tuple[int, Any]:
         whole = {name: value for name, value in request.items() if not name.startswith("stream")}
-        status, body = self._post(self.provider.extras | whole)
+        status, body = self._post(self.extras | whole)
         is_opening = all(message["role"] != "assistant" for message in request["messages"])
         if status == 410 and is_opening and body["error"].get("code") == scripted.RAN_OUT:
             self.client = self.client.copy(api_key=endpoint_of(self.settings).key)  # from the top

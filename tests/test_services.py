@@ -11,7 +11,7 @@ from strict_servers import Anthropic, Enforcing, Ollama, too_deep, too_many_unio
 from support import act, events_of, failure, finish, observations, raw
 
 from mini_agent.cli.checkup import Doctor
-from mini_agent.cli.stages import builder
+from mini_agent.cli.stages import FULLEST, builder
 from mini_agent.model import claude, client, http_request, local, ollama
 from mini_agent.model.messages import content
 from mini_agent.model.providers import locate
@@ -52,6 +52,12 @@ def test_anthropic_enforces_a_small_schema_and_caches(run):
     usage = events[-1]["usage"]
     assert (usage["input_tokens"], usage["cached_tokens"]) == (3 * 9500, 3 * 9000)
     assert usage["cost"] == pytest.approx(3 * (100 + 900 + 500 + 50) / 1e6)
+
+
+def test_anthropic_takes_the_default_agents_schema(run):
+    server = Anthropic(finish())
+    events, notices = run(FULLEST, **on(server))
+    assert is_clean(events) and not notices and "format" in server.requests[0]["output_config"]
 
 
 def test_after_anthropic_refuses_a_large_schema_each_request_extends_the_last(run):

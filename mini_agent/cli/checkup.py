@@ -47,7 +47,7 @@ async def first_format(agent: Agent) -> split_schema.Format:
 
     async def watch(messages: list[Any], response_format: split_schema.Format) -> NoReturn:
         seen.append(response_format)
-        raise ProviderError("seen", "")
+        raise ProviderError("", "")  # it ends the step
 
     agent.model.complete = watch
     stop: Any = await agent.step(v02.Input("Say that you are ready."))

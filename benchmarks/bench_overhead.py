@@ -119,7 +119,9 @@ def in_one_script() -> str:
         samples = run("full agent", FILES, code)[1]
         sent = sum(sample.size for sample in samples)
         sizes.append(f"{len(samples)} calls, {sent / 1000:.3g} KB, about {sent // 4:,} tokens")
-    return "One script that prints the files: {}. One that prints a line on each: {}.".format(*sizes)
+    return "One script that prints the files: {}. One that prints a line on each: {}.".format(
+        *sizes
+    )
 
 
 def main() -> None:

@@ -4,6 +4,7 @@ import asyncio
 import email
 import email.policy
 import io
+import subprocess
 import zipfile
 from pathlib import Path
 
@@ -189,9 +190,15 @@ def test_one_sheet_is_converted_with_its_values(is_plain):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not office.find(), reason="needs LibreOffice")
-def test_a_hidden_sheet_with_a_print_area_is_not_printed():
+@pytest.mark.parametrize("kind", ["xlsx", "xls", "ods"])
+def test_a_hidden_sheet_with_a_print_area_is_not_printed(kind, tmp_path):
     data = pay(lambda book, sheet: (sheet.activate(), book.worksheets()[0].hide()))
-    made, _ = asyncio.run(conversion.convert({"p.xlsx": data}, "out.pdf", None))
+    if kind != "xlsx":
+        (tmp_path / "p.xlsx").write_bytes(data)
+        command = [office.find(), f"-env:UserInstallation={tmp_path.as_uri()}/profile"]
+        subprocess.run([*command, "--convert-to", kind, "p.xlsx"], cwd=tmp_path, check=True)
+        data = (tmp_path / f"p.{kind}").read_bytes()
+    made, _ = asyncio.run(conversion.convert({f"p.{kind}": data}, "out.pdf", None))
     (page,) = pypdfium2.PdfDocument(made["out.pdf"])
     assert "Ann" in page.get_textpage().get_text_range()
 

@@ -46,7 +46,7 @@ def gathered(
                 paged[name] = _paged(name, kind, data, MISSING)
                 continue
             safe = external_links.unlinked(data)
-            ready[name] = kind, printed_sheets.only_visible(safe) if kind == "xlsx" else safe
+            ready[name] = kind, printed_sheets.only_visible(kind, safe)
             if safe != data:
                 notes[name].append(UNLINKED)
     made = office.to_pdf(program, folder, [*ready.values()], options) if program and ready else []

@@ -18,6 +18,7 @@ import v09_verify as v09
 import v14_delegate as v14
 from mini_agent import terminal
 from mini_agent.checking.scripts import Script
+from mini_agent.documents import finishing_tools, workbook_tools
 from mini_agent.scripting import functions, interpreter, menu
 from mini_agent.settings import Settings
 from mini_agent.text import decode
@@ -121,7 +122,7 @@ class Menu:
 
 def build(settings: Settings) -> Agent:
     agent = v14.build(settings)
-    agent.tools += [RunPython, Describe, RunJob, *functions.more_tools()]
+    agent.tools += [RunPython, Describe, RunJob, *workbook_tools.TOOLS, *finishing_tools.TOOLS]
     agent.instructions.append(INSTRUCTIONS)
     agent.complete = Menu(agent).complete  # type: ignore[method-assign]
     return agent

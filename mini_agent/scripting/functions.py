@@ -31,10 +31,6 @@ class Returned(Observation):
     value: Any = None
 
 
-def more_tools() -> list[type[Tool]]:
-    return []
-
-
 def tool_for(agent: Agent, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Tool:
     tools = {tool.tool_name(): tool for tool in agent.tools}
     if name not in tools or name in NO_FUNCTION:

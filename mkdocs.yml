@@ -61,6 +61,7 @@ nav:
       - v12.md
       - v13.md
       - v14.md
+      - v15.md
       - evaluation.md
       - onward.md
   - Reference:
@@ -73,6 +74,7 @@ nav:
       - documents.md
       - editing.md
       - checks.md
+      - scripts.md
       - mcp.md
       - serving.md
       - deployment.md

@@ -11,20 +11,21 @@ from pathlib import Path
 from office.running import HALVES, LEVELS, chosen, line, result_of, warm_up
 
 from mini_agent.cli.commands import stage_parser
-from mini_agent.cli.stages import FULLEST, stage
+from mini_agent.cli.stages import stage, usual
 from mini_agent.errors import UserError
 from mini_agent.settings import load
 from mini_agent.terminal import running
 
 
 def main() -> int:
-    parser = stage_parser("eval", __doc__, FULLEST)
+    parser = stage_parser("eval", __doc__, None)
     parser.add_argument(
         "--only", nargs="+", default=[], help="easy, hard, editing, tuning, held-out, or names"
     )
     parser.add_argument("--out", type=Path, help="default: runs/MODEL-STAGE")
     args = parser.parse_args()
     settings = load(args)
+    args.stage = args.stage or usual(settings)
     if args.stage < "v03":
         raise UserError("The tasks need a sandbox: use --stage v03 or later.")
     tasks = chosen(args.only)

@@ -1,17 +1,16 @@
-"""Mend a checker. The task is "What is the price of the lamp?", and the right price is 1540.
+"""Make a saved job stop, where now it would print a wrong total.
 
-修好一个判分函数。任务是问台灯的价格，正确答案是 1540。
-价格对了，怎么写都要判对；只是含有这几个数字的错误价格，要判错。
-回答里列出了两个或更多别的价格，也要判错。
+让作业在输入不对时停下来，而不是算出一个错的合计。
+三种情况都要停，并且说出单号：新的类型、重复的单号、别的月份的记录。
 """
 
-import re
+# Stop, and name the receipt, at a kind that is neither "sale" nor "refund", at a receipt that
+# comes twice, and at a date outside the month. A date is text, such as "2026-05-03".
+JOB = '''"""Net sales. folder: where sales.csv is. month: such as 2026-05."""
 
-RIGHT = 1540
-OTHERS = [2875, 9120, 6403]  # the other prices in the file
-
-
-def check(answer: str) -> bool:
-    # It must pass the right price however it is written, and fail a wrong price that has the
-    # same digits in it. It must also fail an answer that recites two or more other prices.
-    return str(RIGHT) in answer
+net = 0
+for row in query(paths=[args["folder"] + "/sales.csv"], sql="SELECT * FROM sales"):
+    receipt, date, kind = row["receipt"], row["date"], row["kind"]
+    net += -row["amount"] if kind == "refund" else row["amount"]
+print(f"{net:,.2f}")
+'''

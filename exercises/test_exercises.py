@@ -18,6 +18,7 @@ from pathlib import Path
 import httpx
 import pytest
 
+import v15_code as v15
 from mini_agent.person.language import language_of_locale
 from mini_agent.serving.runner import open_queue
 from mini_agent.settings import Settings, chosen_language
@@ -237,8 +238,32 @@ def test_14_a_second_opinion(playing):
     )
 
 
-def test_15_a_checker():
-    check = yours("15")["check"]
+def test_15_a_job_that_stops(playing, work):
+    (work / "net.py").write_text(yours("15")["JOB"], encoding="utf-8")
+    sound = "receipt,date,kind,amount\nA1,2026-05-03,sale,700\nA2,2026-05-09,refund,60\n"
+    faults = {
+        "A3,2026-05-20,chargeback,90": say("a new kind of row", "新的类型"),
+        "A1,2026-05-03,sale,700": say("a receipt that comes twice", "重复的单号"),
+        "A4,2026-04-30,sale,90": say("a row from another month", "别的月份的记录"),
+    }
+    actions = []
+    for number, row in enumerate(["A5,2026-05-31,sale,700", *faults]):
+        (folder := work / str(number)).mkdir()
+        (folder / "sales.csv").write_text(f"{sound}{row}\n")
+        args = [f"folder={number}", "month=2026-05"]
+        actions.append({"tool": "run_job", "path": "net.py", "args": args})
+    good, *bad = results(v15.build(playing(*actions)))
+    assert good["text"] == "1,340.00", (
+        say("a sound file should give 1,340.00: ", "没有问题的文件应当算出 1,340.00：")
+        + good["text"]
+    )
+    for result, (row, fault) in zip(bad, faults.items(), strict=True):
+        assert result["is_error"], say("it should stop at ", "遇到这种情况应当停下：") + fault
+        assert row[:2] in result["text"], say("name the receipt", "报错时要说出单号")
+
+
+def test_16_a_checker():
+    check = yours("16")["check"]
     for answer in ("1540", "It costs $1,540.00.", "台灯1540元", "1540, less than the desk's 2875"):
         assert check(answer), say("this is right: ", "这个回答应当判对：") + answer
     for answer in ("", "21540", "1540.5", "The prices are 2875, 1540, 9120 and 6403."):

@@ -111,6 +111,7 @@ def test_help_is_light_and_v03_needs_no_document_library():
         ("v08", "answer I filled in May", "answer I filled in May"),
         ("v09", "answer ", "Not finished"),
         ("v10", "[provider_error]", "answer I went through every month"),
+        ("v15", "ask me again", "answer The workbooks are in 2026-04"),
     ],
 )
 @pytest.mark.slow
@@ -119,6 +120,22 @@ def test_later_demos_show_the_stage_before_failing(stage, failing, succeeding, s
     before, _, after = done.stdout.rpartition("   task ")
     assert done.returncode == 0 and failing in before and succeeding in after
     assert stage != "v08" or done.stderr.count("Sales!D6: 58650 -> 63400") == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("language", "shop", "kind"), [("en", "Bay", "chargeback"), ("zh", "西城", "拒付")]
+)
+def test_the_demo_s_job_stops_at_june_until_the_reader_mends_it(language, shop, kind, shell, work):
+    done = shell.run("cli", "demo", "--stage", "v15", "--lang", language, "--workdir", work)
+    assert done.returncode == 0 and len(list(work.glob("2026-04/*.xlsx"))) == 6
+    june = ("cli", "run", "jobs/split.py", "month=2026-06", "--sync")
+    done = shell.run(*june)
+    assert done.returncode == 1 and kind in done.stderr and not list(work.glob("2026-06/*.xlsx"))
+    job = work / "jobs/split.py"
+    job.write_bytes(job.read_bytes().replace(b": -1}", f': -1, "{kind}": -1}}'.encode()))
+    net = 4_148 + 4_165 + 4_182 + 4_199 - 464 - 940
+    assert f"{shop}: {net:,}" in shell.run(*june).text
 
 
 def test_a_file_name_may_stand_for_its_table(shell, work):

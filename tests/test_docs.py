@@ -34,7 +34,7 @@ def test_quotations_and_line_counts_are_fresh():
         text = read(page)  # argparse wraps its help differently in each Python
         fresh = refresh.refreshed(text, refresh.language_of(page))
         assert fresh.split() == text.split(), f"{page.name}: run `make refresh`"
-        assert text.count("```python") == text.count("<!-- code: "), page.name
+        assert text.count("```python") == len(re.findall("<!-- (code|job): ", text)), page.name
     for module in (STAGES | SHELLS).values():
         assert all(f"{module}.py` |" in read(readme) for readme in PAIRS[0])
 

@@ -19,7 +19,7 @@ def test_starters_fail_and_solutions_pass(solved, tmp_path):
     env = environment(SOLUTIONS=solved, LANGUAGE="zh_CN")
     done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True)
     cases = ElementTree.parse(tmp_path / "report.xml").findall(".//testcase")
-    assert len(cases) == len(list(ROOT.glob("exercises/ex*.py"))) == 14
+    assert len(cases) == len(list(ROOT.glob("exercises/ex*.py"))) == 15
     for case in cases:
         problems = [child.get("message", "") for child in case]
         assert len(problems) == (not solved), done.stdout.decode()

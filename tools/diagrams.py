@@ -10,7 +10,7 @@ TIP = '<marker id="tip" markerWidth="9" markerHeight="8" refX="8" refY="4" orien
 TIP += '<path d="M0 0L9 4L0 8z" fill="#555"/></marker>'
 STAGES = """loop/循环 schema/结构化 sandbox/沙箱 documents/文档 Telegram/Telegram HTTP/HTTP
 plan/计划 undo/撤销 verify/核对 memory/记忆 MCP/MCP durable/断点续跑 editing/修改
-sub-agents/子智能体"""
+sub-agents/子智能体 code/写代码"""
 
 
 class Drawing:
@@ -318,6 +318,24 @@ def children(d: Drawing) -> None:
     d.save("children", 520, 210)
 
 
+def script(d: Drawing) -> None:
+    d.box(70, 45, "Model/模型", "writes it once/只写一次")
+    d.box(70, 165, "Saved job/作业", "needs no model/不用模型")
+    d.box(290, 45, "Script/脚本", "runs in Monty/在 Monty 里运行")
+    d.box(510, 45, "Tools/工具", "the only way out/唯一的出口")
+    d.box(510, 165, "Sandbox/沙箱", "a working copy/文件的副本")
+    for path in ("M130 35H230", "M230 55H130", "M350 35H450", "M450 55H350"):
+        d.arrow(path)
+    for path in ("M130 165H290V72", "M510 72V138"):
+        d.arrow(path)
+    d.text(180, 27, "code/代码")
+    d.text(180, 73, "what it prints/打印的内容")
+    d.text(400, 27, "many calls/多次调用")
+    d.text(400, 73, "whole results/完整的结果")
+    d.text(210, 157, "next month/下个月")
+    d.save("script", 580, 205)
+
+
 def evaluation(d: Drawing) -> None:
     first = (
         ("Tuning half/调优的一半", "run, and score/运行并打分"),
@@ -335,7 +353,7 @@ def evaluation(d: Drawing) -> None:
 def stages(d: Drawing) -> None:
     places = [(70, 45), (220, 45), (370, 45), (520, 45), (220, 135), (370, 135)]
     places += [(520, 225), (370, 225), (220, 225), (70, 225), (70, 315), (70, 405), (220, 315)]
-    places += [(370, 315)]
+    places += [(370, 315), (520, 315)]
     for number, ((x, y), idea) in enumerate(zip(places, STAGES.split(), strict=True), 1):
         d.box(x, y, f"v{number:02}", idea)
     for x in (130, 280, 430):
@@ -345,6 +363,7 @@ def stages(d: Drawing) -> None:
         d.arrow(path)
     d.arrow("M70 342V378")
     d.arrow("M280 315h30")
+    d.arrow("M430 315h30")
     d.text(90, 140, "ways to reach it/两种入口")
     d.save("stages", 590, 445)
 
@@ -352,7 +371,7 @@ def stages(d: Drawing) -> None:
 def rooms(d: Drawing) -> None:
     layers = [
         [("cli", "the command")],
-        [("v06 ... v14", "further stages")],
+        [("v06 ... v15", "further stages")],
         [("terminal", "a person"), ("serving", "chat and HTTP"), ("durable", "checkpoints")]
         + [("checking", "tracing figures"), ("remote", "MCP")],
         [("model", "calls and budget"), ("sandbox", "what is stored")]
@@ -373,6 +392,6 @@ if __name__ == "__main__":
     for language in ("en", "zh"):
         course = loop, calls, guards, schema, events, wrapper, sandbox, figures, shell, anatomy
         further = ticket, plan, history, levels, compaction, remote, crash, edit, children
-        for draw in (*course, *further, evaluation, stages):
+        for draw in (*course, *further, script, evaluation, stages):
             draw(Drawing(language))
     rooms(Drawing())

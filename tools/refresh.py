@@ -7,6 +7,7 @@ A comment in a page says what the block under it holds:
     <!-- schema: STAGE -->         the response_format in its demo, with only the first tool
     <!-- request: PROGRAM N -->    request N of a program in start/; `reply:` is the reply to it
     <!-- shown: STAGE FLAG... -->  what its demo prints
+    <!-- job: STAGE -->            the job that its demo saves
     <!-- prompt: STAGE N -->       paragraph N of its system prompt
     <!-- output: PROGRAM WORD... -->  what a program in start/ prints
     <!-- help: COMMAND -->         its --help
@@ -29,9 +30,10 @@ import runs
 from runs import ROOT
 
 from mini_agent.cli.endpoint import laid_out
+from mini_agent.demo.scenario import SCRIPTS
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-KINDS = "code|wire|schema|request|reply|shown|help|tools|prompt|output"
+KINDS = "code|wire|schema|request|reply|shown|help|tools|prompt|output|job"
 BLOCK = re.compile(rf"(<!-- ({KINDS}): (.*?) -->\n)(```\w*\n(?s:.*?)^```\n)?", re.M)
 LINE_COUNT = re.compile(r"(?<=\| `)((?:further/)?v\d\d_\w+\.py)` \| \d+")
 WIDTH = 400  # characters of one message
@@ -116,6 +118,12 @@ def prompt(language: str, stage: str, number: str) -> str:
     return folded(system.split("\n\n")[int(number) - 1])
 
 
+def job(language: str, stage: str) -> str:
+    replies = json.loads((SCRIPTS / f"{stage}-{language}.json").read_bytes())["replies"]
+    [saving] = [each["action"] for each in replies if each["action"]["tool"] == "write_file"]
+    return str(saving["content"]).strip()
+
+
 def output(program: str, *words: str) -> str:
     return folded(runs.python(str(ROOT / program), *words).stdout.strip())
 
@@ -130,12 +138,13 @@ def language_of(page: Path) -> str:
 
 def refreshed(text: str, language: str = "en") -> str:
     makers: dict[str, Callable[..., str]] = {"code": code, "help": help_text, "output": output}
-    quoting: list[Callable[..., str]] = [wire, schema, request, reply, shown, tools, prompt]
+    quoting: list[Callable[..., str]] = [wire, schema, request, reply, shown, tools, prompt, job]
     makers |= {maker.__name__: partial(maker, language) for maker in quoting}
 
     def block(found: re.Match[str]) -> str:
         content = makers[found[2]](*shlex.split(found[3]))
-        return f"{found[1]}```{'python' if found[2] == 'code' else 'text'}\n{content}\n```\n"
+        syntax = "python" if found[2] in ("code", "job") else "text"
+        return f"{found[1]}```{syntax}\n{content}\n```\n"
 
     def count(found: re.Match[str]) -> str:
         return f"{found[1]}` | {len((ROOT / found[1]).read_bytes().splitlines())}"

@@ -1,11 +1,14 @@
-"""Mend a checker. The task is "What is the price of the lamp?", and the right price is 1540."""
+"""Make a saved job stop, where now it would print a wrong total."""
 
-import re
+JOB = '''"""Net sales. folder: where sales.csv is. month: such as 2026-05."""
 
-RIGHT = 1540
-OTHERS = [2875, 9120, 6403]  # the other prices in the file
-
-
-def check(answer: str) -> bool:
-    numbers = set(map(float, re.findall(r"\d+(?:\.\d+)?", answer.replace(",", ""))))
-    return RIGHT in numbers and len(numbers.intersection(OTHERS)) < 2
+net, seen = 0, set()
+for row in query(paths=[args["folder"] + "/sales.csv"], sql="SELECT * FROM sales"):
+    receipt, date, kind = row["receipt"], row["date"], row["kind"]
+    assert kind in ("sale", "refund"), f"{receipt} is a new kind of row: {kind}."
+    assert receipt not in seen, f"{receipt} comes twice."
+    assert date.startswith(args["month"]), f"{receipt} is from another month: {date}."
+    seen.add(receipt)
+    net += -row["amount"] if kind == "refund" else row["amount"]
+print(f"{net:,.2f}")
+'''

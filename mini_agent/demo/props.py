@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable
+from itertools import product
 
 from mini_agent.demo import contracts
 
@@ -36,7 +37,29 @@ def budget(language: str) -> dict[str, bytes]:
     return {f"{name}.xlsx": data.getvalue()}
 
 
+def shops(language: str) -> dict[str, bytes]:
+    """Three months' exports from the tills of six shops. The last has a new kind of row."""
+    words = {
+        "en": "sales date,shop,kind,amount sale refund chargeback Ash Bay Cove Dale Elm Ford",
+        "zh": "流水 日期,门店,类型,金额 销售 退款 拒付 东城 西城 南湖 北站 江滨 山前",
+    }
+    name, header, sale, refund, chargeback, *names = words[language].split()
+    files = {}
+    for month in (4, 5, 6):
+        lines = [header]
+        for day, (place, shop) in product((3, 10, 17, 24), enumerate(names)):
+            amount = 1_200 + (day * 431 + place * 977 + month * 613) % 3_000
+            lines.append(f"2026-{month:02}-{day:02},{shop},{sale},{amount}")
+            if day == 17:
+                lines.append(f"2026-{month:02}-{day:02},{shop},{refund},{amount // 9}")
+        if month == 6:
+            lines.append(f"2026-06-28,{names[1]},{chargeback},940")
+        files[f"2026-{month:02}/{name}.csv"] = "\n".join([*lines, ""]).encode("utf-8-sig")
+    return files
+
+
 PROPS: dict[str, Callable[[str], dict[str, bytes]]] = {
     "budget": budget,
     "contracts": contracts.files,
+    "shops": shops,
 }

@@ -185,6 +185,12 @@ def test_the_agent_runs_a_saved_job(run, work):
     assert [(each["file"], each["level"]) for each in stop["checks"]] == [("net.txt", "computed")]
 
 
+def test_a_job_s_constant_is_not_cleared_by_the_script_that_prints_it(run, work):
+    (work / "j.py").write_text(TOTAL + "print(total + 685)")
+    _, stop = run(code('print(run_job("j.py"))'), finish("It is 76,525."))
+    assert [each["level"] for each in stop["checks"]] == ["unverified"]
+
+
 @pytest.mark.parametrize(("more", "status"), [("", 0), ("Ashby,chargeback,-90\n", 1)])
 def test_a_job_runs_with_no_model_or_stops_and_writes_nothing(more, status, shell, model, work):
     (work / "dec").mkdir()

@@ -5,7 +5,7 @@ import re
 from mini_agent.checking import figures, literals, outputs, provenance
 from mini_agent.checking.facts import Shown
 from mini_agent.checking.provenance import Asked, Draft, Trust
-from mini_agent.checking.tool_call import WRITING, Call
+from mini_agent.checking.tool_call import Call
 from mini_agent.protocols import Source, ToolResult
 from v02_structured import Action, Agent, Event, Observation, Step
 
@@ -13,6 +13,7 @@ MAX_PRINTED = 1_000_000  # characters
 MAX_SHOWN = 18_000
 MAX_DRAFT = 20_000  # characters; of a longer one, only the lines with something typed are kept
 BY_A_MODEL = ("extract", "delegate")
+READING = ("file", "told", "reported")
 NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 MARKS = re.compile(r"(\{\{.*?\}\}|\[table \d+\])", re.S)  # a query, a formula, a table's place
 
@@ -42,7 +43,7 @@ class Script:
         for ran in call.ran if not call.before else []:
             for name, lines in ran.result.origins.items():
                 self._note(name, await call.trust({name: lines}, ran.sql))
-        for source in (each for each in sources if each.kind not in WRITING and not call.before):
+        for source in (each for each in sources if each.kind in READING and not call.before):
             for name in source.names:
                 trust = await call.trust({name: ""}, is_old=False)
                 if source.kind == "reported" or event.tool.tool_name() in BY_A_MODEL:
@@ -56,6 +57,13 @@ class Script:
             doubt = f"{event.tool.tool_name()} holds figures that have no source"
             self._note(event.tool.tool_name(), Trust(level="unverified", doubt=doubt))
         return result
+
+    def adopt(self, job: "Script") -> None:
+        """What a job gives to the script that ran it is only as good as the job."""
+        self.read |= job.read
+        self.typed |= job.typed
+        if job.code not in self.code:
+            self.code += f"\n\n# The job that it runs:\n{job.code}"
 
     def _note(self, name: str, trust: Trust) -> None:
         if (old := self.read.get(name)) and trust.origin not in old.origin:

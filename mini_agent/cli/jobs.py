@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from mini_agent.errors import UserError
 from mini_agent.person import keyboard
 from mini_agent.settings import Settings
 from mini_agent.terminal import running
+from mini_agent.text import printable
 from v02_structured import Agent, Completion, Event, Observation, Step, Stop
 
 NO_MODEL = "This job needs a model. Ask the agent to run it."
@@ -50,7 +52,10 @@ def run(settings: Settings, file: str, words: list[str]) -> int:
 
     stop = asyncio.run(last()).to_dict()
     if stop["reason"] == "done":
-        keyboard.show(stop["answer"])
+        print(printable(stop["answer"]))
     else:
-        keyboard.say(f"The job stopped, and nothing was written.\n{stop['answer']}")
+        own = re.search(r"(?m)^AssertionError: (?!assert )(.+)", stop["answer"])  # the job's words
+        keyboard.say(
+            f"The job stopped, and nothing was written.\n{own[1] if own else stop['answer']}"
+        )
     return running.offer_work(agent, stop)

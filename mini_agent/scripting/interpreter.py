@@ -17,17 +17,16 @@ LIMITS: monty.ResourceLimits = {
     "max_memory": 512 * 1024**2,
     "max_suspensions": 20_000,  # calls
 }
-MAX_DEPTH = 2  # a script may run a job
 SHOWN = 6_000  # characters of what a script that failed had printed
-_depth = ContextVar("depth", default=0)
+_running: ContextVar[tuple[Script, ...]] = ContextVar("running", default=())
 
 
 @asynccontextmanager
 async def started(script: Script) -> AsyncIterator[monty.AsyncMontySession]:
     """A process of its own for one script. If that fails, the error says how far it had got."""
-    if _depth.get() == MAX_DEPTH:
+    if len(callers := _running.get()) > 1:
         raise UserError("A job cannot run another.")
-    token = _depth.set(_depth.get() + 1)
+    token = _running.set((*callers, script))
     offset = datetime.datetime.now().astimezone().utcoffset()
     here: monty.OSPolicy = {
         "timezone": {"offset_seconds": int(offset.total_seconds() if offset else 0)}
@@ -46,7 +45,9 @@ async def started(script: Script) -> AsyncIterator[monty.AsyncMontySession]:
             lines.append(f"It had already written {some(written, 20)}.")
         raise UserError("\n".join(lines)) from None
     finally:
-        _depth.reset(token)
+        _running.reset(token)
+        for caller in callers:
+            caller.adopt(script)
 
 
 def _cause(error: monty.MontyError) -> str:

@@ -85,7 +85,7 @@ def test_the_question_is_bounded_and_says_what_it_left_out(build, model):
     write = act("write_file", path="long.md", content=text)
     answer, _ = play(agent := build("v09"), model, READ, write, finish())
     assert len(model.reviews[0]["messages"][1]["content"]) < 25_000
-    assert "more sentences or rows" in answer and "level unseen" in page_of(agent)
+    assert "/sources says which" in answer and "level unseen" in page_of(agent)
 
 
 def test_the_letters_of_a_merge_are_one_template(build, model, work):

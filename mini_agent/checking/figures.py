@@ -18,7 +18,7 @@ UNIT = "|".join(map(re.escape, sorted(SCALES, key=len, reverse=True)))
 MONTH = rf"(?-i:\b(?:{'|'.join(values.MONTHS).title()})(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?\b)"
 ENDS = rf"(?!\d|[.,]\d| ?(?:{UNIT})(?![a-z])|元)"  # "May 15" is a date, and "May 15%" is not
 CLAUSE = r"(?m)^[ #>*-]*(\d\d?(?:\.\d\d?)+)\.?\** (?=(?-i:[A-Z])|[^\0-\x7f万亿元个天倍])"
-CODE = rf"\b(?!(?:{CURRENCY})\d)[a-z]+[-_]?(\d[\w-]*(?:\.\d+)?)"  # Q1, INV-20, v14.2
+CODE = rf"\b(?!(?:{CURRENCY})\d)(?:[a-z]+[-_]?|(?-i:[A-Z])\.)(\d[\w-]*(?:\.\d+)?)"  # Q1, v14.2
 NOT_FIGURES = [
     r"https?://[!-~]+|(?<![\w./-])[\w./-]+(?:@[\w.-]+|\.[a-z]{2,4}\b)",  # links, file names
     rf"\b(?:19|20)\d\d[-/](?:\d\d?|20\d\d)(?:[-/]\d\d?)?{ENDS}|\b\d+(?:\.\d\d?){{2,}}\d*",

@@ -95,9 +95,6 @@ def _with_evidence(check: Check, fact: Fact, *others: Fact) -> Check:
     passage, shown, names = fact.passage, fact.shown, some(list(fact.shown.names))
     place = f"{names}, {passage.where}".removesuffix(", ")
     made_from = shown.origin.split("\n")[1:] if len(shown.names) == 1 else []
-    script = (
-        f"\nThe script:\n{shown.sql[:6_000]}" if shown.sql and not queries.is_sql(shown.sql) else ""
-    )
     at = max(shown.text.find(passage.line.rpartition("\n")[2].strip("| ")), 0)
     return check._replace(
         level="matched",
@@ -108,5 +105,5 @@ def _with_evidence(check: Check, fact: Fact, *others: Fact) -> Check:
         names=tuple(shown.names),
         origin=shown.origin if shown.sql else "\n".join([place, *made_from]),
         rivals="\n".join(dict.fromkeys(f.passage.line for f in others if f.passage != passage)),
-        context=shown.text[max(at // AROUND - 1, 0) * AROUND :][: AROUND * 3] + script,
+        context=shown.text[max(at // AROUND - 1, 0) * AROUND :][: AROUND * 3],
     )

@@ -5,6 +5,7 @@ from collections import defaultdict
 from pydantic import BaseModel
 
 from mini_agent.checking.provenance import Check, of_file
+from mini_agent.checking.queries import is_sql
 from mini_agent.checking.report import Report
 from mini_agent.documents import file_reader
 from mini_agent.protocols import Workspace
@@ -58,7 +59,8 @@ class Question:
         self.text, self.items = f"# The user's task\n{task[:4_000]}", list[str]()
         sources = {""}
         for sentence, own in self.sentences.items():
-            new = dict.fromkeys(check.context for check in own if check.context not in sources)
+            more = [c.context for c in own] + [c.sql[:6_000] for c in own if not is_sql(c.sql)]
+            new = dict.fromkeys(text for text in more if text not in sources)
             parts = [f"# Item {len(self.items) + 1}, in {own[0].file or 'the answer'}", sentence]
             parts += dict.fromkeys(map(_evidence, own))
             parts += [
@@ -81,7 +83,7 @@ class Question:
                 report.objections.append(f"{place}: {line} ({reason})")
         report.checks = [each._replace(objection=verdicts.get(each)) for each in report.checks]
         if unseen := len(self.sentences) - len(self.items):
-            report.unchecked.append(f"the meaning of {unseen:,} more sentences or rows")
+            report.unchecked.append(f"the meaning of {unseen:,} sentence(s); /sources says which")
 
 
 def _evidence(check: Check) -> str:

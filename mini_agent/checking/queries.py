@@ -25,7 +25,7 @@ def is_sql(text: str) -> bool:
 
 
 def cited(names: Iterable[str], sql: str) -> str:
-    return f"{some(list(names))}: {sql if is_sql(sql) else 'a script'}"
+    return ": ".join(dict.fromkeys([some(list(names)), sql if is_sql(sql) else "a script"]))
 
 
 def typed(sql: str) -> Iterator[tuple[Term, float]]:

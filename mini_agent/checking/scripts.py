@@ -7,6 +7,7 @@ from mini_agent.checking.facts import Shown
 from mini_agent.checking.provenance import Asked, Draft, Trust
 from mini_agent.checking.tool_call import Call
 from mini_agent.protocols import Source, ToolResult
+from mini_agent.readers.sheets import some
 from v02_structured import Action, Agent, Event, Observation, Step
 
 MAX_PRINTED = 1_000_000  # characters
@@ -81,9 +82,7 @@ class Script:
         level = provenance.worst(*(each.level for each in every)) if every else "matched"
         doubt = next((each.doubt for each in every if each.doubt), "")
         origin = provenance.listed([each.origin for each in every])
-        return Trust(
-            level=level, doubt=doubt, origin=origin, about=f"The script:\n{self.code[:6_000]}"
-        )
+        return Trust(level=level, doubt=doubt, origin=origin)
 
     def _revised(self, draft: Draft) -> Draft:
         """Of a writer's arguments, only what the script spells out was typed by the model."""
@@ -125,8 +124,8 @@ class Script:
         """`last` is the value of its last line, which a model often takes for printed."""
         self.printed += "" if last is None else str(last)[: MAX_SHOWN + 1]
         lines = [await self.seen() or "It printed nothing."]
-        if written := [path for path in self.written if path not in lines[0]]:
-            lines.append(f"It wrote {len(self.written):,} file(s): {', '.join(written[:20])}")
+        if self.written:
+            lines.append(f"It wrote {some(list(self.written), 20)}.")
         files = [name for name in self.read if name in self.agent.workspace.sizes()]
         return ToolResult("\n".join(lines), [Source("scripted", files)], self.pictures[-3:])
 

@@ -46,11 +46,12 @@ Result: Wrote g.xlsx.
 
 class EditXlsx(writer_tools.EditXlsx):
     """Change a workbook and keep the rest: set `cells` (a range fills), or add rows from `append`
-    or `sql`. `steps` run in order on a `range` ("B2:D9", "7:8", "D:E"). set: `rows` or `sql` from
-    its corner. insert, delete: whole rows or columns. extend: insert after a table's last row; its
-    totals and formulas grow. sort: `by` "C desc". chart: "A1:A9,D1:D9", with headers. sheet: a new
-    one, named by `range`. `like`: cells to look like. `style`: "bold red fill=yellow width=20".
-    `when` ("D2>0") makes a style or `format` conditional, or picks the rows to set or delete."""
+    or `sql`. `steps` run in order on a `range` ("B2:D9", "7:8", "D:E"). set: `rows`, or `sql`
+    without its header, from its corner. insert, delete: whole rows or columns. extend: insert after
+    a table's last row; its totals and formulas grow. sort: `by` "C desc". chart: "A1:A9,D1:D9",
+    with headers. sheet: a new one, named by `range`. `like`: cells to look like. `style`: "bold red
+    right fill=yellow width=20". `when` ("D2>0") makes a style or `format` conditional, or picks the
+    rows to set or delete."""
 
     steps: list[Step] | None = None
 

@@ -153,7 +153,10 @@ def test_the_page_and_the_meaning_check_show_the_script(run, agent, model):
 @pytest.mark.parametrize(
     ("script", "constants"),
     [
-        ('a = round(x[2] / 1000, 2); b = s[:40]; c = "-" * 40; d = date(2026, 11, 30)', []),
+        (
+            'a = round(x[2] / 1000, 2); b = s[:40]; c = "-" * 40 + [m] * 6; d = date(2026, 11, 30)',
+            [],
+        ),
         ("if n > 500: y = [r for r in range(25)]\nview(path=p, page=14)\nassert t < 9999", []),
         ('a = x * 1.17 + 685; rows = [["a", -5555]]; b = float("3.3")', [1.17, 3.3, 685, 5555]),
         ('query(sql=f"SELECT a + 77 FROM {t} WHERE b > 500")', [77]),

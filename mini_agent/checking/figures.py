@@ -112,7 +112,7 @@ def _within(passage: Passage, scales: Scales, is_european: bool, every: bool) ->
         figure = _figure(match, passage, scale_in(column) or scales, is_european)
         is_source = every and (match["digits"][0].isdigit() or figure.kind)
         is_year = match["digits"].isdigit() and figure.number in YEARS and figure.kind != "amount"
-        is_label = is_key or is_year or match["digits"] == "000"  # as in the heading £000
+        is_label = is_key or is_year or not figure.number  # nor is 0, or the heading £000, a figure
         if is_source or not is_label and (is_whole or _is_claim(match, figure)):
             yield figure
 

@@ -77,9 +77,10 @@ def _is_amount(value: float, around: list[ast.AST]) -> bool:
     is_small = value.is_integer() and value <= figures.MAX_COUNT
     if isinstance(operation, ast.Add | ast.Sub):
         return not is_small
-    if isinstance(operation, ast.Mult):  # but "-" * 40 is only a line
-        is_line = any(isinstance(getattr(n, "value", 0), str) for n in ast.iter_child_nodes(parent))
-        return value not in ORDINARY and not is_line
+    if isinstance(operation, ast.Mult):  # but "-" * 40 and [x] * 6 only repeat
+        sides = list(ast.iter_child_nodes(parent))
+        repeats = any(type(n) is ast.List or type(getattr(n, "value", 0)) is str for n in sides)
+        return value not in ORDINARY and not repeats
     return not is_small and value not in ORDINARY and value not in figures.YEARS
 
 

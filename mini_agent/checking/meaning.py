@@ -5,13 +5,13 @@ from collections import defaultdict
 from pydantic import BaseModel
 
 from mini_agent.checking.provenance import Check, of_file
-from mini_agent.checking.queries import is_sql
 from mini_agent.checking.report import Report
 from mini_agent.documents import file_reader
 from mini_agent.protocols import Workspace
 from mini_agent.readers.sheets import some
 
 MAX_SENTENCES, MAX_FILES = 24_000, 20_000  # characters in one question
+BRIEF = 300  # characters of a query that stand beside each of its figures
 TASK = """\
 You check another's report. Code has found where each figure came from, and that its value agrees. \
 You judge only whether each numbered item says what its evidence says. Object to an item if
@@ -53,32 +53,31 @@ class Question:
 
     def __init__(self, task: str, report: Report) -> None:
         self.report, self.sentences = report, defaultdict[str, list[Check]](list)
-        for check in report.checks:
+        # If not all fit, the answer and the prose matter more than the rows of a table.
+        for check in sorted(report.checks, key=lambda c: (c.sentence[:1] == "|", bool(c.file))):
             if check.level != "unverified" and (check.sentence or check.sql):
-                self.sentences[check.sentence or f"A table from {check.source}"].append(check)
+                self.sentences[check.sentence or check.source].append(check)
         self.text, self.items = f"# The user's task\n{task[:4_000]}", list[str]()
-        sources = {""}
-        for sentence, own in self.sentences.items():
-            more = [c.context for c in own] + [c.sql[:6_000] for c in own if not is_sql(c.sql)]
-            new = dict.fromkeys(text for text in more if text not in sources)
-            parts = [f"# Item {len(self.items) + 1}, in {own[0].file or 'the answer'}", sentence]
-            parts += dict.fromkeys(map(_evidence, own))
-            parts += [
-                f"More of that source, which later items may use too:\n{text}" for text in new
-            ]
+        known = {""}
+        for key, own in self.sentences.items():
+            parts = [f"# Item {len(self.items) + 1}, in {own[0].file or 'the answer'}"]
+            parts += [own[0].sentence, *dict.fromkeys(map(_evidence, own))]
+            long = [c.sql[:6_000] for c in own if c.sql not in c.source[:BRIEF]]
+            more = [*long, *(check.context for check in own)]
+            new = dict.fromkeys(text for text in more if text not in known)
+            parts += [f"More of that source, for later items too:\n{text}" for text in new]
             if len(self.text) + len(entry := "\n\n" + "\n".join(parts)) <= MAX_SENTENCES:
-                self.text, sources = self.text + entry, sources | new.keys()
-                self.items.append(sentence)
+                self.text, known = self.text + entry, known | new.keys()
+                self.items.append(key)
 
     def note(self, review: Review) -> None:
         """Put the answer in the report."""
         reasons = {each.item: " ".join(each.reason.split()) or "?" for each in review.objections}
         report, verdicts = self.report, dict[Check, str]()
         for number, sentence in enumerate(self.items, 1):
-            verdicts |= dict.fromkeys(
-                own := self.sentences[sentence], reasons.get(number, "")[:300]
-            )
-            if reason := verdicts[own[0]]:
+            own, reason = self.sentences[sentence], reasons.get(number, "")[:300]
+            verdicts |= dict.fromkeys(own, reason)
+            if reason:
                 place, line = own[0].file or "The answer", sentence.rpartition("\n")[2][:200]
                 report.objections.append(f"{place}: {line} ({reason})")
         report.checks = [each._replace(objection=verdicts.get(each)) for each in report.checks]
@@ -89,4 +88,4 @@ class Question:
 def _evidence(check: Check) -> str:
     rivals = check.rivals and f"Or it may be from:\n{check.rivals[:600]}"
     lines = check.evidence if len(check.evidence) < 1_200 else check.evidence[:1_200] + "... [cut]"
-    return f"- {check.text} is from {check.source}\n{lines}\n{rivals}".strip()
+    return f"- {check.text} is from {check.source[:BRIEF]}\n{lines}\n{rivals}".strip()

@@ -19,11 +19,11 @@ from support import events_of, finish
 
 import v04_doc_tools as v04
 from mini_agent.documents import formats
-from mini_agent.documents.finishing_tools import TOOLS, CleanCopy, EditPdf
 from mini_agent.editing.text import clean_copy, editor
 from mini_agent.editing.text.content import Text
 from mini_agent.errors import UserError
 from mini_agent.pages import pdf_edit
+from mini_agent.pages.finishing_tools import TOOLS, CleanCopy, EditPdf
 from mini_agent.readers import emphasis, pdf
 
 W = nsdecls("w", "r")

@@ -131,7 +131,7 @@ class Folder(RuleBasedStateMachine):
         if task := self.tasks.pop(terminal, None):
             task.agent.settings = replace(self.given, sync=answer == "--sync")
             self.watch(
-                lambda: running._offer_work(task.agent, task.take(finish())), answer, task.words
+                lambda: running.offer_work(task.agent, task.take(finish())), answer, task.words
             )
             task.agent.workspace.store.close()
 

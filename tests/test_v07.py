@@ -35,4 +35,4 @@ def test_the_console_shows_the_plan(shell, model):
 def test_the_fullest_agent_has_every_tool_and_a_simple_task_is_one_call(shell, model):
     assert shell.run("cli", "Hello").returncode == 0 and len(model.requests) == 1
     prompt = json.dumps(model.requests[0]["messages"])
-    assert all(f"{tool}(" in prompt for tool in ("plan", "remember", "query"))
+    assert all(name in prompt for name in ("plan(", "remember:", "query("))

@@ -20,6 +20,7 @@ import ast
 import json
 import re
 import shlex
+import tempfile
 import textwrap
 from collections.abc import Callable
 from functools import partial
@@ -30,7 +31,10 @@ import runs
 from runs import ROOT
 
 from mini_agent.cli.endpoint import laid_out
+from mini_agent.cli.stages import builder
 from mini_agent.demo.scenario import SCRIPTS
+from mini_agent.settings import Settings
+from v02_structured import describe
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 KINDS = "code|wire|schema|request|reply|shown|help|tools|prompt|output|job"
@@ -107,9 +111,11 @@ def shown(language: str, stage: str, *flags: str) -> str:
     return "\n".join(line for line in lines if line and not re.match(" +(usage|用量) ", line))
 
 
-def tools(language: str, stage: str) -> str:
-    system = runs.requests(language, stage)[0]["messages"][0]["content"]
-    menu = system.rpartition("\n\n")[2].splitlines()[1:]
+def tools(stage: str) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        settings = Settings(workdir=Path(folder), home=Path(folder, "home"), model="you")
+        agent = builder(stage)(settings)
+    menu = describe(tuple(agent.tools))[0].splitlines()[1:]
     return "\n\n".join(textwrap.fill(line, 96, subsequent_indent="    ") for line in menu)
 
 
@@ -138,7 +144,8 @@ def language_of(page: Path) -> str:
 
 def refreshed(text: str, language: str = "en") -> str:
     makers: dict[str, Callable[..., str]] = {"code": code, "help": help_text, "output": output}
-    quoting: list[Callable[..., str]] = [wire, schema, request, reply, shown, tools, prompt, job]
+    makers["tools"] = tools
+    quoting: list[Callable[..., str]] = [wire, schema, request, reply, shown, prompt, job]
     makers |= {maker.__name__: partial(maker, language) for maker in quoting}
 
     def block(found: re.Match[str]) -> str:

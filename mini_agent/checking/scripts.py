@@ -124,8 +124,9 @@ class Script:
         """`last` is the value of its last line, which a model often takes for printed."""
         self.printed += "" if last is None else str(last)[: MAX_SHOWN + 1]
         lines = [await self.seen() or "It printed nothing."]
-        if self.written:
-            lines.append(f"It wrote {some(list(self.written), 20)}.")
+        wrote = f"It wrote {some(list(self.written), 20)}."
+        if self.written and wrote not in lines[0]:  # a job that it ran may have said so
+            lines.append(wrote)
         files = [name for name in self.read if name in self.agent.workspace.sizes()]
         return ToolResult("\n".join(lines), [Source("scripted", files)], self.pictures[-3:])
 

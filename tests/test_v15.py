@@ -208,6 +208,12 @@ def test_a_job_runs_with_no_model_or_stops_and_writes_nothing(more, status, shel
         assert (work / "net.txt").read_text() == "75,840.00"
 
 
+def test_a_job_that_lacks_a_value_says_which(shell, work):
+    (work / "net.py").write_text(JOB)
+    done = shell.run("cli", "run", "net.py", "--sync")
+    assert done.returncode == 1 and "Add month=VALUE" in done.text, done.text
+
+
 @pytest.fixture
 def paying(work):
     log = work.parent / "calls"

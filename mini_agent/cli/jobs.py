@@ -41,9 +41,18 @@ def without_model(agent: Agent, path: str, words: list[str]) -> None:
     agent.wrap(Observation, end)
 
 
+def _why(error: str) -> str:
+    """For someone who reads no Python, where that can be done."""
+    if own := re.search(r"(?m)^AssertionError: (?!assert )(.+)", error):  # the job's own words
+        return own[1]
+    if missing := re.search(r"""(?m)\bargs\[["'](.+?)["']\].*\nKeyError: \1$""", error):
+        return f"Add {missing[1]}=VALUE to the command."
+    return error
+
+
 def run(settings: Settings, file: str, words: list[str]) -> int:
     agent = stage("v15").build(replace(settings, model="you", base_url=""))
-    if Path(file).is_absolute() and Path(file).resolve().is_relative_to(settings.workdir):
+    if Path(file).is_file() and Path(file).resolve().is_relative_to(settings.workdir):
         file = Path(file).resolve().relative_to(settings.workdir).as_posix()
     without_model(agent, file, words)
 
@@ -54,8 +63,5 @@ def run(settings: Settings, file: str, words: list[str]) -> int:
     if stop["reason"] == "done":
         print(printable(stop["answer"]))
     else:
-        own = re.search(r"(?m)^AssertionError: (?!assert )(.+)", stop["answer"])  # the job's words
-        keyboard.say(
-            f"The job stopped, and nothing was written.\n{own[1] if own else stop['answer']}"
-        )
+        keyboard.say(f"The job stopped, and nothing was written.\n{_why(stop['answer'])}")
     return running.offer_work(agent, stop)

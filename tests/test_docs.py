@@ -34,7 +34,6 @@ def test_quotations_and_line_counts_are_fresh():
         text = read(page)  # argparse wraps its help differently in each Python
         fresh = refresh.refreshed(text, refresh.language_of(page))
         assert fresh.split() == text.split(), f"{page.name}: run `make refresh`"
-        assert text.count("```python") == len(re.findall("<!-- (code|job): ", text)), page.name
     for module in (STAGES | SHELLS).values():
         assert all(f"{module}.py` |" in read(readme) for readme in PAIRS[0])
 
@@ -42,7 +41,9 @@ def test_quotations_and_line_counts_are_fresh():
 def test_quotations_of_code_are_fresh():
     """The part of the test above that needs no demo to run."""
     for page in refresh.PAGES:
-        for block in refresh.BLOCK.finditer(read(page)):
+        text = read(page)
+        assert text.count("```python") == len(re.findall("<!-- (code|job): ", text)), page.name
+        for block in refresh.BLOCK.finditer(text):
             if block[2] == "code":
                 assert refresh.refreshed(block[0]) == block[0], f"{page.name}: run `make refresh`"
 

@@ -41,22 +41,21 @@ class Script:
             return result
         self.pictures += result.pictures
         sources = await call.record_files(result.sources)
-        for ran in call.ran if not call.before else []:
+        if call.before:  # it wrote files, and so gave the script nothing to work on
+            return result
+        tool = event.tool.tool_name()
+        for ran in call.ran:
             for name, lines in ran.result.origins.items():
                 self._note(name, await call.trust({name: lines}, ran.sql))
-        for source in (each for each in sources if each.kind in READING and not call.before):
+        for source in (each for each in sources if each.kind in READING):
             for name in source.names:
                 trust = await call.trust({name: ""}, is_old=False)
-                if source.kind == "reported" or event.tool.tool_name() in BY_A_MODEL:
+                if source.kind == "reported" or tool in BY_A_MODEL:
                     trust.level = provenance.worst(trust.level, "matched")  # somebody's word
                 self._note(name, trust)
-        if (
-            event.tool.tool_name() in BY_A_MODEL
-            and not call.before
-            and "UNVERIFIED" in vars(result)["value"]
-        ):
-            doubt = f"{event.tool.tool_name()} holds figures that have no source"
-            self._note(event.tool.tool_name(), Trust(level="unverified", doubt=doubt))
+        if tool in BY_A_MODEL and "UNVERIFIED" in vars(result)["value"]:
+            doubt = f"{tool} holds figures that have no source"
+            self._note(tool, Trust(level="unverified", doubt=doubt))
         return result
 
     def adopt(self, job: "Script") -> None:

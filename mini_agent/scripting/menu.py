@@ -29,7 +29,7 @@ def changing(agent: Agent) -> str:
 
 
 def last_update(messages: list[Any], otherwise: str) -> str:
-    updates = [text_of(each) for each in messages if text_of(each).startswith(UPDATE)]
+    updates = [text for text in map(text_of, messages) if text.startswith(UPDATE)]
     return updates[-1].removeprefix(UPDATE) if updates else otherwise
 
 

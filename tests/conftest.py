@@ -1,12 +1,14 @@
+import json
 import os
 import shutil
 import signal
+import sys
 
 import pg_server
 import pytest
 from hypothesis import settings as hypothesis_settings
 from shells import KEY, ME, OTHER_KEY, YOU, Api
-from support import FakeModel, Service, Shell, act, events_of, finish, observations
+from support import ROOT, FakeModel, Service, Shell, act, events_of, finish, observations
 
 from mini_agent.cli.stages import stage
 from mini_agent.demo.bot_api import TOKEN, BotApi
@@ -139,3 +141,18 @@ def page():
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=path, args=["--no-proxy-server"])
         yield browser.new_page(viewport={"width": 375, "height": 700}, offline=True)
+
+
+@pytest.fixture
+def paying(work):
+    """An MCP file for a server whose `pay` adds a line to a log."""
+    log = work.parent / "calls"
+    odd = {"command": sys.executable, "args": [str(ROOT / "tests/odd_server.py")]}
+
+    def paying(**more):
+        (config := work.parent / "mcp.json").write_text(
+            json.dumps({"mcpServers": {"odd": odd | more}})
+        )
+        return log, config
+
+    return paying

@@ -3,7 +3,6 @@
 import json
 import random
 import socket
-import sys
 import threading
 import time
 from collections import defaultdict
@@ -14,7 +13,7 @@ import openpyxl
 import pytest
 from cluster import Cluster
 from shells import KEY, ME, OTHER_KEY, READY, Api, documents, heard
-from support import ROOT, act, finish, finished, said, wait_for, workbook
+from support import act, finish, finished, said, wait_for, workbook
 
 from mini_agent.durable.engine import Job
 from mini_agent.durable.journal import Journal
@@ -90,10 +89,10 @@ def test_a_model_call_inside_a_tool_is_not_made_again(shell, model, work):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("answer", "sent"), [("no\n", 1), ("", 1), ("yes\n", 2)])
-def test_a_remote_call_that_may_have_happened_is_put_to_the_user(answer, sent, shell, model, work):
-    log = work.parent / "calls"
-    odd = {"command": sys.executable, "args": [str(ROOT / "tests/odd_server.py")], "safe": ["pay"]}
-    (config := work.parent / "mcp.json").write_text(json.dumps({"mcpServers": {"odd": odd}}))
+def test_a_remote_call_that_may_have_happened_is_put_to_the_user(
+    answer, sent, shell, model, paying
+):
+    log, config = paying(safe=["pay"])
     model.will(act("odd__pay", log=str(log)), finish())
     process = shell.start("v12", "Go", "--mcp", config)
     wait_for(lambda: log.exists() and log.read_text())

@@ -214,20 +214,6 @@ def test_a_job_that_lacks_a_value_says_which(shell, work):
     assert done.returncode == 1 and "Add month=VALUE" in done.text, done.text
 
 
-@pytest.fixture
-def paying(work):
-    log = work.parent / "calls"
-    odd = {"command": sys.executable, "args": [str(ROOT / "tests/odd_server.py")]}
-
-    def paying(**more):
-        (config := work.parent / "mcp.json").write_text(
-            json.dumps({"mcpServers": {"odd": odd | more}})
-        )
-        return log, config
-
-    return paying
-
-
 @pytest.mark.slow
 def test_each_remote_call_is_approved_and_made_once(shell, model, work, tmp_path):
     ledger = {"command": sys.executable, "args": ["-m", "mini_agent.demo.ledger"], "cwd": str(ROOT)}

@@ -45,10 +45,12 @@ class Verifier:
     before: dict[str, int] = field(default_factory=dict)
     read: set[str] = field(default_factory=set)
     returns: int = 0
+    has_objected: bool = False
     language: str = ""
 
     async def begin(self, step: Step, agent: Agent, event: Input) -> Event:
-        self.before, self.read, self.returns = agent.workspace.versions(), set(), 0
+        self.before, self.read = agent.workspace.versions(), set()
+        self.returns, self.has_objected = 0, False
         self.language = agent.settings.lang or language_of(event.task) or self.language
         await old_evidence.upgrade(agent.workspace)
         result = await step(agent, event)  # in which v08 numbers the task
@@ -81,14 +83,14 @@ class Verifier:
             self.returns += 1
             return Observation("\n- ".join([f"Not finished. {ADVICE}", *report.problems()]), True)
         await self.ask_about_meaning(agent, written, stop.answer, report)
-        if report.objections and self.returns <= MAX_RETURNS and not agent.budget.exceeded():
-            self.returns = MAX_RETURNS + 1  # a model can be wrong too, so it objects only once
+        if report.objections and not self.has_objected and not agent.budget.exceeded():
+            self.has_objected = True  # a model can be wrong too, so it objects only once
             return Observation("\n- ".join([f"Not finished. {DOUBTS}", *report.objections]), True)
         cited = {name for check in report.checks for name in check.names}
         sources = await in_thread(tracer.credits, self.read | cited)
         stop.answer += report.summary(sources, self.language)
         stop.checks = [check.for_event() for check in report.checks]
-        page.keep(agent.workspace, task_of(agent), report.checks, self.language)
+        evidence.add_checks(agent.workspace.store, task_of(agent), report.checks, self.language)
         return stop
 
     async def check(

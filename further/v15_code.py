@@ -17,10 +17,10 @@ import v08_changes as v08
 import v09_verify as v09
 import v14_delegate as v14
 from mini_agent import terminal
-from mini_agent.checking.scripts import Script
 from mini_agent.documents import workbook_tools
 from mini_agent.pages import finishing_tools
 from mini_agent.scripting import functions, interpreter, menu
+from mini_agent.scripting.script import Script
 from mini_agent.settings import Settings
 from mini_agent.text import decode
 from v02_structured import Action, Agent, Completion, Schema, Step, Tool

@@ -8,8 +8,7 @@ import textwrap
 import pytest
 from support import ROOT, act, events_of, finish, observations, wait_for
 
-from mini_agent.checking import literals
-from mini_agent.scripting import interpreter
+from mini_agent.scripting import interpreter, literals
 
 SALES = "shop,kind,amount\nAshby,sale,48210\nCorve,sale,27940\nCorve,refund,-310\n"
 ROWS = 'rows = query(paths=["sales.csv"], sql="SELECT * FROM sales")\n'
@@ -163,7 +162,7 @@ def test_the_page_and_the_meaning_check_show_the_script(run, agent, model):
     ],
 )
 def test_which_constants_reach_a_result(script, constants):
-    assert sorted(value for _, value in literals.constants(script)) == constants
+    assert sorted(literals.constants(script)) == constants
 
 
 def test_the_request_is_small_and_holds_still(run, model):

@@ -57,7 +57,8 @@ def of(shown: Shown) -> list[Fact]:
         if re.fullmatch(r"\d+(\.\d+)?", number) and float(number) not in shown.echoes:
             found.append(Fact(float(number), "", "", number, Passage(line, "", line), shown))
     # The 30 of WHERE days <= 30 says where one band ends, and that the next starts at 31.
-    edges = {edge for n in queries.thresholds(shown.sql) for edge in (n - 1, n, n + 1, n / 100)}
+    limits = map(float, re.findall(r"(?i)(?:[<>]=?|between|and)\s*(\d+(?:\.\d+)?)", shown.sql))
+    edges = {edge for n in limits for edge in (n - 1, n, n + 1, n / 100)}
     return found + [Fact(each, "edge", "", "", Passage(""), shown) for each in edges]
 
 
@@ -66,9 +67,7 @@ def _readings(figure: Figure, sql: str) -> Iterator[tuple[str, float]]:
     yield from (("", each) for each in (number, *figure.scales))  # as in "multiplied by 10,000"
     if figure.kind and not figure.scales:
         yield figure.kind, number * figure.factor
-    elif (
-        queries.is_sql(sql) and column is None
-    ):  # one of our own notes, such as the size of a table
+    elif queries.is_sql(sql) and column is None:  # a note of ours, such as the size of a table
         return
     else:
         # sum(x) / 10000 gives 182.4, which the report then calls 182.4万.
@@ -83,6 +82,13 @@ def _readings(figure: Figure, sql: str) -> Iterator[tuple[str, float]]:
             yield "rate", number
 
 
-def given(shown: list[Shown]) -> set[float]:
-    """SQL cannot reach the user's words or a page, so their numbers have to be typed in."""
-    return {fact.value for each in shown for fact in of(each) if fact.kind not in ("edge", "rate")}
+def invented(shown: list[Shown], constants: list[float]) -> list[float]:
+    """Those from nowhere. SQL cannot reach the user's words or a page, so their numbers have to be
+    typed in: with a tax of 13% given, 0.13, 1.13, 0.87 and 113 are not invented."""
+    given = {f.value for each in shown for f in of(each) if f.kind not in ("edge", "rate")} - {0}
+
+    def is_given(value: float) -> bool:
+        forms = (value, value - 1, 1 - value, value / 100, value / 100 - 1, 1 - value / 100)
+        return any(abs(form - each) < 1e-9 * max(each, 1) for form in forms for each in given)
+
+    return [value for value in constants if not is_given(value)]

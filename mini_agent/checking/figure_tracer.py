@@ -1,10 +1,10 @@
 """Give each figure in a file or an answer its level: computed, matched or unverified."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from mini_agent.checking import facts, figures, literals, matcher, outputs, provenance, queries
+from mini_agent.checking import facts, figures, matcher, outputs, provenance, queries
 from mini_agent.checking.facts import Shown
 from mini_agent.checking.figures import Figure
 from mini_agent.checking.provenance import Asked, Check, Draft, Made
@@ -86,7 +86,7 @@ class Tracer:
                 checks += [check._replace(sentence=s) for s in outputs.sentences_of(asked, draft)]
             good = []
             for formula in dict.fromkeys(outputs.TYPED_FORMULA.findall(draft.text or "")):
-                if doubt := await self.doubt(queries.in_formula(formula)):
+                if doubt := await self._doubt(queries.in_formula(formula)):
                     checks.append(Check(path, f"={formula}", "unverified", "", doubt=doubt))
                 else:
                     good.append(f"={formula}")
@@ -100,27 +100,27 @@ class Tracer:
 
     async def _judged(self, path: str, asked: Asked) -> Check:
         is_script = not queries.is_sql(asked.sql)
-        level = "unverified" if (doubt := await self.doubt(asked.sql, is_script)) else asked.level
+        doubt = await self._doubt("" if is_script else asked.sql, asked.constants)
+        level = "unverified" if doubt else asked.level
         text = asked.value or (WORKED_OUT if is_script else f"a table of {asked.count:,} row(s)")
         check = Check(path, text, level, queries.cited(asked.names, asked.sql), sql=asked.sql)
         check = check._replace(doubt=doubt or asked.doubt, names=tuple(asked.names))
         return check._replace(evidence=asked.rows, origin=asked.origin, context=asked.about)
 
-    async def doubt(self, sql: str, is_script: bool = False) -> str:
-        """Of a query, a formula or a script."""
-        typed = list(literals.constants(sql) if is_script else queries.typed(sql))
-        given = await self._with_shown(facts.given) if typed else set()
-        constants = list({term.word: 0 for term, _ in queries.invented(typed, given)})
-        return f"{some(constants)} is typed in, and comes from nowhere" if constants else ""
+    async def _doubt(self, sql: str, constants: Sequence[float] = ()) -> str:
+        """Of a query or a formula, or of a script's constants."""
+        invented = await self.invented([*constants, *(value for _, value in queries.typed(sql))])
+        shown = list(dict.fromkeys(f"{value:.15g}" for value in invented))
+        return f"{some(shown)} is typed in, and comes from nowhere" if shown else ""
 
-    async def given(self, sql: str) -> set[float]:
-        return set(await self._with_shown(facts.given) if any(queries.typed(sql)) else ())
+    async def invented(self, constants: list[float]) -> list[float]:
+        return constants and await self._with_shown(facts.invented, constants)
 
     async def _with_shown(self, function: Callable[..., Any], *args: Any) -> Any:
         """Much work gets a process. In a thread it would take the server's share of Python."""
         if (shown := self.own) is None:
             shown = [Shown(**row) for row in await in_thread(evidence.shown, self.workspace.store)]
-        if sum(len(each.text) for each in shown) > LIGHT or args and len(args[-1]) > 200:
+        if sum(len(each.text) for each in shown) > LIGHT or len(args[-1]) > 200:
             return await isolated(function, shown, *args, seconds=outputs.SECONDS)
         return function(shown, *args)
 

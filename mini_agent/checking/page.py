@@ -25,11 +25,6 @@ STANDINGS = {  # the worst first
 MADE = {"computed": "Calculated from your files", "matched": "Typed by the agent"}
 
 
-def keep(workspace: Workspace, task: int, checks: list[Check], language: str) -> None:
-    kept = [check._replace(context="", rivals="") for check in checks]
-    evidence.add_checks(workspace.store, task, kept, language)
-
-
 def write(workspace: Workspace, argument: str) -> Attachment:
     record = evidence.checks_of(workspace.store, argument)
     say, files = Voice(record["language"]), defaultdict[tuple[Check, ...], list[str]](list)

@@ -61,6 +61,7 @@ class Asked(Trust):
     rows: str  # the first few, as a table
     count: int
     value: str = ""  # if it stands in a sentence
+    constants: list[float] = []  # if `sql` is a script: those that can reach its result
 
 
 class Draft(BaseModel):

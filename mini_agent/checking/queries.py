@@ -61,26 +61,10 @@ def _reaches_result(term: Term) -> bool:
     return not is_option and _reaches_result(parent)
 
 
-def invented(
-    constants: Iterable[tuple[Term, float]], given: set[float]
-) -> list[tuple[Term, float]]:
-    """The constants from nowhere. With a tax of 13% given, 0.13, 1.13, 0.87 and 113 are not."""
-
-    def is_given(value: float) -> bool:
-        forms = (value, value - 1, 1 - value, value / 100, value / 100 - 1, 1 - value / 100)
-        return any(
-            abs(form - each) < 1e-9 * max(each, 1) for form in forms for each in given if each
-        )
-
-    return [(term, value) for term, value in constants if not is_given(value)]
-
-
-def disturbed(sql: str, given: set[float]) -> str:
-    """The query with other constants. A cell that stays the same does not depend on them."""
-    changes = [
-        (t.start, t.end, f"({value * 1.37 + 7})") for t, value in invented(typed(sql), given)
-    ]
-    return terms.edited(sql, changes)
+def disturbed(sql: str, constants: list[float]) -> str:
+    """The query with others in their place. A cell that stays the same does not depend on them."""
+    found = [(term, value) for term, value in typed(sql) if value in constants]
+    return terms.edited(sql, [(t.start, t.end, f"({value * 1.37 + 7})") for t, value in found])
 
 
 def in_formula(formula: str) -> str:
@@ -88,7 +72,3 @@ def in_formula(formula: str) -> str:
     address = r"""(?i)"[^"]*"|'[^']*'!|\$?[A-Z]{1,3}\$?\d+(?![\d(])|\$?\d+:\$?\d+"""
     formula = re.sub(r"(?i)\b(subtotal|aggregate)\(\d+", "f(x", re.sub(address, "x", formula))
     return re.sub(r"([\d.]+)%", r"\1e-2", re.sub(r"(?i)\bleft\(", "f(", formula.lstrip("=")))
-
-
-def thresholds(sql: str) -> set[float]:
-    return set(map(float, re.findall(r"(?i)(?:[<>]=?|between|and)\s*(\d+(?:\.\d+)?)", sql)))

@@ -1,7 +1,6 @@
 """Listen to one tool call, and record what it showed the model and what it put in files."""
 
 import json
-from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import Any, Self
 
@@ -24,18 +23,9 @@ WRITING = ("typed", "edited", "copied", "extracted")
 
 
 class Call(ExitStack):
-    def __init__(
-        self,
-        agent: Agent,
-        tool: Any,
-        task: int,
-        own: list[Shown] | None = None,
-        revise: Callable[[Draft], Draft] = lambda draft: draft,
-    ) -> None:
-        """What a sub-agent is shown goes into its `own` list, and is no evidence for others. A
-        script must `revise` a draft, since the model typed only some of it."""
+    def __init__(self, agent: Agent, tool: Any, task: int, own: list[Shown] | None = None) -> None:
+        """What a sub-agent is shown goes into its `own` list, and is no evidence for others."""
         super().__init__()
-        self.revise = revise
         self.agent, self.workspace, self.tool, self.task = agent, agent.workspace, tool, task
         self.tracer = Tracer(self.workspace, own=own)
         self.before: dict[str, tuple[bytes, Made | None]] = {}
@@ -72,7 +62,7 @@ class Call(ExitStack):
                 value=file_writer.in_words(rows, sql) if sql.strip() in inline else "",
                 **trust.model_dump(),
             )
-        return self.revise(Draft(text=text, queries=list(asked.values()), is_whole=is_whole))
+        return Draft(text=text, queries=list(asked.values()), is_whole=is_whole)
 
     async def record(self, text: str, declared: list[Source] | None) -> set[str]:
         """Returns the files that the tool read."""
@@ -82,9 +72,7 @@ class Call(ExitStack):
         sources = await self.record_files(declared)
         if self.ran and (not self.before or self.tool.tool_name() == "query"):
             await self._record_query(self.ran[-1], text)
-        elif (
-            declared is None and not sources and not self.before
-        ):  # it may hand back the agent's own words
+        elif declared is None and not sources and not self.before:  # it may echo the agent's files
             if (await self.trust(dict.fromkeys(opened, ""))).level == "computed":
                 await self._record_text(Source("reported", [self.tool.tool_name()]), text)
         else:  # what a writer says of its file, such as a formula's result, is as good as that file
@@ -137,7 +125,8 @@ class Call(ExitStack):
         """With a constant from nowhere, only the cells that do not depend on it count."""
         (rows, _, origins), trust = ran.result, await self.trust(ran.result.origins, ran.sql)
         with suppress(UserError):
-            if (twin := queries.disturbed(ran.sql, await self.tracer.given(ran.sql))) != ran.sql:
+            invented = await self.tracer.invented([value for _, value in queries.typed(ran.sql)])
+            if (twin := queries.disturbed(ran.sql, invented)) != ran.sql:
                 others = (await file_reader.query(ran.files, twin, self.workspace.store)).rows
                 pairs = zip(rows[1:1000], others[1:], strict=False)
                 kept = [[a if a == b else None for a, b in zip(*p, strict=True)] for p in pairs]

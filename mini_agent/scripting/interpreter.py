@@ -7,9 +7,9 @@ from contextvars import ContextVar
 
 import pydantic_monty as monty
 
-from mini_agent.checking.scripts import Script
 from mini_agent.errors import UserError
 from mini_agent.readers.sheets import some
+from mini_agent.scripting.script import Script
 
 LIMITS: monty.ResourceLimits = {
     "max_feed_duration_secs": 60,  # of its own, without the time that its calls take

@@ -50,8 +50,9 @@ def shown(store: AgentFS) -> list[dict[str, Any]]:
 
 
 def add_checks(store: AgentFS, task: int, checks: list[Any], language: str) -> None:
-    if checks:
-        store.put(f"{CHECKS}{task}", {"task": task, "language": language, "checks": checks})
+    """Without what only the meaning check needed."""
+    if kept := [check._replace(context="", rivals="") for check in checks]:
+        store.put(f"{CHECKS}{task}", {"task": task, "language": language, "checks": kept})
 
 
 def checks_of(store: AgentFS, task: str) -> Any:

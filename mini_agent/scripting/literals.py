@@ -5,21 +5,8 @@ import re
 from collections.abc import Iterator
 
 from mini_agent.checking import figures, queries
-from mini_agent.tables.terms import Term
 
-OF_AMOUNTS = {
-    "float",
-    "int",
-    "Decimal",
-    "sum",
-    "max",
-    "min",
-    "append",
-    "print",
-    "str",
-    "format",
-    "round",
-}
+OF_AMOUNTS = "float int Decimal sum max min append print str format round"
 ORDINARY = queries.POWERS | queries.PERIODS
 
 
@@ -44,10 +31,10 @@ def strings(code: str) -> Iterator[str]:
             yield "" if isinstance(around[0], ast.JoinedStr | ast.Expr) else node.value
 
 
-def constants(code: str) -> Iterator[tuple[Term, float]]:
+def constants(code: str) -> Iterator[float]:
     """Those that can reach a result, as `queries.typed` gives them of SQL."""
     for text in filter(queries.is_sql, strings(code)):
-        yield from queries.typed(text)
+        yield from (value for _, value in queries.typed(text))
     for node, around in _nodes(code):
         match node:
             case ast.Constant(int(number) | float(number)) if not isinstance(number, bool):
@@ -57,7 +44,7 @@ def constants(code: str) -> Iterator[tuple[Term, float]]:
             case _:
                 continue
         if _is_amount(value, around):
-            yield Term(f"{value:.15g}"), value
+            yield value
 
 
 def _called(node: ast.AST) -> str:
@@ -70,7 +57,7 @@ def _is_amount(value: float, around: list[ast.AST]) -> bool:
     """Not an index, a count of decimals, a year, a unit or a function's option."""
     parent = around[1] if isinstance(around[0], ast.UnaryOp) else around[0]
     operation, function = getattr(parent, "op", None), _called(parent)
-    if function not in ("", *OF_AMOUNTS) or isinstance(parent, ast.Subscript | ast.keyword):
+    if function not in ("", *OF_AMOUNTS.split()) or isinstance(parent, ast.Subscript | ast.keyword):
         return False
     if value in (0, 1, 0.5, 0.01) or isinstance(operation, ast.Mod):
         return False
@@ -88,4 +75,4 @@ def typed(code: str) -> set[float]:
     """The numbers that are the model's own wherever they turn up."""
     texts = (text for text in strings(code) if not queries.is_sql(text))
     claims = {each.number for text in texts for each in figures.find(text)}
-    return claims | {value for _, value in constants(code)}
+    return claims | set(constants(code))

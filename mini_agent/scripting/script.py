@@ -2,13 +2,14 @@
 
 import re
 
-from mini_agent.checking import figures, literals, outputs, provenance
+from mini_agent.checking import figures, outputs, provenance
 from mini_agent.checking.facts import Shown
 from mini_agent.checking.provenance import Asked, Draft, Trust
 from mini_agent.checking.tool_call import Call
 from mini_agent.protocols import Source, ToolResult
 from mini_agent.readers.sheets import some
-from v02_structured import Action, Agent, Event, Observation, Step
+from mini_agent.scripting import literals
+from v02_structured import Action, Agent, Event, Observation, Step, Tool
 
 MAX_PRINTED = 1_000_000  # characters
 MAX_SHOWN = 18_000
@@ -17,6 +18,17 @@ BY_A_MODEL = ("extract", "delegate")
 READING = ("file", "told", "reported")
 NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 MARKS = re.compile(r"(\{\{.*?\}\}|\[table \d+\])", re.S)  # a query, a formula, a table's place
+
+
+class ScriptsCall(Call):
+    """Of what a script gives to a writer, the model typed only some."""
+
+    def __init__(self, script: "Script", tool: Tool | None) -> None:
+        super().__init__(script.agent, tool, script.task)
+        self.script = script
+
+    async def draft(self, text: str | None, is_whole: bool = True) -> Draft:
+        return self.script.revised(await super().draft(text, is_whole))
 
 
 class Script:
@@ -34,7 +46,7 @@ class Script:
 
     async def watch(self, step: Step, agent: Agent, event: Action) -> Event:
         """A result goes to the script, and so is no evidence for what the model types."""
-        with Call(agent, event.tool, self.task, revise=self._revised) as call:
+        with ScriptsCall(self, event.tool) as call:
             result = await step(agent, event)
         self.written |= dict.fromkeys(call.before)
         if not isinstance(result, Observation) or result.is_error:
@@ -83,7 +95,7 @@ class Script:
         origin = provenance.listed([each.origin for each in every])
         return Trust(level=level, doubt=doubt, origin=origin)
 
-    def _revised(self, draft: Draft) -> Draft:
+    def revised(self, draft: Draft) -> Draft:
         """Of a writer's arguments, only what the script spells out was typed by the model."""
         parts = MARKS.split(text := draft.text or "")
         if {_value(each) for each in NUMBER.findall(" ".join(parts[::2]))} <= self.spelt:
@@ -101,9 +113,9 @@ class Script:
         start = "\n".join(text.split("\n")[:14])[:1_500] + (
             "\n\n..." if text.count("\n") > 13 else ""
         )
-        asked = Asked(
-            sql=self.code, names=[*self.read], rows=start, count=0, **self._trust().model_dump()
-        )
+        about = self._trust().model_dump()
+        about["constants"] = list(literals.constants(self.code))
+        asked = Asked(sql=self.code, names=[*self.read], rows=start, count=0, **about)
         return Draft(
             text="\n".join(lines), queries=[*draft.queries, asked], is_whole=draft.is_whole
         )
@@ -113,8 +125,8 @@ class Script:
         text, trust = self.printed.strip(), self._trust()
         if len(text) > MAX_SHOWN:
             text = text[:MAX_SHOWN].rstrip("0123456789.,") + "\n[Cut here. Print less.]"
-        call = Call(self.agent, None, self.task)
-        if trust.level != "unverified" and not await call.tracer.doubt(self.code, is_script=True):
+        call, constants = ScriptsCall(self, None), list(literals.constants(self.code))
+        if trust.level != "unverified" and not await call.tracer.invented(constants):
             names, echoes = list(self.read)[:200] or ["a script"], sorted(self.typed)
             call.keep(Shown(names, text, self.code, echoes, trust.origin))
         return text

@@ -13,9 +13,23 @@ def test_markdown_becomes_telegrams_tags_and_nothing_else_does():
         "<b>T</b>",
         "<b>a</b> <code>x&lt;y</code> &lt;b&gt;&amp;",
         "3. a_b_c\n4. [l](http://u)",
-        "<pre>|a|b|\n|-|-|\n|1|2|</pre>",
+        "<pre>a  b\n-  -\n1  2</pre>",
     ]
     assert messages("42.")[0].plain.strip() == "42."
+
+
+def test_a_narrow_table_is_aligned_and_keeps_every_cell():
+    [message] = messages("> |地区|n|\n> |-|-|\n> |**华东区**|2*3*4|\n> |a\\|b|<i>|more|\n\nEnd")
+    assert message.html.strip() == (
+        "<pre>地区    n\n------  -----  ----\n华东区  2*3*4\na|b     &lt;i&gt;    more</pre>\n\nEnd"
+    )
+
+
+def test_a_wide_table_is_a_block_for_each_row_and_no_row_is_split():
+    parts = messages("|Name|Note||\n|-|-|-|\n" + f"|<b>|{'长' * 20}|x|more|\n" * 200)
+    blocks = [block for part in parts for block in part.html.strip().split("\n\n")]
+    assert blocks == [f"<b>Name: &lt;b&gt;</b>\nNote: {'长' * 20}\nx\nmore"] * 200
+    assert "长" * 20 in messages(f"|{'长' * 20}|\n|-|")[0].plain
 
 
 def test_a_code_block_that_fits_is_not_split():
@@ -41,6 +55,8 @@ pieces = [
     "- ",
     "> ",
     "<i>",
+    "|",
+    "\n\n|a|b|\n|-|-|\n",
     "&",
     " ",
     "销" * 900,

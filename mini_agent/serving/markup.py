@@ -3,15 +3,18 @@
 import html
 import re
 from collections.abc import Iterable, Iterator
+from itertools import takewhile, zip_longest
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
+from rich.cells import cell_len, set_cell_size
 
 from mini_agent.writers import literal
 from v05_telegram import LIMIT, cut, units
 
 TAGS = {"strong": "b", "em": "i", "s": "s"}
+PHONE_WIDTH = 34  # cells of fixed-width text that fit on a line
 
 
 class Run(NamedTuple):
@@ -63,19 +66,19 @@ def _blocks(markdown: str) -> Iterator[list[Run]]:
     parser.enable(["table", "strikethrough"]).disable(["link", "image", "reference", "autolink"])
     parser.disable("entity")  # R&amp;D was typed so
     lines = re.split(r"\r\n?|\n", markdown)
-    marker, in_table = "", False
+    marker = ""
     tags: tuple[str, ...] = ()
-    for token in parser.parse(markdown):
-        if token.type in ("table_open", "table_close"):
-            if (in_table := token.type == "table_open") and token.map:
-                yield [Run("\n".join(lines[slice(*token.map)]), ("pre",)), Run("\n\n")]
+    for token in (tokens := iter(parser.parse(markdown))):
+        if token.type == "table_open":
+            inside = takewhile(lambda each: each.type != "table_close", tokens)
+            yield from _table(_rows(inside, lines))
         elif token.type in ("fence", "code_block"):
             yield [Run(token.content.rstrip("\n"), ("pre",)), Run("\n\n")]
         elif token.type == "list_item_open":
             marker += "  " * (token.level // 2) + (f"{token.info}. " if token.info else "• ")
         elif token.type in ("heading_open", "heading_close"):
             tags = ("b",) if token.nesting > 0 else ()
-        elif token.type == "inline" and not in_table:
+        elif token.type == "inline":
             yield [Run(marker), *_inline(token, tags), Run("\n" if marker else "\n\n")]
             marker = ""
         elif token.type == "list_item_close" and marker:  # an empty item, such as the answer "42."
@@ -83,6 +86,35 @@ def _blocks(markdown: str) -> Iterator[list[Run]]:
             marker = ""
         elif token.type.endswith("list_close") and not token.level:
             yield [Run("\n")]
+
+
+def _rows(tokens: Iterable[Token], lines: list[str]) -> list[list[str]]:
+    rows: list[list[str]] = []
+    for token in tokens:
+        if token.type == "tr_open" and token.map:
+            rows.append([])
+            line = lines[token.map[0]].lstrip("> \t").removeprefix("|")
+        elif token.type == "inline":
+            rows[-1].append("".join(run.text for run in _inline(token, ())))
+        elif token.type == "tr_close" and rows[1:]:  # the parser drops cells that have no heading
+            extra = re.split(r"(?<!\\)\|", line)[len(rows[0]) :]
+            rows[-1] += filter(None, map(str.strip, extra))
+    return [[literal.restored(cell) for cell in row] for row in rows]
+
+
+def _table(rows: list[list[str]]) -> Iterator[list[Run]]:
+    """In columns if they fit on a phone, or else a block for each row."""
+    widths = [max(map(cell_len, column)) for column in zip_longest(*rows, fillvalue="")]
+    headings, *body = rows
+    rule = ["-" * width for width in widths]
+    if len("  ".join(rule)) <= PHONE_WIDTH or not body:
+        lines = ["  ".join(map(set_cell_size, row, widths)) for row in (headings, rule, *body)]
+        yield [Run("\n".join(map(str.rstrip, lines)), ("pre",)), Run("\n\n")]
+        return
+    for row in body:
+        pairs = zip_longest(headings, row)
+        first, *rest = (f"{heading}: {cell}" if heading else cell for heading, cell in pairs)
+        yield [Run(first, ("b",)), *(Run(f"\n{line}") for line in rest), Run("\n\n")]
 
 
 def _inline(token: Token, tags: tuple[str, ...]) -> Iterator[Run]:

@@ -12,7 +12,7 @@ from pathlib import PurePosixPath
 from typing import Any, TypeVar
 
 import httpx
-from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, Message
+from telegram import Bot, ExternalReplyInfo, InlineKeyboardButton, InlineKeyboardMarkup, Message
 from telegram.error import BadRequest, Conflict, Forbidden, InvalidToken, RetryAfter, TelegramError
 from telegram.request import HTTPXRequest
 
@@ -76,12 +76,25 @@ async def patiently(call: Callable[..., Awaitable[T]], *args: Any, **options: An
             pause = min(pause * 2, MAX_PAUSE)
 
 
+def recording(message: Message | ExternalReplyInfo) -> object:
+    return message.audio or message.voice or message.video or message.video_note
+
+
+def file_name(message: Message | ExternalReplyInfo) -> str | None:
+    if not (file := message.photo or message.document or recording(message)):
+        return None
+    kind = "image/jpeg" if message.photo else getattr(file, "mime_type", None)
+    ending = mimetypes.guess_extension(kind or "") or ""
+    return getattr(file, "file_name", None) or f"file_{message.message_id}{ending}"
+
+
 async def download(message: Message) -> tuple[str, bytes] | None:
     """The name and bytes of a message's file or photo, if it has one. They stay in memory."""
-    if not (attachment := message.photo[-1] if message.photo else message.document):
+    if recording(message):
+        raise UserError("I cannot listen to audio or watch video. Send the words as text.")
+    attachment = message.photo[-1] if message.photo else message.document
+    if not (attachment and (name := file_name(message))):
         return None
-    ending = mimetypes.guess_extension(getattr(attachment, "mime_type", "image/jpeg") or "") or ""
-    name = getattr(attachment, "file_name", None) or f"file_{message.message_id}{ending}"
     too_big = f"{name} is over 20 MB, the most that Telegram gives a bot. Send it in parts."
     if (attachment.file_size or 0) > MAX_DOWNLOAD:
         raise UserError(too_big)

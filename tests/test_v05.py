@@ -19,6 +19,10 @@ def echo(request):
     return finish("Echo: " + said(request["messages"][-1]))
 
 
+def told(model):
+    return [said(request["messages"][-1]) for request in model.requests]
+
+
 def test_the_half_year_job(bot, telegram, tmp_path):
     task, files, flags = job_for_uploads(tmp_path / "job")
     telegram.per_second = 1
@@ -230,3 +234,124 @@ def test_25_files_and_a_comment_in_any_order_are_one_task(place, bot, telegram, 
         time.sleep(0.03)
     said = heard(telegram, "Echo: Add these up")["text"]
     assert said.count("downloads/") == 25 and len(model.requests) == 1
+
+
+def cut(text, boundary):
+    """As a client does: after the last boundary that fits, and with each part trimmed."""
+    while len(text) > 4096:
+        end = text.rindex(boundary, 0, 4096) + len(boundary)
+        yield text[:end].strip()
+        text = text[end:]
+    yield text.strip()
+
+
+def test_a_long_paste_is_one_task_as_it_was_pasted(bot, telegram, model):
+    pastes = [
+        ("\n\n".join(["A line.\nAnd the next. " * 60 + "End."] * 8), "\n\n"),
+        ("\n".join(f"/srv/{n}/report" for n in range(600)), "\n"),
+        (" ".join(["several words"] * 400), " "),
+        ("\n".join(f"{n},3.14159" for n in range(500)), "."),
+        ("Sum this up:\n" + "销售" * 2045, "\n"),
+        ("销售" * 5000, ""),
+    ]
+    model.will(finish())
+    for minute, (text, boundary) in enumerate(pastes):
+        for part in cut(text, boundary):
+            telegram.send(ME, part, date=60 * minute)
+    telegram.send(ME, "One")
+    telegram.send(ME, "Two")
+    bot.start(ready=READY)
+    wait_for(lambda: "Two" in told(model))
+    assert told(model) == [*(text for text, _ in pastes), "One", "Two"]
+
+
+def test_a_paste_with_a_file_in_its_midst_is_one_answer(bot, telegram, model):
+    model.will(act("ask_user", question="Which text?"), finish())
+    bot.start(ready=READY)
+    telegram.send(ME, "Go")
+    heard(telegram, "Which text?")
+    first, second = cut(text := " ".join(["several words"] * 400), " ")
+    telegram.send(ME, first)
+    telegram.send(ME, "And this", ("a.txt", b"x"))
+    telegram.send(ME, second)
+    heard(telegram, "Done.")
+    assert told(model)[1].endswith(f"{text}\nAnd this\n\n(Files just uploaded: downloads/a.txt)")
+
+
+def link(offset, length, url):
+    return {"type": "text_link", "offset": offset, "length": length, "url": url}
+
+
+def message(**fields):
+    return {"message_id": 7, "date": 1, "chat": {"id": ME, "type": "private"}} | fields
+
+
+def test_what_was_replied_to_is_quoted(bot, telegram, model):
+    model.will(finish())
+    bot.start(ready=READY)
+    earlier = message(text="😀 one\ntwo", entities=[link(3, 3, "a:1"), link(7, 3, "a:2")])
+    file = {"file_id": "f", "file_unique_id": "f", "file_name": "a.csv", "duration": 1}
+    replies = [
+        ({"reply_to_message": earlier}, "> 😀 one (a:1)\n> two (a:2)"),
+        ({"reply_to_message": earlier, "quote": {"text": "two", "position": 7}}, "> two (a:2)"),
+        ({"quote": {"text": "Another chat", "position": 0}}, "> Another chat"),
+        ({"reply_to_message": message(document=file, caption="May")}, "> [File: a.csv]\n> May"),
+        (
+            {"reply_to_message": message(audio=file | {"file_name": "a.mp3"})},
+            "> [File: a.mp3, audio or video that you cannot open]",
+        ),
+    ]
+    for fields, _ in replies:
+        telegram.send(ME, "This", **fields)
+    heard(telegram, "Done.", count=len(replies))
+    opening = "This\n\n(In reply to this quoted message:)\n"
+    assert told(model) == [opening + quoted for _, quoted in replies]
+
+
+def test_a_reply_to_the_open_question_and_a_yes_stay_plain(bot, telegram, model):
+    answers = [
+        ("Where?", "Paris", "Where?", "Paris"),
+        ("Sure?", "yes", "Step 2", "yes"),
+        ("Which?", "This", "Plan B", "This\n\n(In reply to this quoted message:)\n> Plan B"),
+    ]
+    model.will(*(act("ask_user", question=question) for question, *_ in answers), finish())
+    bot.start(ready=READY)
+    telegram.send(ME, "Go")
+    sender = {"from": telegram.call("getMe", {})}
+    for question, text, replied, _ in answers:
+        heard(telegram, question)
+        telegram.send(ME, text, reply_to_message=message(text=replied, **sender))
+    heard(telegram, "Done.")
+    assert all(map(str.endswith, told(model)[1:], [expected for *_, expected in answers]))
+
+
+def test_the_address_behind_a_link_reaches_the_model(bot, telegram, model):
+    model.will(finish())
+    bot.start(ready=READY)
+    bold = {"type": "bold", "offset": 0, "length": 2}
+    telegram.send(ME, "😀 a_b, c", entities=[bold, link(3, 3, "a:1"), link(8, 1, "a:2")])
+    telegram.send(ME, "😀看这里吧", ("a.txt", b"x"), caption_entities=[link(3, 2, "a:3")])
+    wait_for(lambda: model.requests)
+    assert told(model)[0].startswith("😀 a_b (a:1), c (a:2)\n😀看这里 (a:3)吧\n\n")
+
+
+def test_tables_arrive_fit_for_a_phone(bot, telegram, model):
+    model.will(finish(f"|地区|n|\n|-|-|\n|East|<1|\n\n|Name|Note|\n|-|-|\n|A|{'长' * 20}|"))
+    bot.start(ready=READY)
+    telegram.send(ME, "Go")
+    answer = heard(telegram, "Done.")
+    assert f"地区  n\n----  --\nEast  <1\n\nName: A\nNote: {'长' * 20}" in answer["text"]
+    assert answer["parse_mode"] == "HTML"
+
+
+def test_audio_and_video_are_explained_and_start_nothing(bot, telegram, model):
+    bot.start(ready=READY)
+    file = dict.fromkeys(["duration", "width", "height", "length"], 1)
+    file |= {"file_id": "f", "file_unique_id": "f"}
+    for count, kinds in enumerate([("audio", "voice"), ("video", "video_note")], 1):
+        telegram.send(ME, caption="请总结一下", **{kinds[0]: file})
+        telegram.send(YOU, "Sum these up", ("a.txt", b"x"))
+        telegram.send(YOU, **{kinds[1]: file})
+        assert "任务没有开始" in heard(telegram, "看不了视频", count=count)["text"]
+        assert "I kept downloads/a.txt" in heard(telegram, "cannot listen", YOU, count)["text"]
+    assert not model.requests

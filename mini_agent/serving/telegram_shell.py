@@ -19,16 +19,18 @@ from telegram.error import Forbidden, TelegramError
 
 from mini_agent.errors import UserError
 from mini_agent.protocols import Attachment, Build
+from mini_agent.serving import incoming
 from mini_agent.serving.chat import Chat, allowed_users, connect, download, patiently, voices
 from mini_agent.serving.progress import Progress
-from mini_agent.serving.queue import OpenQueue, TaskQueue
+from mini_agent.serving.queue import OpenQueue, Question, TaskQueue
 from mini_agent.serving.runner import open_queue
 from mini_agent.serving.store import Task
 from mini_agent.settings import Settings
 from mini_agent.workspace.rules import offered
+from v02_structured import is_yes
 
 # Files and their comment come as separate messages, in any order, and nothing says how many.
-ALBUM_SECONDS = 4.0  # of silence after a file, since the next ten may still be uploading
+ALBUM_SECONDS = 4.0  # of silence after a file or long text, since more may be on its way
 TEXT_SECONDS = 2.0  # of silence after text
 MAX_FILES_SENT = 20
 EDIT_SECONDS = 1.5  # Telegram allows about one message a second in a chat
@@ -42,8 +44,8 @@ Send me files and tell me what to do with them. I will send back what I make.
 log = logging.getLogger("mini_agent")
 
 
-def _may_join(update: Update) -> bool:
-    return update.message is not None and not (update.message.text or "").startswith("/")
+def _may_join(group: list[Update]) -> bool:
+    return group[0].message is not None and not incoming.is_command(group[0].message)
 
 
 class Shell:
@@ -84,22 +86,36 @@ class Shell:
         if press := updates[0].callback_query:
             return await self.press(user, press)
         messages = [update.message for update in updates if update.message]
-        text = "\n".join(filter(None, (each.text or each.caption for each in messages)))
-        if messages[0].text and text.startswith("/"):
+        text = incoming.text(messages)
+        if incoming.is_command(messages[0]):
             return await self.command(user, text)
         paths = await self.keep_files(user, messages)  # the next task or answer will name them
         if not (text or paths):
             raise UserError("I can read text, files and photos.")
         asking = [task for task in self.store.open_tasks(user) if self.queue.question(task.id)]
+        question = self.queue.question(asking[0].id) if asking else None
+        request = self.with_quotations(user, text, messages, question)
         with self.store.promise():  # a transaction, so a crash cannot start a task twice
             self.store.handled([update.update_id for update in updates])
             if asking:
-                self.queue.answer(asking[0], text)
+                self.queue.answer(asking[0], request)
             elif text:
-                task = self.queue.submit(user, text)
+                task = self.queue.submit(user, request)
                 self.spawn(self.report(task), task.id)
             else:
                 self.spawn(Chat(self.bot, user).say(f"Got {', '.join(paths)}. What shall I do?"))
+
+    def with_quotations(
+        self, user: str, text: str, messages: list[Message], question: Question | None
+    ) -> str:
+        """Add what was replied to, once. A choice, or a reply to the open question, stays plain."""
+        if question:
+            if is_yes(text) or text.lower() in map(str.lower, question.options):
+                return text
+            asked = voices[user](question.text)
+            messages = [each for each in messages if not incoming.replies_to(each, asked)]
+        quotations = dict.fromkeys(map(incoming.quotation, messages))
+        return "\n\n".join(filter(None, [text, *quotations]))
 
     async def report(self, task: Task) -> None:
         """The way out: one more view of the event stream. After a restart it starts over."""
@@ -138,7 +154,8 @@ class Shell:
     async def read_inbox(self, user: str) -> None:
         """One user's messages, in order. A slow download holds up nobody else."""
         while updates := await self.next_updates(user):
-            for message in filter(None, (update.message for update in updates)):
+            # Last first, so that the start of a paste decides the language.
+            for message in filter(None, (update.message for update in reversed(updates))):
                 voices[user].hear(message.text or message.caption or "")
             try:
                 await self.handle(user, updates)
@@ -154,16 +171,19 @@ class Shell:
         seen, since = 0, 0.0
         while True:
             waiting = [Update.de_json(m, self.bot) for who, m in self.store.inbox() if who == user]
-            if not (batch := list(takewhile(_may_join, waiting))):
+            groups = list(takewhile(_may_join, incoming.grouped(waiting)))
+            if not (batch := [update for group in groups for update in group]):
                 return waiting[:1]  # a button or a command does not wait
             if len(batch) != seen:
                 seen, since = len(batch), time.monotonic()
-            has_files = any(each.message and each.message.effective_attachment for each in batch)
-            is_quiet = time.monotonic() - since >= (ALBUM_SECONDS if has_files else TEXT_SECONDS)
+            messages = [update.message for update in batch if update.message]
+            has_files = any(each.effective_attachment for each in messages)
+            pause = ALBUM_SECONDS if has_files or incoming.is_long(messages[-1]) else TEXT_SECONDS
+            is_quiet = time.monotonic() - since >= pause
             last = batch[-1].update_id
             if is_quiet or len(batch) < len(waiting) or self.settled.get(user) == last:
                 self.settled[user] = last  # so that plain messages wait once, not once each
-                return batch if has_files else batch[:1]
+                return batch if has_files else groups[0]
             await asyncio.sleep(0.2)
 
     async def keep_files(self, user: str, messages: list[Message]) -> list[str]:
@@ -177,7 +197,7 @@ class Shell:
                 problems.append(str(error))
         if problems:  # a report from only some of the files would look right and be wrong
             kept = [f"I kept {', '.join(paths)}."] if paths else []
-            raise UserError("\n".join([*problems, *kept, "Nothing was started."]))
+            raise UserError("\n".join([*dict.fromkeys(problems), *kept, "Nothing was started."]))
         return paths
 
     async def press(self, user: str, press: CallbackQuery) -> None:

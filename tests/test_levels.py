@@ -234,3 +234,19 @@ def test_a_value_that_the_user_asks_for_beats_the_one_in_the_file(answer, expect
     (work / "terms.txt").write_text("3.1 Liability is capped at $250,000.")
     task = "Make clause 2.2 45 days, the cap $500,000 and the law Delaware's"
     assert levels(READ, finish(answer), task=task) == expected
+
+
+def test_the_length_of_a_written_table_and_the_total_of_a_column_have_sources(levels, work):
+    (work / "orders.csv").write_text("id,team\n" + "".join(f"a{n},t{n % 3}\n" for n in range(41)))
+    sheet = {"name": "All", "sql": "SELECT * FROM orders"}
+    write = act("write_xlsx", path="all.xlsx", paths=["orders.csv"], sheets=[sheet])
+    assert levels(write, finish("all.xlsx has all 41 orders."), file="") == ["matched"]
+    table = "| Region | Units |\n|---|---|\n| North | 142 |\n| South | 97 |\n| East | 41 |\n\n"
+    assert levels(PARSE, finish(f"{table}That is 280 units."), file="") == ["matched"] * 4
+    assert levels(PARSE, finish(f"{table}That is 281 units."), file="")[-1] == "unverified"
+
+
+def test_a_share_is_traced_to_its_own_sentence_before_a_cell_that_is_near(agent, model, work):
+    (work / "sales.csv").write_text("net,target,stores\n264120.31,278000,5\n")
+    model.will(PARSE, finish("Net is 264,120.31 against 278,000, which is 5.0% short."))
+    assert "between 264,120.31 and 278,000" in events_of(agent)[-1]["checks"][-1]["source"]

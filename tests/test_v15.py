@@ -159,6 +159,7 @@ def test_the_page_and_the_meaning_check_show_the_script(run, agent, model):
         ("if n > 500: y = [r for r in range(25)]\nview(path=p, page=14)\nassert t < 9999", []),
         ('a = x * 1.17 + 685; rows = [["a", -5555]]; b = float("3.3")', [1.17, 3.3, 685, 5555]),
         ('query(sql=f"SELECT a + 77 FROM {t} WHERE b > 500")', [77]),
+        ('a = "(SELECT sum(x) FROM t"; query(sql=f"SELECT round(y + {a}), 2) + 77")', [77]),
     ],
 )
 def test_which_constants_reach_a_result(script, constants):

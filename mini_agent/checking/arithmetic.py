@@ -15,9 +15,12 @@ REACH = 4  # figures of other sentences that still count as beside it
 
 class Operand(NamedTuple):
     figure: Figure
-    kind: str
     value: float  # as its source has it
     distance: int  # in figures; negative before the claim
+
+    @property
+    def kind(self) -> str:
+        return self.figure.kind or "amount"
 
 
 def steps(claim: Figure, known: list[Operand]) -> Iterator[tuple[str, float, list[Operand], str]]:
@@ -36,6 +39,9 @@ def steps(claim: Figure, known: list[Operand]) -> Iterator[tuple[str, float, lis
     for part in (each for each in (own + named)[:5] if each.value):
         whole = max(known, key=lambda each: each.value)
         yield "percent", part.value / whole.value, [part, whole], "{} ÷ {}"
+    for heading in [] if column else {each.figure.passage.column for each in known} - {None}:
+        run = [each for each in known if each.figure.passage.column == heading][::-1]
+        yield run[0].kind, sum(each.value for each in run), run, " + ".join(["{}"] * len(run))
     for group in (own, above):
         for count, total in enumerate(accumulate(each.value for each in group), 1):
             if count > 1 and (digits > 2 or count == len(group)):

@@ -26,14 +26,16 @@ def checks(shown: list[Shown], path: str, asked: list[Shown], claims: list[Figur
     known |= {n: _value(claims[n], best[0]) for n, (best, _) in enumerate(found) if best}
     results = []
     for place, (claim, (best, doubt)) in enumerate(zip(claims, found, strict=True)):
+        if claim.is_computed:
+            continue
         sentence, where = claim.passage.line.translate(UNSEAL), claim.passage.where
         check = Check(path, claim.text, "unverified", "", sentence, where, doubt=doubt)
-        if best:
-            results.append(_with_evidence(check, *best))
-        elif not claim.is_computed:
-            near = ((claims[n], n) for n in range(place - 200, place + 20) if n in known)
-            operands = [Operand(f, f.kind or "amount", known[n], n - place) for f, n in near]
-            results.append(_derived(check, claim, operands))
+        # Some cell is always near a short percentage, so its own sentence may explain it better.
+        if not best or claim.kind == "percent" and claim.text != best[0].text:
+            near = [n for n in range(place - 200, place + 20) if n in known and n != place]
+            near = [n for n in near if not best or claims[n].passage == claim.passage]
+            check = _derived(check, claim, [Operand(claims[n], known[n], n - place) for n in near])
+        results.append(_with_evidence(check, *best) if best and not check.source else check)
     return list(dict.fromkeys(results))
 
 

@@ -62,6 +62,8 @@ class Call(ExitStack):
                 value=file_writer.in_words(rows, sql) if sql.strip() in inline else "",
                 **trust.model_dump(),
             )
+            if trust.level != "unverified" and rows[2:]:  # the answer may say how long a table is
+                self.keep(Shown(asked[sql].names, f"{len(rows) - 1} rows.", sql, (), trust.origin))
         return Draft(text=text, queries=list(asked.values()), is_whole=is_whole)
 
     async def record(self, text: str, declared: list[Source] | None) -> set[str]:

@@ -34,7 +34,8 @@ def strings(code: str) -> Iterator[str]:
 def constants(code: str) -> Iterator[float]:
     """Those that can reach a result, as `queries.typed` gives them of SQL."""
     for text in filter(queries.is_sql, strings(code)):
-        yield from (value for _, value in queries.typed(text))
+        is_piece = text.count("(") != text.count(")")  # so the 2 of ", 2)" may be round's
+        yield from (n for _, n in queries.typed(text) if not (is_piece and _is_small(n)))
     for node, around in _nodes(code):
         match node:
             case ast.Constant(int(number) | float(number)) if not isinstance(number, bool):
@@ -53,6 +54,10 @@ def _called(node: ast.AST) -> str:
     return str(getattr(node.func, "id", "") or getattr(node.func, "attr", "?"))
 
 
+def _is_small(value: float) -> bool:
+    return value.is_integer() and value <= figures.MAX_COUNT
+
+
 def _is_amount(value: float, around: list[ast.AST]) -> bool:
     """Not an index, a count of decimals, a year, a unit or a function's option."""
     parent = around[1] if isinstance(around[0], ast.UnaryOp) else around[0]
@@ -61,14 +66,13 @@ def _is_amount(value: float, around: list[ast.AST]) -> bool:
         return False
     if value in (0, 1, 0.5, 0.01) or isinstance(operation, ast.Mod):
         return False
-    is_small = value.is_integer() and value <= figures.MAX_COUNT
     if isinstance(operation, ast.Add | ast.Sub):
-        return not is_small
+        return not _is_small(value)
     if isinstance(operation, ast.Mult):  # but "-" * 40 and [x] * 6 only repeat
         sides = list(ast.iter_child_nodes(parent))
         repeats = any(type(n) is ast.List or type(getattr(n, "value", 0)) is str for n in sides)
         return value not in ORDINARY and not repeats
-    return not is_small and value not in ORDINARY and value not in figures.YEARS
+    return not _is_small(value) and value not in ORDINARY and value not in figures.YEARS
 
 
 def typed(code: str) -> set[float]:

@@ -12,7 +12,7 @@ import json
 import logging
 import math
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, FastAPI, Header, HTTPException, Request, Response
@@ -239,12 +239,14 @@ async def serve(
     host: str = "127.0.0.1",
     port: int = 8000,
     queues: OpenQueue = open_queue,
+    extend: Callable[[FastAPI], None] = lambda app: None,
 ) -> None:
     keys = settings.api_keys()
     with web.listen(host, port) as listener:
         users = {hashlib.sha256(key.encode()).hexdigest()[:32] for key in keys}
         async with queues(build, settings, "http").only_for(users) as queue:
             app = create_app(queue, keys, settings.listed("AGENT_CORS_ORIGINS"))
+            extend(app)  # `mini-agent serve` adds a page for people
             log.info("Serving http://%s:%d/docs", host, listener.getsockname()[1])
             await web.run(app, listener)
 

@@ -13,7 +13,7 @@ from mini_agent.settings import Settings
 from mini_agent.workspace import disk, disk_scan, folders, patterns, rules, textfiles
 from mini_agent.workspace.agentfs import Origin, digest
 from mini_agent.workspace.claims import Claims
-from mini_agent.workspace.history import Change, History
+from mini_agent.workspace.history import DISCARDED, Change, History
 from v02_structured import Refusal
 
 
@@ -63,7 +63,8 @@ class Sandbox(Wrappable):
         with self.store.transaction():
             origins, unsynced = self.store.origins(), self.store.unsynced()
             for path in origins.keys() - stamps.keys() - unsynced.keys():
-                self.store.remove(path)  # the user deleted it, so its numbers must not be used
+                if not origins[path].is_upload:
+                    self.store.remove(path)  # the user deleted it, so its numbers must not be used
             for path, stamp in stamps.items():
                 try:
                     if path not in origins or origins[path].stamp != stamp:
@@ -125,8 +126,24 @@ class Sandbox(Wrappable):
         nearest = difflib.get_close_matches(path, self.sizes(), n=1, cutoff=0)
         return f"Did you mean {nearest[0]}?" if nearest else "There are no files."
 
+    def accept(self, offered: dict[str, int]) -> dict[str, str]:
+        """Take the versions that were listed: another task may have gone on since. Returns the
+        files that were not taken, and why. A served user has no folder, so theirs stay here."""
+        for folder in {(self.folder / path).parent for path in offered if not self.user}:
+            disk.remove_stale_drafts(folder)
+        with self.store.transaction():  # so that no other task gets in between
+            now = self.versions()
+            same = [path for path, version in offered.items() if now.get(path) == version]
+            moved = [path for path in offered if self.store.version(path) != offered[path]]
+            failed = {} if self.user else self.sync(same)
+            for path in (path for path in same if path not in failed):
+                if self.user:
+                    self.store.set_origin(path, Origin(now[path], "", digest(self.read(path))))
+                self.claims.accept(path)
+        return failed | dict.fromkeys(moved, "it has changed since it was listed")
+
     def discard(self, declined: dict[str, int]) -> bool:
-        """Put these versions back to what the disk has. True if an undo can bring them back."""
+        """Put these versions back to what the user has. True if an undo can bring them back."""
         store, history, changes = self.store, History(self), []
         with store.transaction():
             unsynced = store.unsynced()
@@ -136,17 +153,20 @@ class Sandbox(Wrappable):
                 self.claims.displace(path)
                 changes.append(Change(path, store.read(path), self._put_back(path)))
             recorded = [each for each in changes if history.has_written(each.path, each.before)]
-            if recorded:
-                task = history.begin("the owner", "discard what was declined")
-                for change in recorded:
-                    history.record(task, change)
+            history.record_all(DISCARDED, recorded)
         return bool(recorded)
+
+    def original(self, path: str) -> bytes | None:
+        """The user's own version of a file: the one on their disk, or the one that they sent."""
+        if (origin := self.store.origin(path)) and origin.is_upload:
+            return History(self).blob(origin.digest)
+        return None if self.user else disk.read(self.folder, path)
 
     def _put_back(self, path: str) -> bytes | None:
         """A file that has changed on disk is left for the next task to import."""
         store, theirs = self.store, None
         with suppress(OSError, UserError):
-            theirs = disk.read(self.folder, path)
+            theirs = self.original(path)
         origin = store.origin(path)
         if origin and theirs is not None and origin.digest == digest(theirs):
             store.set_origin(path, origin._replace(version=store.write(path, theirs)))

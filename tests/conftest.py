@@ -7,7 +7,7 @@ import sys
 import pg_server
 import pytest
 from hypothesis import settings as hypothesis_settings
-from shells import KEY, ME, OTHER_KEY, YOU, Api
+from shells import KEY, ME, OTHER_KEY, YOU, Api, Web
 from support import ROOT, FakeModel, Service, Shell, act, events_of, finish, observations
 
 from mini_agent.cli.stages import stage
@@ -131,6 +131,22 @@ def api(shell, backend):
     yield api
     api.kill()
     assert KEY not in api.logged() and KEY.encode() not in api.stored()
+
+
+@pytest.fixture
+def web(shell):
+    web = Web(shell, "web", "--port", "0")
+    yield web
+    web.kill()
+    assert "Traceback" not in web.logged()
+
+
+@pytest.fixture
+def served(shell):
+    """`mini-agent serve`, with its usual agent."""
+    api = Api(shell, "serve", "--port", "0", AGENT_API_KEYS=f"{KEY},{OTHER_KEY}")
+    yield api
+    api.kill()
 
 
 @pytest.fixture

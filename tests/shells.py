@@ -47,3 +47,19 @@ class Api(Service):
 
 def bearer(key):
     return {"Authorization": f"Bearer {key}"}
+
+
+class Web(Service):
+    """`mini-agent web`, with a client that has its token."""
+
+    def start(self, *flags):
+        super().start("--no-browser", *flags, ready="?token=")
+        self.address = re.findall(r"http://\S+\?token=[\w-]+", self.logged())[-1]
+        self.root, self.token = self.address.split("?token=")
+        self.me, self.nobody = (
+            httpx.Client(base_url=self.root, headers=headers, timeout=60, trust_env=False)
+            for headers in (bearer(self.token), {})
+        )
+        return self.me
+
+    submit, result, question = Api.submit, Api.result, Api.question

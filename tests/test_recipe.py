@@ -109,7 +109,7 @@ def refund_over_http(reader):
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs bash")
-@pytest.mark.parametrize("way", ["cp ", "[api]"], ids=["copied", "installed"])
+@pytest.mark.parametrize("way", ["cp ", '"../mini-agent"'], ids=["copied", "installed"])
 def test_the_recipe_works_from_an_empty_folder(way, tmp_path, model):
     reader = Reader(tmp_path, model)
     reader.start_project(way)
@@ -127,7 +127,7 @@ def test_the_recipe_works_from_an_empty_folder(way, tmp_path, model):
 
     assert "3 passed" in reader.run("test_shop.py")
     refund_in_a_chat(reader)
-    if way == "[api]":
+    if way != "cp ":
         refund_over_http(reader)
 
     shop = reader.folder / "shop.py"

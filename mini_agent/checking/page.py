@@ -27,8 +27,17 @@ MADE = {"computed": "Calculated from your files", "matched": "Typed by the agent
 
 def write(workspace: Workspace, argument: str) -> Attachment:
     record = evidence.checks_of(workspace.store, argument)
-    say, files = Voice(record["language"]), defaultdict[tuple[Check, ...], list[str]](list)
-    for file, own in groupby((Check(*each) for each in record["checks"]), lambda c: c.file):
+    say, checks = Voice(record["language"]), [Check(*each) for each in record["checks"]]
+    form = Template(Path(__file__).with_suffix(".html").read_text(encoding="utf-8"))
+    title = escape(say(f"The figures of task {record['task']}"))
+    page = form.substitute(language=say.language, title=title, body=body(checks, say))
+    provenance.keep(workspace, page.encode(), Made(floor="unverified"))  # it quotes the agent
+    return Attachment(page, f"sources-{record['task']}.html")
+
+
+def body(every: list[Check], say: Voice) -> str:
+    files = defaultdict[tuple[Check, ...], list[str]](list)
+    for file, own in groupby(every, lambda check: check.file):
         worst_first = sorted(own, key=lambda check: [*STANDINGS].index(check.standing))
         alike = tuple(check._replace(file="", names=()) for check in worst_first)
         files[alike].append(file or "The answer")
@@ -38,11 +47,7 @@ def write(workspace: Workspace, argument: str) -> Attachment:
     parts.append(f"<p><small>{say('Dates and ids were not checked.')}</small>")
     for checks, names in files.items():  # the letters of a mail merge stand once
         parts += [f"<h2>{escape(say(some(names, 3)))}</h2>", *(_entry(c, say) for c in checks)]
-    form = Template(Path(__file__).with_suffix(".html").read_text(encoding="utf-8"))
-    title = escape(say(f"The figures of task {record['task']}"))
-    page = form.substitute(language=say.language, title=title, body="\n".join(parts))
-    provenance.keep(workspace, page.encode(), Made(floor="unverified"))  # it quotes the agent
-    return Attachment(page, f"sources-{record['task']}.html")
+    return "\n".join(parts)
 
 
 def _badge(standing: str, say: Voice) -> str:

@@ -27,7 +27,6 @@ from v02_structured import Agent
 
 SECONDS = 20  # for any service but the model
 EXTRAS = {
-    "api": "fastapi",
     "mcp": "mcp",
     "ocr": "rapidocr",
     "local": "xllamacpp",

@@ -21,6 +21,7 @@ from mini_agent.text import printable
 OVERVIEW = """\
 Run a task, or with no task, hold a conversation. Other commands (each takes --help):
 
+  mini-agent web               give it work in a browser, and review what it changed
   mini-agent demo              write a half-year report from sample files; needs no key
   mini-agent model             be the model for a program of your own; needs no key
   mini-agent grade -- CMD...   check which behaviours your own agent has
@@ -246,10 +247,25 @@ def telegram(argv: list[str]) -> int:
 
 
 def serve(argv: list[str]) -> int:
-    """Serve the agent over HTTP. Needs AGENT_API_KEYS, and the `api` extra."""
+    """Serve the agent over HTTP, to programs and as a page. Needs AGENT_API_KEYS."""
+    from mini_agent.cli import browser
+
     parser = new_parser("serve", serve.__doc__)
     launch.add_address(parser)
-    return run_shell(stage("v06").serve, parser, argv)
+    return run_shell(partial(stage("v06").serve, extend=browser.add_page), parser, argv)
+
+
+def web(argv: list[str]) -> int:
+    """Open a page on which to give it work in a folder. Only this computer can reach it."""
+    from mini_agent.cli import browser
+
+    flag = (parser := new_parser("web", web.__doc__)).add_argument
+    flag("--port", metavar="N", type=int, help="default: 8600, or else a free one")
+    flag("--no-browser", action="store_true", help="only print the address")
+    add_flags(parser, terminal=False)
+    args = parser.parse_args(argv, argparse.Namespace(host="127.0.0.1"))
+    build = stage(usual(running.settings_for(args))).build
+    return launch.run(partial(browser.serve, opens=not args.no_browser), build, args)
 
 
 def doctor(argv: list[str]) -> int:
@@ -291,5 +307,5 @@ def run_shell(serve: launch.Serve, parser: argparse.ArgumentParser, argv: list[s
 COMMANDS: dict[str, Callable[[list[str]], int]] = {
     command.__name__: command
     for command in (run, demo, model, grade, parse, query, replay, files, memory)
-    + (telegram, serve, worker, doctor)
+    + (web, telegram, serve, worker, doctor)
 }

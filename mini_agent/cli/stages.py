@@ -39,10 +39,7 @@ def stage(name: str) -> Any:
     except ModuleNotFoundError as error:
         if name == "v12" and error.name in ("dbos", "psycopg", "sqlalchemy"):
             raise UserError(database.NEEDS_EXTRA) from error
-        if name != "v06":
-            raise
-        fix = 'In the mini-agent folder, run: pip install ".[api]"'
-        raise UserError(f"The HTTP shell needs {error.name}. {fix}") from error
+        raise
 
 
 def is_durable(name: str) -> bool:

@@ -97,7 +97,7 @@ class DurableRunner:
     async def job(self, task_id: str) -> AsyncIterator[engine.Job | None]:
         logs.task.set(task_id)
         task, turn = await patiently(self._claim, task_id)
-        resume = partial(asyncio.to_thread, self.queue.resume_agent, task.user)
+        resume = partial(asyncio.to_thread, self.queue.resume_agent, task)
         try:
             agent = None if task.state == "ended" else await patiently(resume)
         except Exception as error:

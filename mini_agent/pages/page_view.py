@@ -31,19 +31,25 @@ class Album(NamedTuple):
     indexes: list[int | None]  # of each slide's or sheet's page in `data`; None if it is hidden
 
 
-async def picture(name: str, data: bytes, page: int) -> tuple[str, str]:
-    """A line that says what it shows, and a data: URL."""
-    if page < 1:
-        raise UserError("Pages are counted from 1.")
+async def album_of(name: str, data: bytes) -> Album:
     program = office.find()
     key = await file_reader.key_for(f"pages by {program}", name, data)
-    if not (album := file_reader.recall(key)):
+    album: Album | None = file_reader.recall(key)
+    if not album:
         advice = "Use parse to read it."
         with office.private_folder() as folder:
             arguments = name, data, program, folder
             album = await isolated(_album, *arguments, seconds=SECONDS, advice=advice)
         if len(album.data) <= MAX_KEPT:
             file_reader.remember(key, album)
+    return album
+
+
+async def picture(name: str, data: bytes, page: int) -> tuple[str, str]:
+    """A line that says what it shows, and a data: URL."""
+    if page < 1:
+        raise UserError("Pages are counted from 1.")
+    album = await album_of(name, data)
     count = len(album.indexes)
     if page > count:
         raise UserError(f"There is no page {page}: {name} has only {count} page(s).")

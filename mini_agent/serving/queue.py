@@ -6,21 +6,25 @@ import asyncio
 import json
 import logging
 import math
+import shlex
 import time
 from collections.abc import AsyncIterator, Callable, Collection
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, closing, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, ExitStack, closing, suppress
 from dataclasses import replace
-from typing import Any, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self, TypeVar, cast
 from weakref import WeakValueDictionary
 
-from mini_agent.errors import UserError
-from mini_agent.protocols import Build, Workspace
+from mini_agent.errors import DatabaseDown, UserError
+from mini_agent.protocols import Build, Message, Workspace
+from mini_agent.scripting import jobs
 from mini_agent.serving import conversation, uploads
 from mini_agent.serving.store import Store, Task
 from mini_agent.settings import Settings
-from v02_structured import Agent, Stop
+from mini_agent.terminal.transcript import Transcript
+from v02_structured import Agent, Completion, Stop
 
 INTERRUPTED = "A restart interrupted this task. The files it had written are kept. Send it again."
+CALLS = ":calls"  # after a task's id: its calls to the model, stored as events of their own
 QUIET_SECONDS = 15  # after which a follower hears that we are still here
 IDLE_SECONDS = 0.002  # a turn of the event loop this short had little to do
 MAX_YIELDS = 10  # so that a flood of requests cannot stop the tasks
@@ -143,8 +147,9 @@ class TaskQueue:
         """Call `use` with the user's sandbox, in a thread: a file can be 100 MB."""
 
         def call() -> T:
-            sandbox = self.agent_for(user).workspace
-            with closing(sandbox.store):
+            sandbox = self.sandbox_of(user)
+            with closing(sandbox.store), ExitStack() as stack:
+                stack.callback(sandbox.claims.end)
                 return use(sandbox)
 
         return await asyncio.to_thread(call)
@@ -160,19 +165,19 @@ class TaskQueue:
         return path
 
     async def forget(self, user: str) -> None:
-        self._require_idle(user)
+        self.require_idle(user)
         await self.with_files(user, lambda files: conversation.save(files, [], self.settings))
 
     async def command(self, user: str, name: str, argument: str) -> str:
         """Run one of the agent's own commands, such as undo. `commands` has their names."""
         if name == "undo":
-            self._require_idle(user)
+            self.require_idle(user)
         agent = await asyncio.to_thread(self.agent_for, user)
         with closing(agent.workspace.store):
             reply: str = await agent.commands[name](argument.strip())
             return reply
 
-    def _require_idle(self, user: str) -> None:
+    def require_idle(self, user: str) -> None:
         if self.store.open_tasks(user):
             raise UserError("A task is still open. Wait for it or cancel it first.")
 
@@ -182,19 +187,40 @@ class TaskQueue:
             self.store.clear_uploads(user)
         return self.settings.redact(text)
 
-    def agent_for(self, user: str) -> Agent:
-        return self.build(replace(self.settings, user=f"{self.name}:{user}"))
+    def settings_for(self, user: str) -> Settings:
+        return replace(self.settings, user=f"{self.name}:{user}")
 
-    def resume_agent(self, user: str) -> Agent:
+    def agent_for(self, user: str) -> Agent:
+        return self.build(self.settings_for(user))
+
+    def sandbox_of(self, user: str) -> Workspace:
+        return cast(Workspace, self.agent_for(user).workspace)
+
+    def resume_agent(self, task: Task) -> Agent:
         """The user's agent, with their conversation. Its runner must flush what it stores."""
-        agent = self.agent_for(user)
+        agent = self.agent_for(task.user)
         try:
             agent.workspace.store.defer_flushes()
             agent.messages = conversation.load(agent.workspace)
+            if job := job_in(task.prompt):
+                jobs.without_model(agent, job[0], job[1:])
+            elif self.name != "telegram":  # which has nowhere to show them
+                self._record_calls(agent, task.id + CALLS)
         except BaseException:
             agent.workspace.store.close()
             raise
         return agent
+
+    def _record_calls(self, agent: Agent, stream: str) -> None:
+        transcript = Transcript(agent.settings, "")
+
+        async def record(send: Any, messages: list[Message], form: Any) -> Completion:
+            completion = await transcript.watch(send, messages, form)
+            with suppress(DatabaseDown):  # the reply is paid for, and matters more
+                self.record(stream, transcript.calls.pop())
+            return completion
+
+        agent.model.wrap(record)
 
     def take_over(self, tasks: list[Task]) -> None:
         """What a plain runner left. It kept no checkpoints, so a running task cannot go on."""
@@ -231,12 +257,20 @@ class TaskQueue:
 OpenQueue = Callable[[Build, Settings, str], TaskQueue]  # a stage's way to make one
 
 
+def job_in(prompt: str) -> list[str]:
+    """The words of "/run FILE.py NAME=VALUE...", which is a task for no model."""
+    with suppress(ValueError):
+        return shlex.split(prompt.partition("\n")[0])[1:] if prompt.startswith("/run ") else []
+    raise UserError("A quotation mark after /run is not closed.")
+
+
 def stop_event(reason: str, answer: str = "") -> dict[str, Any]:
     return Stop(reason, answer).to_dict()
 
 
 def failure(task_id: str, error: BaseException) -> dict[str, Any]:
     """Log a fault, and make the ending that the user sees. Only a UserError's text is for them."""
-    log.error("Task %s failed", task_id, exc_info=error)
-    said = str(error) if isinstance(error, UserError) else "See the server's log."
+    is_ours = not isinstance(error, UserError)
+    log.error("Task %s failed: %s", task_id, error, exc_info=error if is_ours else None)
+    said = "See the server's log." if is_ours else str(error)
     return stop_event("error", f"The task failed. {said}")

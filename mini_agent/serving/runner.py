@@ -117,7 +117,7 @@ class PlainRunner:
         try:
             while tasks := self.store.open_tasks(user):
                 job = self.jobs[tasks[0].id] = Job(self.queue, tasks[0])
-                run = self.runs[job.id] = asyncio.create_task(self._run(job, user))
+                run = self.runs[job.id] = asyncio.create_task(self._run(job, tasks[0]))
                 await asyncio.wait([run])
                 del self.jobs[job.id], self.runs[job.id]
                 job.leave_slot()
@@ -130,11 +130,11 @@ class PlainRunner:
         finally:
             del self.workers[user]
 
-    async def _run(self, job: Job, user: str) -> None:
+    async def _run(self, job: Job, task: Task) -> None:
         await job.take_slot()
         self.store.update(job.id, state="running")
         # Outside the `try`: a conversation that could not be loaded must not be saved over.
-        job.agent = agent = await asyncio.to_thread(self.queue.resume_agent, user)
+        job.agent = agent = await asyncio.to_thread(self.queue.resume_agent, task)
         try:
             for kind in agent.steps:
                 agent.wrap(kind, self._in_turn)

@@ -139,6 +139,14 @@ class Store:
     def undelivered(self) -> list[Task]:
         return self._select("delivered = 0 ORDER BY place")
 
+    def conversation(self, user: str, count: int) -> list[Task]:
+        """The latest tasks that the page has not put away, newest first."""
+        return self._select("user = ? AND delivered = 0 ORDER BY place DESC LIMIT ?", user, count)
+
+    def put_away(self, user: str) -> None:
+        update = "UPDATE tasks SET delivered = 1 WHERE user = ? AND state = 'ended'"
+        self.db.execute(update, (user,))
+
     def update(self, task_id: str, **columns: Any) -> None:
         assignments = ", ".join(f"{column} = ?" for column in columns)
         self.db.execute(
@@ -180,6 +188,9 @@ class Store:
 
     def clear_uploads(self, user: str) -> None:
         self.db.execute("DELETE FROM uploads WHERE user = ?", (user,))
+
+    def drop_upload(self, user: str, path: str) -> None:
+        self.db.execute("DELETE FROM uploads WHERE user = ? AND path = ?", (user, path))
 
     def receive(self, message_id: int, user: str, message: str) -> None:
         """Store an incoming message, unless it has been here before."""

@@ -19,6 +19,12 @@ def save(sandbox: Workspace, name: str, data: bytes, in_use: list[str] | None) -
     sandbox.check(f"downloads/{name.rstrip('.')}")  # before tidying disguises a credential
     if secret := rules.secret_in(data):
         raise UserError(f"That file holds {secret}, so it was not kept.")
+    if not sandbox.user:  # beside a folder, whose files stay as they are
+        sandbox.pull()
+        in_use = None
+        for path in sandbox.sizes():  # a second copy would be counted twice
+            if PurePosixPath(path).name == name and sandbox.store.read(path) == data:
+                return path
     store, wanted = sandbox.store, PurePosixPath("downloads", _tidy(name))
     others = (wanted.with_stem(f"{wanted.stem} ({number})") for number in itertools.count(2))
     with store.transaction():

@@ -17,6 +17,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive
 
 from mini_agent.errors import DatabaseDown, UserError
+from mini_agent.person.language import Voice
 from mini_agent.workspace.disk import MAX_FILE
 
 MAX_JSON = 1024**2
@@ -92,6 +93,10 @@ def download(path: str, data: bytes) -> Response:
     return Response(data, headers=headers, media_type="application/octet-stream")
 
 
+def voice_of(request: Request) -> Voice:
+    return Voice("zh" if request.headers.get("X-Language") == "zh" else "en")
+
+
 async def explain(request: Request, error: Exception) -> Response:
     """Errors as {"detail": text}. FastAPI's own for a bad body would echo all of the body."""
     if isinstance(error, RequestValidationError):
@@ -102,7 +107,7 @@ async def explain(request: Request, error: Exception) -> Response:
             {"detail": "The database is away. Try again."}, 503, {"Retry-After": "5"}
         )
     if isinstance(error, UserError):
-        return JSONResponse({"detail": str(error)}, 400)
+        return JSONResponse({"detail": voice_of(request)(str(error))}, 400)
     return JSONResponse({"detail": "The request failed. See the server's log."}, 500)
 
 

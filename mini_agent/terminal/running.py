@@ -19,9 +19,8 @@ from mini_agent.model.scripted import recorded_model
 from mini_agent.person import flags, keyboard
 from mini_agent.person.language import voice
 from mini_agent.protocols import Attachment, Build, Unfinished
-from mini_agent.readers.sheets import some
 from mini_agent.settings import Settings, add_flags, chosen_language, load
-from mini_agent.terminal.sync_prompt import hand_over, sync
+from mini_agent.terminal.sync_prompt import declined, hand_over, sync
 from mini_agent.terminal.transcript import Transcript
 
 if TYPE_CHECKING:
@@ -169,8 +168,7 @@ def _offer_sync(agent: Agent, status: int, paths: list[str]) -> int:
     is_synced = sync(sandbox, agent.settings.sync and finished, may_ask, paths)
     sandbox.claims.end()
     if gone := [path for path in offered if sandbox.store.version(path) != offered[path]]:
-        said = f"Your changes to {some(gone)} were not taken, and are gone."
-        agent.messages.append({"role": "user", "content": said})
+        agent.messages.append(declined(gone))
     return status if is_synced else status or 1
 
 

@@ -14,7 +14,7 @@ from mini_agent.errors import UserError
 from mini_agent.person import keyboard
 from mini_agent.person.language import voice
 from mini_agent.processes import isolated, owner
-from mini_agent.protocols import Attachment, Workspace
+from mini_agent.protocols import Attachment, Message, Workspace
 from mini_agent.readers.sheets import some
 from mini_agent.workspace import disk
 
@@ -43,15 +43,15 @@ def sync(
     elif changed:
         _list(sandbox, changed, doubtful, {})
     if taken:
-        failed |= _write(sandbox, {path: waiting[path] for path in taken})
+        failed |= sandbox.accept({path: waiting[path] for path in taken})
     for path, why in failed.items():
         keyboard.say(f"Not written: {path}: {why}.")
     if written := [path for path in taken or [] if path not in failed]:
         keyboard.say(f"Wrote {len(written)} file(s).")
     if taken is not None and not confirmed and len(taken) < len(changed):
-        declined = {path: waiting[path] for path in changed if path not in taken}
-        is_recorded = sandbox.discard(declined)
-        keyboard.say(f"Discarded {len(declined)} file(s).")
+        left = {path: waiting[path] for path in changed if path not in taken}
+        is_recorded = sandbox.discard(left)
+        keyboard.say(f"Discarded {len(left)} file(s).")
         if is_recorded:
             keyboard.say(f"To bring that work back: {_command(sandbox, 'undo')}")
     if others := sorted(waiting.keys() - changed - failed.keys()):
@@ -86,7 +86,7 @@ def _changes(sandbox: Workspace, path: str, most: int | None) -> list[str]:
     from mini_agent.documents import diffs
 
     try:
-        versions = disk.read(sandbox.folder, path), sandbox.read(path)
+        versions = sandbox.original(path), sandbox.read(path)
         lines = asyncio.run(isolated(diffs.describe, path, *versions, seconds=60)).split("\n")[1:]
     except (OSError, UserError) as error:
         return [f"It cannot be compared: {error}"]
@@ -121,20 +121,10 @@ def _chosen(sandbox: Workspace, paths: list[str], doubtful: list[str]) -> list[s
     return None
 
 
-def _write(sandbox: Workspace, offered: dict[str, int]) -> dict[str, str]:
-    """The answer is about the versions that were listed. Another task may have gone on since."""
-    for folder in {(sandbox.folder / path).parent for path in offered}:
-        disk.remove_stale_drafts(folder)
-    with sandbox.store.transaction():  # so that no other task gets in between
-        now = sandbox.versions()
-        same = [path for path, version in offered.items() if now.get(path) == version]
-        moved = [path for path in offered if sandbox.store.version(path) != offered[path]]
-        failed = sandbox.sync(same)
-        for path in same:
-            if path not in failed:
-                sandbox.claims.accept(path)
-    why = "it has changed since it was listed; see `mini-agent files ls`"
-    return failed | dict.fromkeys(moved, why)
+def declined(paths: list[str]) -> Message:
+    """For the model, which would go on believing in those files."""
+    said = f"Your changes to {some(paths)} were not taken, and are gone."
+    return {"role": "user", "content": said}
 
 
 def hand_over(reply: Attachment, folder: Path) -> None:

@@ -78,6 +78,11 @@ class Origin(NamedTuple):
     stamp: str  # of the file on disk
     digest: str
 
+    @property
+    def is_upload(self) -> bool:
+        """The user sent it, and no disk has it."""
+        return bool(self.digest) and not self.stamp
+
 
 def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()

@@ -73,7 +73,8 @@ class Claims:
             self.displace(path)
         inherits = old["inherits"] if is_ours else bool(version) and path in self.seen
         yield
-        if is_news:  # it came from the disk, so `sync` and `pull` must see a conflict
+        origin = self.store.origin(path)
+        if is_news and not (origin and origin.is_upload):  # `sync` and `pull` must see a conflict
             self.store.set_origin(path, UNSEEN)
         carried = {"inherits": inherits, "notes": old.get("notes", [])}
         self._put(path, {"task": self.task} | ({"inherits": False} if is_synced else carried))

@@ -17,7 +17,8 @@ from mini_agent.workspace.patterns import Rule, ignore_rules, is_ignored
 
 MAX_FILE = 100 * 1024**2
 MAX_WATCHED = 20_000  # files that are searched for what git ignores
-OURS = ("workspaces", "queues", "memory", "folders", "checkpoints", "running")  # in AGENT_HOME
+# In AGENT_HOME.
+OURS = ("workspaces", "queues", "memory", "folders", "checkpoints", "running", "web-demo")
 DRAFT = re.compile(r"~\$mini-agent-[0-9a-f]{32}(?:-(\d{1,9}))?")  # and the id of its process
 
 

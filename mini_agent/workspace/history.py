@@ -11,6 +11,8 @@ from mini_agent.workspace import evidence
 from mini_agent.workspace.agentfs import AgentFS, digest
 
 VERSIONS = "SELECT before, after FROM changes WHERE path = ? ORDER BY task"
+# The prompts of what the user did, which is on record like any task.
+ACCEPTED, DISCARDED, UNDID = "accept what was reviewed", "discard what was declined", "undo task "
 
 
 class Change(NamedTuple):
@@ -41,6 +43,15 @@ class History:
         else:
             keys = self.keep(change.before), self.keep(change.after)
             self.store.sql("INSERT INTO changes VALUES (?, ?, ?, ?)", task, change.path, *keys)
+
+    def record_all(self, decision: str, changes: list[Change]) -> None:
+        task = self.begin("the owner", decision) if changes else 0
+        for change in changes:
+            self.record(task, change)
+
+    def paths(self, task: int) -> list[str]:
+        query = "SELECT path FROM changes WHERE task = ? ORDER BY path"
+        return [path for (path,) in self.store.sql(query, task)]
 
     def changes(self, task: int) -> list[Change]:
         query = "SELECT path, before, after FROM changes WHERE task = ? ORDER BY path"
@@ -108,8 +119,7 @@ class History:
             if task in (None, number):
                 said = json.dumps(prompt, ensure_ascii=False)[:width]
                 lines += [f"Task {number}, {_when(at)}, {who}: {said}", *calls.get(number, [])]
-                paths = self.store.sql("SELECT path FROM changes WHERE task = ?", number)
-                lines += [f"  changed {path}" for (path,) in paths]
+                lines += [f"  changed {path}" for path in self.paths(number)]
         return "\n".join(lines) or "There is nothing in the log."
 
     def prune(self, keep: int) -> int:

@@ -1,0 +1,96 @@
+"""`mini-agent web`: v06's routes and the page, for one person and their folder."""
+
+import asyncio
+import secrets
+import threading
+import webbrowser
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from fastapi import APIRouter, Depends, FastAPI, Request
+
+from mini_agent.cli.checkup import Doctor
+from mini_agent.cli.stages import stage
+from mini_agent.errors import UserError
+from mini_agent.person import keyboard
+from mini_agent.protocols import Build
+from mini_agent.serving import logs, web
+from mini_agent.settings import Settings
+from mini_agent.web import desk
+from mini_agent.web.folder import OWNER, Choice, FolderQueue
+from mini_agent.web.front import Front
+
+PORT = 8600
+SECONDS = 60  # to try a model
+setup = APIRouter(prefix="/setup")
+
+
+@setup.get("")
+async def offers(request: Request) -> dict[str, Any]:
+    queue: FolderQueue = request.app.state.queue
+    demo = queue.demo(request.state.user) if request.state.user != OWNER else None
+    return {"is_fixed": queue.is_fixed, "demo": demo and [demo.task, *demo.answers]}
+
+
+@setup.put("")
+async def connect(request: Request, choice: Choice) -> dict[str, str]:
+    """Nothing is kept unless the model answers. No route ever gives the key back."""
+    queue: FolderQueue = request.app.state.queue
+    settings = choice.applied(queue.settings)
+    try:
+        await asyncio.wait_for(Doctor(queue.build, settings).model(), SECONDS)
+    except (UserError, TimeoutError) as error:
+        kind = "network" if isinstance(error, TimeoutError) else getattr(error, "kind", "")
+        said = web.voice_of(request)(settings.redact(str(error)), "answers" if kind else "lines")
+        return {"problem": kind or "other", "detail": said}
+    choice.save(settings)
+    queue.settings, queue.has_model = settings, True
+    logs.start(settings)  # so that they hide this key too
+    return {}
+
+
+async def as_owner(request: Request) -> None:
+    """The token is new at each start, so it cannot name the user as a key does."""
+    is_demo = "X-Demo" in request.headers
+    request.state.user = web.voice_of(request).language if is_demo else OWNER
+
+
+def add_page(app: FastAPI) -> None:
+    """For `mini-agent serve`."""
+    app.include_router(desk.routes, dependencies=stage("v06").per_minute(600))
+    app.add_middleware(Front, is_local=False)
+
+
+def create_app(queue: FolderQueue, token: str) -> FastAPI:
+    v06, app = stage("v06"), FastAPI(openapi_url=None)  # its API docs would load from a CDN
+    app.state.queue = queue
+    for routes in (v06.routes, desk.routes, setup):
+        app.include_router(routes, dependencies=[Depends(as_owner)])
+    web.explain_errors(app)
+    app.add_middleware(v06.Gate, keys=[token])
+    app.add_middleware(Front, is_local=True)
+    return app
+
+
+async def serve(build: Build, settings: Settings, host: str, port: int | None, opens: bool) -> None:
+    if settings.database_url:
+        raise UserError("This page is for one computer. Unset AGENT_DATABASE_URL, or use `serve`.")
+    token, listener = secrets.token_urlsafe(32), None
+    env = {
+        "AGENT_LOG_LEVEL": "WARNING",
+        **settings.env,
+        "AGENT_WEB_TOKEN": token,
+    }  # logs hide it
+    if port is None:
+        with suppress(UserError):
+            listener = web.listen(host, PORT)
+    with listener or web.listen(host, port or 0) as listener:
+        async with FolderQueue(build, replace(settings, env=env)) as queue:
+            logs.start(queue.settings)
+            address = f"http://{host}:{listener.getsockname()[1]}/?token={token}"
+            print(address, flush=True)
+            keyboard.say("That address opens the page. Keep this window open; Ctrl-C stops it.")
+            if opens:  # in a thread, since some browsers return only when they are closed
+                threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            await web.run(create_app(queue, token), listener)

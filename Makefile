@@ -26,6 +26,7 @@ refresh: .venv/dev
 pictures: .venv/dev
 	$(BIN)/python tools/diagrams.py
 	$(BIN)/python tools/recordings.py
+	$(BIN)/python tools/screenshots.py
 
 test: .venv/test
 	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow"

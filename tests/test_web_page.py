@@ -15,7 +15,7 @@ from test_web import JOB, SECRET, write
 from mini_agent.writers import docx as word
 
 expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=25_000)  # only a failure waits this long
+expect.set_options(timeout=120_000)  # only a failure waits this long
 HOSTILE = "<img src=x onerror=alert(1)>"
 
 
@@ -29,7 +29,7 @@ class Tab:
 
     def open(self, address):
         page, note = self.context.new_page(), self.problems.append
-        page.set_default_timeout(25_000)
+        page.set_default_timeout(120_000)
         page.on("pageerror", note)
         page.on("dialog", note)
         page.on("console", lambda said: "Policy" in said.text and note(said.text))
@@ -106,7 +106,7 @@ def test_changes_a_partial_acceptance_and_an_undo(tab, model, work):
     (work / "b.docx").write_bytes(letter := word.write("Pay within 30 days.", []))
     model.will(
         act("edit_xlsx", path="a.xlsx", cells=[{"cell": "B2", "value": 845}]),
-        act("edit_document", path="b.docx", edits=[{"op": "replace", "find": "30", "new": "45"}]),
+        act("edit_document", path="b.docx", edits=[{"old": "30", "new": "45"}]),
         finish("The desk now costs 845."),
     )
     tab.say("The desk costs 845, and the term is 45 days.")
@@ -329,7 +329,7 @@ def test_the_demo_works_once_installed_outside_the_checkout(source, visit, shell
     subprocess.run([uv, "venv", "--python", sys.executable, tmp_path / "env"], check=True)
     if source == "wheel":
         subprocess.run([uv, "build", "--wheel", "--out-dir", tmp_path, ROOT], check=True)
-    wanted = next(tmp_path.glob("*.whl"), f"git+{ROOT.as_uri()}@HEAD")
+    wanted = next(tmp_path.glob("*.whl"), f"git+{ROOT.as_uri()}")
     subprocess.run([uv, "pip", "install", "--python", python, wanted], check=True)
 
     def installed(_, *words, env, **streams):

@@ -12,7 +12,7 @@ export function h(tag, properties = {}, ...children) {
 export const quiet = (text) => h("p", { className: "quiet" }, text);
 export const field = (word, input) => h("label", { className: "field" }, t(word), input);
 
-// The server's [tag, attributes, ...children].
+// The server's [tag, attributes, ...children]. As a property, open="" is false, so all start folded.
 export function build(tree) {
   if (typeof tree === "string") return tree;
   const [tag, { class: className = "", ...properties }, ...children] = tree;

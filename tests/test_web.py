@@ -160,6 +160,15 @@ def test_uploads_stay_out_of_the_folder_and_are_counted_once(web, model, work):
     assert sorted(each.name for each in work.rglob("*.csv")) == ["a.csv", "b.csv"]
 
 
+def test_a_newer_upload_takes_the_name_that_a_saved_job_knows(web, model):
+    me = web.start()
+    for data in (b"n\n1\n", b"n\n2\n"):
+        assert upload(me, "a.csv", data) == "downloads/a.csv"
+        do(web, model)
+    assert me.get("/files/downloads/a.csv").content == b"n\n2\n"
+    assert me.get("/files/downloads/a (earlier).csv").content == b"n\n1\n"
+
+
 def test_a_file_sent_as_an_answer_outlives_a_declined_edit(web, model):
     me = web.start()
     model.will(act("ask_user", question="Which?"), write("downloads/a.txt"), finish())
@@ -242,6 +251,8 @@ def test_a_served_user_reviews_only_their_own_files_and_no_folder_is_touched(ser
     assert undo(me, "accepted").json() == {"failed": [], "stayed": []}
     assert me.get(f"/files/{path}").content == b"mine" and not held(me)["waiting"]
     assert [each.read_text() for each in work.rglob("*.txt")] == ["the owner's"]
+    job, table = upload(me, "add.py", JOB.encode()), upload(me, "a.csv", b"n\n7\n")
+    assert served.result(served.submit(f"/run {job} file={table}"))["files"] == ["total.txt"]
 
 
 def elements(tree):

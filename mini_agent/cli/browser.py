@@ -59,6 +59,7 @@ async def as_owner(request: Request) -> None:
 def add_page(app: FastAPI) -> None:
     """For `mini-agent serve`."""
     app.include_router(desk.routes, dependencies=stage("v06").per_minute(600))
+    web.document_bearer_key(app)  # again, since new routes make FastAPI forget it
     app.add_middleware(Front, is_local=False)
 
 

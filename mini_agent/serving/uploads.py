@@ -19,9 +19,11 @@ def save(sandbox: Workspace, name: str, data: bytes, in_use: list[str] | None) -
     sandbox.check(f"downloads/{name.rstrip('.')}")  # before tidying disguises a credential
     if secret := rules.secret_in(data):
         raise UserError(f"That file holds {secret}, so it was not kept.")
-    if not sandbox.user:  # beside a folder, whose files stay as they are
+    if not sandbox.user:  # beside a folder, whose files keep their names
         sandbox.pull()
-        in_use = None
+        if in_use is not None:
+            sent = {path for path, origin in sandbox.store.origins().items() if origin.is_upload}
+            in_use = [*in_use, *sandbox.versions(), *sandbox.sizes().keys() - sent]
         for path in sandbox.sizes():  # a second copy would be counted twice
             if PurePosixPath(path).name == name and sandbox.store.read(path) == data:
                 return path

@@ -65,7 +65,7 @@ def decide(files: Workspace, accept: dict[str, int], discard: dict[str, int]) ->
         if not (accept | discard).items() <= now.items():
             raise UserError("These files have changed since they were listed. Look at them again.")
         for path in discard:
-            if (origin := store.origin(path)) and origin.is_upload and not files.original(path):
+            if (origin := store.origin(path)) and origin.is_upload and files.original(path) is None:
                 raise UserError(f"The earlier version of {path} is not on record, so it must stay.")
         if discard:  # the agent's own drafts may hold the same work
             files.discard(discard | {p: now[p] for p in now.keys() - rules.offered(now).keys()})

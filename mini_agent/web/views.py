@@ -1,7 +1,6 @@
 """Events, answers and files as the page shows them. The page is never sent HTML."""
 
 import re
-from pathlib import PurePosixPath
 from typing import Any
 
 import lxml.html
@@ -10,7 +9,7 @@ from markdown_it import MarkdownIt
 from mini_agent.documents import diffs, file_reader, formats
 from mini_agent.pages import page_view
 from mini_agent.person.language import Voice
-from mini_agent.processes import isolated
+from mini_agent.processes import aside, isolated
 from mini_agent.text import decode, printable
 from mini_agent.writers import literal
 
@@ -49,8 +48,9 @@ def step(event: dict[str, Any], say: Voice) -> dict[str, str] | None:
     """What a person needs of an event. A tool's whole result is for the model."""
     kind, text = event["type"], str(event.get("text", ""))
     if kind == "action":
-        names = event.get("path") or event.get("target") or ", ".join(event.get("paths", [])[:3])
-        return {"type": kind, "tool": event["tool"], "text": str(names)[:200]}
+        names = event.get("path") or event.get("paths") or ""  # of a remote tool, anything
+        text = ", ".join(map(str, names)) if isinstance(names, list) else str(names)
+        return {"type": kind, "tool": event["tool"], "text": text[:200]}
     if kind == "observation" and event["is_error"]:
         return {"type": "error", "text": ": ".join(map(say, text[:MAX_ERROR].split(": ", 1)))}
     if kind == "observation" and text.startswith(ANSWERED):
@@ -61,19 +61,19 @@ def step(event: dict[str, Any], say: Voice) -> dict[str, str] | None:
 
 
 async def preview(path: str, data: bytes, page: int, say: Voice) -> dict[str, Any]:
-    """Text as text, a web page included; a plain table as a table; all else as pictures."""
-    suffix = PurePosixPath(path).suffix.lower()
-    if suffix in (".csv", ".tsv", ".eml") and data.strip():
+    """Text as text, a web page included; what has no layout as it is read; the rest as pictures."""
+    kind = formats.claimed(path)
+    if kind in (None, "html") or not data.strip():
+        text = (await aside(decode, data)).text
+        part = text[(page - 1) * MAX_TEXT : page * MAX_TEXT]
+        shown = prose(part) if path.lower().endswith(".md") else ["pre", {}, part]
+        return {"count": len(text) // MAX_TEXT + 1, "tree": shown}
+    if kind in ("csv", "eml", "msg", "zip"):
         pages = (await file_reader.read(path, data)).pages
         return {"count": len(pages), "tree": prose("".join(p.text for p in pages[page - 1 : page]))}
-    if not formats.by_name(path).refuses_text and formats.claimed(path) != "image":
-        text = decode(data).text
-        part = text[(page - 1) * MAX_TEXT : page * MAX_TEXT]
-        shown = prose(part) if suffix == ".md" else ["pre", {}, part]
-        return {"count": len(text) // MAX_TEXT + 1, "tree": shown}
     album = await page_view.album_of(path, data)
     visible = [number for number, index in enumerate(album.indexes, 1) if index is not None]
-    line, url = await page_view.picture(path, data, visible[min(page, len(visible)) - 1])
+    line, url = await page_view.picture(path, data, visible[page - 1] if visible[page - 1 :] else 1)
     picture = ["img", {"src": url, "alt": line}]
     notes = [["p", {"class": "quiet"}, say(note)] for note in album.notes]
     return {"count": len(visible), "tree": ["div", {}, *notes, picture]}

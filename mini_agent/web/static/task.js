@@ -54,7 +54,8 @@ export class Task {
     else if (type === "error") this.steps?.lastChild.append(h("p", { className: "failed" }, t("failedStep", text)));
     else if (type === "action") this.addStep(tool, text);
     else if (type === "notice") this.log.append(h("p", { className: "message" }, text));
-    else {
+    else if (type === "question" || !this.steps) {
+      // An answer follows its question. Among the steps, it is only a file that reads like one.
       this.foldSteps();
       this.log.append(type === "answer" ? bubble(text) : h("p", { className: "question" }, text));
     }

@@ -189,7 +189,7 @@ def test_a_stop_a_failure_and_a_restart_each_say_what_to_do(web, tab, model, wor
 
 
 def test_hostile_text_stays_text(tab, model, work):
-    (work / f"{HOSTILE}.csv").write_text(f"name,cost\n{HOSTILE},731\n")
+    (work / f"{HOSTILE}.csv").write_text(f"name,cost,note\n{HOSTILE},731,*new*\n")
     sql = f"{{{{SELECT name || cost FROM all_files}}}} {HOSTILE} [a](javascript:alert(1)) ![b](/x)"
     model.will(
         act("plan", items=[{"text": HOSTILE, "state": "done"}]),
@@ -216,6 +216,7 @@ def test_hostile_text_stays_text(tab, model, work):
     tab.press("Files")
     tab.press(f"{HOSTILE}.csv")
     tab.sees(HOSTILE, ".panel td")
+    tab.sees("*new*", ".panel td")
     assert "forged" not in tab.page.content()
     assert tab.page.locator("body :is(img, script, a, iframe, svg)").count() == 0
 

@@ -17,6 +17,7 @@ Tree = str | list[Any]  # text, or [tag, attributes, *children]
 MARKDOWN = MarkdownIt("js-default", {"breaks": True})  # which escapes all HTML
 # A label must not hide where a link leads, and a picture would be fetched unasked.
 MARKDOWN.disable(["link", "image", "reference", "autolink", "entity"])
+PLAIN = MarkdownIt("zero", {"breaks": True}).enable(["table", "newline"])  # a cell's * is a *
 MARKS = re.compile(r"\[-(.*?)-\]|\{\+(.*?)\+\}")
 TAGS = ("span", "del", "ins")  # of the parts that MARKS splits a line into
 ANSWERED = "The user answered: "
@@ -70,7 +71,8 @@ async def preview(path: str, data: bytes, page: int, say: Voice) -> dict[str, An
         return {"count": len(text) // MAX_TEXT + 1, "tree": shown}
     if kind in ("csv", "eml", "msg", "zip"):
         pages = (await file_reader.read(path, data)).pages
-        return {"count": len(pages), "tree": prose("".join(p.text for p in pages[page - 1 : page]))}
+        text = "".join(each.text for each in pages[page - 1 : page])
+        return {"count": len(pages), "tree": tree(PLAIN.render(text))}
     album = await page_view.album_of(path, data)
     visible = [number for number, index in enumerate(album.indexes, 1) if index is not None]
     line, url = await page_view.picture(path, data, visible[page - 1] if visible[page - 1 :] else 1)

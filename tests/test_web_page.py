@@ -111,7 +111,7 @@ def test_changes_a_partial_acceptance_and_an_undo(tab, model, work):
     )
     tab.say("The desk costs 845, and the term is 45 days.")
     tab.press("a.xlsx")
-    tab.sees("S!B2: 731 -> 845")
+    tab.sees("S!B2 (desk, cost): 731845")
     tab.press("Close")
     tab.press("b.docx")
     expect(tab.page.locator(".panel del, .panel ins")).to_have_text(["30", "45"])

@@ -56,7 +56,8 @@ def _badge(standing: str, say: Voice) -> str:
 
 def _entry(check: Check, say: Voice) -> str:
     level = f"{_badge(check.standing, say)}<p><small>{say(MADE.get(check.level, ''))}</small>"
-    said = _marked(check.sentence or f"{say(check.text)}\n\n{say(check.evidence)}", check.text)
+    sentence = check.sentence.replace("**", "")
+    said = _marked(sentence or f"{say(check.text)}\n\n{say(check.evidence)}", check.text)
     said += f"<small>{escape(say(check.where))}</small>"
     origin = check.origin or check.source.removesuffix(f": {check.sql}")
     own, _, behind = (_lines(say(part)) for part in origin.partition(MADE_FROM))

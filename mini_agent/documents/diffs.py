@@ -10,10 +10,11 @@ from mini_agent.workspace.textfiles import lines_of
 MAX_LINES = 500  # for one file
 
 
-def describe(path: str, before: bytes | None, after: bytes | None) -> str:
+def describe(path: str, before: bytes | None, after: bytes | None, only_edits: bool = True) -> str:
+    """Without `only_edits`, cells are named by their headings, and results that moved show too."""
     verb = "created" if before is None else "removed" if after is None else "changed"
     try:
-        lines = list(_differences(path, before or b"", after or b""))
+        lines = list(_differences(path, before or b"", after or b"", only_edits))
     except UserError as error:
         lines = [f"It cannot be compared: {error}"]
     if len(lines) > MAX_LINES:
@@ -21,7 +22,7 @@ def describe(path: str, before: bytes | None, after: bytes | None) -> str:
     return "\n".join([f"{path}: {verb}", *(lines or ["Its text and values are the same."])])
 
 
-def _differences(path: str, before: bytes, after: bytes) -> Iterator[str]:
+def _differences(path: str, before: bytes, after: bytes, only_edits: bool) -> Iterator[str]:
     """As `compare` finds them. Plain text goes by lines, and a new file is listed whole."""
     way, versions = formats.by_name(path).diff, (before, after)
     if way == "lines" or not all(versions):
@@ -29,7 +30,7 @@ def _differences(path: str, before: bytes, after: bytes) -> Iterator[str]:
         yield from list(difflib.unified_diff(old, new, lineterm="", n=1))[2:]
     elif way == "cells":
         books = [formats.grids(path, data) for data in versions]
-        yield from cell_diffs.differences(books[0], books[1], only_edits=True)
+        yield from cell_diffs.differences(books[0], books[1], only_edits=only_edits)
         yield from (note for grid in books[1] for note in grid.notes if "Not read:" in note)
     else:
         kinds = [formats.identify(path, data)[0] for data in versions]

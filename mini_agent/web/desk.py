@@ -91,8 +91,9 @@ async def progress(who: Who, task_id: str, after: After = 0) -> Json:
     if question:
         found["options"] = [[each, who.say(each, "options")] for each in question.options]
     if task.stop:
-        reason, answer = task.stop["reason"], who.say(task.stop["answer"], "answers")
-        found["answer"] = views.prose(answer if reason == "done" else who.say(answer))
+        reason, answer = task.stop["reason"], task.stop["answer"]
+        said = answer if reason == "done" else who.say(who.say(answer, "answers"))
+        found["answer"] = views.prose(said)
         found["reason"] = reason
         found["has_sources"] = any(not each["file"] for each in task.stop.get("checks", []))
     return Json(found)

@@ -82,7 +82,8 @@ async def preview(path: str, data: bytes, page: int, say: Voice) -> dict[str, An
 
 
 async def changes(path: str, before: bytes, after: bytes, say: Voice) -> Tree:
-    _, *lines = (await isolated(diffs.describe, path, before, after, seconds=120)).split("\n")
+    described = await isolated(diffs.describe, path, before, after, False, seconds=120)
+    _, *lines = described.split("\n")
     items: list[Tree] = []
     for line in (say(line, "commands") for line in lines):
         if not lines[0].startswith("@@"):  # cells, or a document's words

@@ -31,7 +31,8 @@ async function look() {
     if (desk.language !== language) location.reload();
   }
   if (session.isDemo) demo ??= (await get("setup")).demo;
-  const isAtEnd = scrollY + innerHeight > document.body.scrollHeight - 80;
+  const height = document.body.scrollHeight;
+  const wasAtEnd = scrollY + innerHeight > height - 80;
   for (const id of [...tasks.keys()].filter((each) => !desk.tasks.includes(each))) {
     tasks.get(id).element.remove();
     tasks.delete(id);
@@ -50,7 +51,7 @@ async function look() {
     await loadFiles().catch((error) => (error.status ? tell(error.message) : (filesAreStale = true)));
     show();
   }
-  if (isAtEnd && tasks.size) scrollTo(0, document.body.scrollHeight);
+  if (wasAtEnd && tasks.size && document.body.scrollHeight > height) scrollTo(0, document.body.scrollHeight);
 }
 
 function show() {

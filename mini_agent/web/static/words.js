@@ -121,7 +121,7 @@ const WORDS = {
   retry: ["Send it again", "再发一次"],
   answerSources: ["Where are these figures from?", "这些数字从哪来？"],
   calls: ["What was sent to the model", "发给模型的内容"],
-  call: ["Call {0}: {1} tokens sent", "第 {0} 次调用：发送了 {1} 个 token"],
+  call: ["Call {0}: about {1} tokens sent", "第 {0} 次调用：发送了约 {1} 个 token"],
   kept: ["First, {0} message(s) as in an earlier call. Then:", "前 {0} 条消息和之前的调用相同，然后是："],
   reply: ["The model's reply", "模型的回复"],
 

@@ -53,11 +53,13 @@ class Verifier:
         self.returns, self.has_objected = 0, False
         self.language = agent.settings.lang or language_of(event.task) or self.language
         await old_evidence.upgrade(agent.workspace)
-        result = await step(agent, event)  # in which v08 numbers the task
         words = {"AGENTS.md": self.owners_words, "your words": agent.settings.redact(event.task)}
-        for who, text in words.items():
-            evidence.add_shown(agent.workspace.store, task_of(agent), Shown([who], text)._asdict())
-        return result
+        try:
+            return await step(agent, event)  # in which v08 numbers the task
+        finally:  # even if it is stopped, for the next task may be "go on"
+            for who, text in words.items():
+                shown = Shown([who], text)._asdict()
+                evidence.add_shown(agent.workspace.store, task_of(agent), shown)
 
     async def watch(self, step: Step, agent: Agent, event: Action) -> Event:
         """Note what each call showed the model, what the model typed, and which queries ran."""

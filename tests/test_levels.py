@@ -7,7 +7,7 @@ import sys
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import ROOT, act, environment, events_of, finish, observations, workbook
+from support import ROOT, act, environment, events_of, failure, finish, observations, workbook
 
 from mini_agent.checking import figures, numerals
 from mini_agent.workspace.history import History
@@ -250,3 +250,22 @@ def test_a_share_is_traced_to_its_own_sentence_before_a_cell_that_is_near(agent,
     (work / "sales.csv").write_text("net,target,stores\n264120.31,278000,5\n")
     model.will(PARSE, finish("Net is 264,120.31 against 278,000, which is 5.0% short."))
     assert "between 264,120.31 and 278,000" in events_of(agent)[-1]["checks"][-1]["source"]
+
+
+def test_the_users_words_are_a_source_though_their_task_was_cut_short(agent, model, work):
+    (work / "sales.csv").write_text("term,units\ndays,60\n")
+    model.will(failure(402, "No credit"), PARSE, finish("The term is now 60 days."))
+    assert events_of(agent, "Make it 60 days.")[-1]["reason"] == "provider_error"
+    assert [each["source"] for each in events_of(agent, "Go on.")[-1]["checks"]] == ["your words"]
+
+
+def test_a_figure_that_an_edit_replaced_is_no_longer_listed(agent, model):
+    units, thousands = "{{SELECT sum(units) FROM sales}}", SUM.replace(") FROM", ") / 1000 FROM")
+    text = f"Sales were {SUM}.\nWe sold {units} units."
+    model.will(
+        act("write_file", path="r.md", content=text, paths=["sales.csv"]),
+        act("edit_file", path="r.md", old="81,335.5", new="81.3 thousand"),
+        query(thousands.strip("{}")),
+        finish(),
+    )
+    assert [each["text"] for each in events_of(agent)[-1]["checks"]] == ["239", "81.3 thousand"]

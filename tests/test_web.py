@@ -87,6 +87,8 @@ def test_a_key_is_tried_kept_private_and_never_shown(web, model, shell, work):
     web.kill()
     me = web.start()
     do(web, model, act("grep", pattern="sk-only"), prompt=f"My key is {SECRET}")
+    task = me.get("/desk").json()["tasks"][-1]
+    assert "schema" not in me.get(f"/desk/tasks/{task}").text and "schema" in web.logged()
     assert model.keys[-1] == f"Bearer {SECRET}" and SECRET not in json.dumps(model.requests)
     shown = [me.get(path).text for path in ("/setup", "/desk", "/desk/files", "/tasks")]
     assert SECRET not in "".join(shown) + web.logged()
@@ -152,6 +154,8 @@ def test_uploads_stay_out_of_the_folder_and_are_counted_once(web, model, work):
     me.delete("/desk/files", params={"path": upload(me, "wrong.csv", b"n\n4\n")})
     me.delete("/desk/files", params={"path": "downloads/b.csv"})  # which is the folder's
     assert held(me)["paths"] == ["a.csv", path, "downloads/b.csv"]
+    undo(me, "removed")
+    assert "downloads/wrong.csv" in held(me)["uploads"] and not held(me)["waiting"]
     do(web, model, write(path, "spoilt"))
     assert said(model.requests[0]["messages"][1]).endswith(f"uploaded: a.csv, {path})")
     assert "spoilt" in str(me.get("/desk/changes", params={"path": path}).json())

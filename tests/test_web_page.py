@@ -91,7 +91,6 @@ def test_the_half_year_report_from_upload_to_accepted_files(web, visit, work, tm
     expect(tab.page.locator(".panel img")).to_be_visible()
     tab.press("数字来源")
     tab.sees("1,723,800", ".panel")
-    tab.page.locator(".panel summary").first.click()
     tab.sees("downloads/上半年销售.xlsx", ".panel")
     tab.page.keyboard.press("Escape")
     assert not list(work.iterdir())
@@ -126,7 +125,9 @@ def test_changes_a_partial_acceptance_and_an_undo(tab, model, work):
     tab.sees("Accepted a.xlsx")
     assert openpyxl.load_workbook(work / "a.xlsx")["S"]["B2"].value == 845
     tab.page.reload()
+    tab.sees("Discarded b.docx")
     tab.press("History")
+    tab.sees("Accepted a.xlsx", "dialog")
     tab.press("Undo")
     tab.sees("Undid the last change to a.xlsx")
     assert [(work / name).read_bytes() for name in ("a.xlsx", "b.docx")] == [before, letter]
@@ -260,12 +261,10 @@ def test_setting_up_by_keyboard_alone(web, visit, model, shell, work):
         pytest.fail(f"Tab does not reach {name}")
 
     model.will(failure(401, "Bad key"), finish(), write("a.txt"), finish())
-    reach("[type=password]")
-    keys.type(SECRET)
-    reach("#gate summary")
-    keys.press("Enter")
     reach("[type=url]")
-    keys.type(f"{model.url}\n")
+    keys.type(model.url)
+    reach("[type=password]")
+    keys.type(f"{SECRET}\n")
     tab.sees("The provider refused this key")
     keys.press("Enter")
     reach("#text")
@@ -275,6 +274,7 @@ def test_setting_up_by_keyboard_alone(web, visit, model, shell, work):
     tab.sees("Accepted a.txt")
     assert (work / "a.txt").exists() and SECRET not in tab.page.content()
     tab.press("Settings")
+    expect(tab.page.locator("dialog [type=url]")).to_have_value(model.url)  # for a renewed key
     tab.page.get_by_role("switch").check()
     tab.press("Close")
     tab.page.locator(".calls > summary").click()
@@ -307,7 +307,7 @@ def test_a_task_does_not_start_unawares_without_a_refused_file(tab, model, tmp_p
     tab.sees("Nothing was sent, since large.csv")
     assert not model.requests
     tab.press("Send")
-    tab.sees("Files: downloads/a.csv")
+    tab.sees("Files: a.csv")
 
 
 def test_a_saved_job_from_its_form(tab, model, work):

@@ -56,6 +56,8 @@ class Tracer:
         except UserError as error:
             return Report(flaws=[f"{path} could not be opened: {error}"])
         report = Report(await self._checks(path, made.drafts, content.figures))
+        stale = {(sql, "computed") for sql in content.replaced}  # one in doubt may have left a part
+        report.checks = [each for each in report.checks if (each.sql, each.level) not in stale]
         if made.extracted:
             table, doubt = f"a table of {made.extracted:,} row(s)", NOT_FOUND % some(made.doubted)
             check = Check(path, table, "matched", QUOTED, origin=f"{QUOTED}\n{made.origin}")

@@ -69,7 +69,8 @@ def _source(claim: Figure, every: list[Fact]) -> tuple[list[Fact], str]:
         rivals = Counter(text for text, _ in {(f.shown.text, f.value) for f in fitting})
         fitting = [f for f in fitting if rivals[f.shown.text] <= MAX_MATCHES]
     del fitting[100:]
-    fitting.sort(key=lambda f: (MADE_FROM in f.shown.origin, -len(words & _words(f.passage.line))))
+    fitting.sort(key=lambda f: -len(words & _words(f.passage.line)))
+    fitting.sort(key=lambda f: (MADE_FROM in f.shown.origin, f.kind != (claim.kind or f.kind)))
     return fitting[:4], "" if fitting else "too rough to tell which cell"
 
 

@@ -40,6 +40,7 @@ class Content(NamedTuple):
     figures: list[Figure]
     flaws: dict[str, str]  # what, and where
     formulas: int  # those that have no value until Excel calculates them
+    replaced: frozenset[str] = frozenset()  # the queries whose figures a later edit took out
 
 
 def makes_claims(path: str) -> bool:
@@ -87,7 +88,16 @@ def _edited(path: str, data: bytes, base: bytes, drafts: list[Draft]) -> Content
         spans = [(f, f.span[0] * n, f.span[1] * n) for f in added for n in {1, f.factor}]
         added = [f for f, low, high in spans if bisect_left(typed, low) < bisect_right(typed, high)]
     flaws = {flaw: place for flaw, place in gained.flaws.items() if flaw not in lost.flaws}
-    return Content(added, flaws, max(gained.formulas - lost.formulas, 0))
+    text = "" if formats.by_name(path).tables else "\n".join(page.text for page in new.pages)
+    replaced = {q.sql for d in drafts[:-1] for q in d.queries if text and _is_gone(q, text)}
+    replaced -= {asked.sql for asked in drafts[-1].queries}
+    return Content(added, flaws, max(gained.formulas - lost.formulas, 0), frozenset(replaced))
+
+
+def _is_gone(asked: Asked, text: str) -> bool:
+    """One corrected cell leaves a table standing. A new column of amounts does not."""
+    looks = re.findall(r"\d+(?:[.,]\d+)*", asked.value or asked.rows)
+    return sum(each not in text for each in looks) > len(looks) / 4
 
 
 def _opened(path: str, data: bytes) -> Document:

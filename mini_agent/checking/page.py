@@ -56,7 +56,7 @@ def _badge(standing: str, say: Voice) -> str:
 
 def _entry(check: Check, say: Voice) -> str:
     level = f"{_badge(check.standing, say)}<p><small>{say(MADE.get(check.level, ''))}</small>"
-    sentence = check.sentence.replace("**", "")
+    sentence = re.sub(r"\*\*|^[-#]+ ", "", check.sentence)
     said = _marked(sentence or f"{say(check.text)}\n\n{say(check.evidence)}", check.text)
     said += f"<small>{escape(say(check.where))}</small>"
     origin = check.origin or check.source.removesuffix(f": {check.sql}")

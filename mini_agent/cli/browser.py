@@ -30,7 +30,11 @@ setup = APIRouter(prefix="/setup")
 async def offers(request: Request) -> dict[str, Any]:
     queue: FolderQueue = request.app.state.queue
     demo = queue.demo(request.state.user) if request.state.user != OWNER else None
-    return {"is_fixed": queue.is_fixed, "demo": demo and [demo.task, *demo.answers]}
+    about = {
+        "is_fixed": queue.is_fixed,
+        "base_url": "" if queue.is_fixed else queue.settings.base_url,
+    }
+    return about | {"demo": demo and [demo.task, *demo.answers]}
 
 
 @setup.put("")
@@ -83,12 +87,13 @@ async def serve(build: Build, settings: Settings, host: str, port: int | None, o
         **settings.env,
         "AGENT_WEB_TOKEN": token,
     }  # logs hide it
+    logs.start(settings := replace(settings, env=env))
     if port is None:
         with suppress(UserError):
             listener = web.listen(host, PORT)
     with listener or web.listen(host, port or 0) as listener:
-        async with FolderQueue(build, replace(settings, env=env)) as queue:
-            logs.start(queue.settings)
+        async with FolderQueue(build, settings) as queue:
+            logs.start(queue.settings)  # again, with the saved key to hide
             address = f"http://{host}:{listener.getsockname()[1]}/?token={token}"
             print(address, flush=True)
             keyboard.say("That address opens the page. Keep this window open; Ctrl-C stops it.")

@@ -76,6 +76,7 @@ class Model(Wrappable):
         elif self.endpoint.provider == "anthropic" and not settings.base_url:
             self._own_api = claude
         self.own_ladders: dict[str, tuple[str, ...]] = {}  # of single tools, and of side questions
+        self.logs_warnings = bool(settings.user)  # a served user cannot act on them
         self._tap, self._told = wire.Tap(settings, self.endpoint), set[str]()
 
     async def complete(self, messages: list[Any], response_format: dict[str, Any]) -> Completion:
@@ -169,11 +170,11 @@ class Model(Wrappable):
             self._warn(DROPPING.format(read, estimate(messages)))
 
     def _warn(self, text: str) -> None:
-        """Once. A served user cannot act on it, so there it goes to the log."""
+        """Once."""
         key = self.endpoint.url, re.sub(r"[\d,]", "", text)
-        if not self.settings.user and text not in self._told:
+        if not self.logs_warnings and text not in self._told:
             self.notify(text)
-        elif self.settings.user and key not in _logged:
+        elif self.logs_warnings and key not in _logged:
             _logged.add(key)
             logging.getLogger("mini_agent").warning("%s", text)
         self._told.add(text)

@@ -94,6 +94,7 @@ class FolderQueue(TaskQueue):
         if task.user == OWNER and not (self.has_model or job_in(task.prompt)):
             raise UserError("No model is set. Connect one in the page's settings.")
         agent = super().resume_agent(task)
+        agent.model.logs_warnings = True  # they are about servers and schemas
         self.claims[task.id] = agent.workspace.claims
         if task.id in self.openers:  # what is stored is the terminal's, which the page cannot show
             agent.messages.clear()

@@ -12,8 +12,8 @@ from mini_agent.person.language import Voice
 from mini_agent.protocols import Workspace
 from mini_agent.serving.store import Task
 from mini_agent.workspace import evidence, rules
-from mini_agent.workspace.agentfs import digest
-from mini_agent.workspace.history import ACCEPTED, DISCARDED, UNDID, Change, History
+from mini_agent.workspace.agentfs import Origin, digest
+from mini_agent.workspace.history import ACCEPTED, DISCARDED, REMOVED, UNDID, Change, History
 
 MAX_DECISIONS = 30
 
@@ -82,15 +82,16 @@ def remove_upload(files: Workspace, path: str) -> None:
     with files.store.transaction():
         origin = files.store.origin(path)
         if origin and origin.is_upload and origin.version == files.store.version(path):
-            History(files).record_all(DISCARDED, [Change(path, files.read(path), None)])
+            History(files).record_all(REMOVED, [Change(path, files.read(path), None)])
             files.store.remove(path)
 
 
 def decisions(files: Workspace) -> list[dict[str, Any]]:
     """The latest first. Each is a task in v08's history, so v08's undo can take it back."""
-    query = "SELECT id, prompt, at FROM tasks WHERE prompt IN (?, ?) OR prompt LIKE ?"
-    rows = files.store.sql(f"{query} ORDER BY id DESC", ACCEPTED, DISCARDED, UNDID + "%")
-    prompts, kinds = {row[1] for row in rows}, {ACCEPTED: "accepted", DISCARDED: "discarded"}
+    kinds = {ACCEPTED: "accepted", DISCARDED: "discarded", REMOVED: "removed"}
+    query = "SELECT id, prompt, at FROM tasks WHERE prompt IN (?, ?, ?) OR prompt LIKE ?"
+    rows = files.store.sql(f"{query} ORDER BY id DESC", *kinds, UNDID + "%")
+    prompts = {prompt for _, prompt, _ in rows}
     # What was brought back is waiting again, so of the undos only an acceptance's is listed.
     kinds |= {f"{UNDID}{task}": "undone" for task, prompt, _ in rows if prompt == ACCEPTED}
     return [
@@ -109,5 +110,8 @@ def put_back(files: Workspace, task: int) -> tuple[list[str], dict[str, str]]:
     """After an undo of an acceptance: the user's own versions need no second yes. Returns its
     files, and those that could not be put back. Other work that comes back waits for review."""
     history, now = History(files), files.versions()
+    for path in history.paths(task) if history.prompt(task) == REMOVED else []:
+        if path in now:  # it is the user's own again
+            files.store.set_origin(path, Origin(now[path], "", digest(files.read(path))))
     paths = history.paths(task) if history.prompt(task) == ACCEPTED else []
     return paths, files.accept({path: now[path] for path in paths if path in now})

@@ -13,6 +13,7 @@ from mini_agent.workspace.agentfs import AgentFS, digest
 VERSIONS = "SELECT before, after FROM changes WHERE path = ? ORDER BY task"
 # The prompts of what the user did, which is on record like any task.
 ACCEPTED, DISCARDED, UNDID = "accept what was reviewed", "discard what was declined", "undo task "
+REMOVED = "remove what was uploaded"
 
 
 class Change(NamedTuple):

@@ -1,7 +1,7 @@
 // The page keeps nothing that matters: it asks the server how things stand, again and again.
 // So a reload, a second tab and a lost connection all come to the same thing.
 import { call, get, session, takeToken } from "./api.js";
-import { $, button, cross, draw, guarded, h, quiet, tell } from "./dom.js";
+import { $, button, cross, dialog, draw, guarded, h, quiet, tell } from "./dom.js";
 import { held, loadFiles, removeUpload, showFiles, showHistory, showJobs } from "./files.js";
 import { applyLooks, demoOffer, modelForm, setDemo, showSettings, signInForm } from "./settings.js";
 import { Task } from "./task.js";
@@ -41,6 +41,7 @@ async function look() {
     tasks.set(id, new Task(id, refresh));
     $("thread").append(tasks.get(id).element);
   }
+  const wasOpen = open().length;
   for (const task of open()) {
     await task.update();
     filesAreStale ||= task.state === "ended";
@@ -51,7 +52,10 @@ async function look() {
     await loadFiles().catch((error) => (error.status ? tell(error.message) : (filesAreStale = true)));
     show();
   }
-  if (wasAtEnd && tasks.size && document.body.scrollHeight > height) scrollTo(0, document.body.scrollHeight);
+  if (!wasAtEnd || !tasks.size || document.body.scrollHeight === height) return;
+  const { ending } = tasks.get(desk.tasks.at(-1));
+  if (ending && wasOpen) ending.scrollIntoView(); // the answer is to be read before its files are accepted
+  else if (!ending) scrollTo(0, document.body.scrollHeight);
 }
 
 function show() {
@@ -163,7 +167,10 @@ function listen() {
     for (const task of open().reverse()) await call("DELETE", `tasks/${task.id}`);
     refresh();
   });
-  $("new").onclick = guarded(() => call("DELETE", "desk").then(refresh));
+  $("new").onclick = () => {
+    const clear = () => call("DELETE", "desk").then(() => box.close()).then(refresh);
+    const box = dialog(t("newConversation"), h("p", {}, t("aboutNew")), button(t("newConversation"), clear, "primary"));
+  };
   $("files").onclick = guarded(showFiles);
   $("jobs").onclick = guarded(() => showJobs(submit));
   $("history").onclick = guarded(showHistory);
@@ -174,6 +181,8 @@ function listen() {
 document.documentElement.lang = language === "zh" ? "zh-CN" : "en";
 for (const element of document.querySelectorAll("[data-word]")) element.textContent = t(element.dataset.word);
 $("text").value = sessionStorage.draft ?? "";
+if (sessionStorage.news) tell(sessionStorage.news, "");
+sessionStorage.news = "";
 applyLooks();
 listen();
 await takeToken();
@@ -182,7 +191,7 @@ for (;;) {
   const failure = await look().catch((error) => error);
   $("offline").hidden = !failure || failure.status === 401;
   if (failure?.status === 401) showSignIn();
-  else if (failure) console.warn(failure);
+  else if (failure) $("status").ariaBusy = false;
   setTimeout(wake, open().length && !failure ? 600 : 2000);
   await woken;
 }

@@ -12,11 +12,16 @@ export function h(tag, properties = {}, ...children) {
 export const quiet = (text) => h("p", { className: "quiet" }, text);
 export const field = (word, input) => h("label", { className: "field" }, t(word), input);
 
-// The server's [tag, attributes, ...children]. As a property, open="" is false, so all start folded.
-export function build(tree) {
+// The server's [tag, attributes, ...children].
+export function build(tree, unfolded = new Set()) {
   if (typeof tree === "string") return tree;
   const [tag, { class: className = "", ...properties }, ...children] = tree;
-  return h(tag, { className, ...properties }, children.map(build));
+  const element = h(tag, { className, ...properties }, children.map((child) => build(child, unfolded)));
+  if ("open" in properties) {
+    element.open = !unfolded.has(element.textContent); // many figures have the same files behind them
+    unfolded.add(element.textContent);
+  }
+  return element;
 }
 
 // Draws a part again only if what it shows has changed, so that typing and focus survive.

@@ -1,6 +1,6 @@
 // The user's files: looking at one, deciding on those that wait, taking a decision back, saved jobs.
 import { call, download, get, session } from "./api.js";
-import { $, build, button, cross, dialog, draw, guarded, h, quiet, tell } from "./dom.js";
+import { $, build, button, dialog, draw, guarded, h, quiet, tell } from "./dom.js";
 import { count, language, t } from "./words.js";
 
 const MAX_LISTED = 200;
@@ -20,8 +20,8 @@ export async function loadFiles() {
     told.add(notice);
     tell(notice, "");
   }
-  const [latest] = held.decisions;
-  draw("review", [held.waiting, latest], () => [held.waiting.length ? reviewCard() : latest && list([decision(latest)])]);
+  const latest = held.decisions.filter(({ at }) => held.decisions[0].at - at < 1); // one press may make two
+  draw("review", [held.waiting, latest], () => [held.waiting.length ? reviewCard() : list(latest.map(decision))]);
 }
 
 otherTabs.onmessage = () => loadFiles().catch(() => {});
@@ -76,11 +76,12 @@ function reviewCard() {
 
 function decision({ id, kind, at, paths, is_undone: isUndone }) {
   const when = new Date(at * 1000).toLocaleString(language, { dateStyle: "short", timeStyle: "short" });
-  const undo = ({ target }) => {
+  const undo = async ({ target }) => {
     target.closest("dialog")?.close();
-    return change("POST", `desk/decisions/${id}/undo`);
+    await change("POST", `desk/decisions/${id}/undo`);
+    scrollTo(0, document.body.scrollHeight);
   };
-  const said = h("span", { className: "name" }, t(kind, some(paths)), quiet(when));
+  const said = h("span", { className: "name" }, t(kind === "accepted" ? here(kind) : kind, some(paths)), quiet(when));
   return h("li", {}, said, !isUndone && button(t(kind === "accepted" ? "undo" : "bringBack"), undo));
 }
 
@@ -98,6 +99,7 @@ function view(path, first = "preview") {
   let [latest, page] = [null, 1];
   const turn = (word, by) => h("button", { onclick: () => show("preview", page + by) }, t(word));
   const [back, place, forward] = [turn("previous", -1), h("span"), turn("next", 1)];
+  const zoom = h("button", { onclick: () => (zoom.ariaPressed = box.classList.toggle("zoomed")) }, t("zoom"));
 
   async function show(tab, wanted = page) {
     tabs.forEach((each, n) => (each.ariaPressed = names[n] === tab));
@@ -107,12 +109,13 @@ function view(path, first = "preview") {
     if (request !== latest) return;
     const nothing = message ? t("cannotShow", message) : t(tab === "sources" ? "noSources" : "noOriginal");
     Object.assign(panel, { ariaBusy: false }).replaceChildren(tree?.length ? build(tree) : quiet(nothing));
-    [pager.hidden, back.disabled, forward.disabled] = [pages < 2, page < 2, page >= pages];
+    zoom.hidden = !panel.querySelector("img");
+    [pager.hidden, back.disabled, forward.disabled] = [pages < 2 && zoom.hidden, page < 2, page >= pages];
     place.textContent = `${page} / ${pages}`;
   }
-  Object.assign(pager, { hidden: true }).append(back, place, forward);
+  Object.assign(pager, { hidden: true }).append(back, place, forward, zoom);
   const save = button(t("download"), () => download(path), "link");
-  dialog(path, h("div", { className: "row tabs" }, tabs, save), pager, panel);
+  const box = dialog(path, h("div", { className: "row tabs" }, tabs, save), pager, panel);
   show(first);
 }
 
@@ -122,7 +125,7 @@ export async function showFiles() {
   const row = (path) => {
     const isUpload = held.uploads.includes(path) && !held.waiting.some((file) => file.path === path);
     const note = isUpload && session.shell === "web" && h("span", { className: "quiet" }, t("notInFolder"));
-    return h("li", {}, name(path), note, isUpload && cross(t("remove", path), () => removeUpload(path).then(filter)));
+    return h("li", {}, name(path), note, isUpload && button(t("remove", ""), () => removeUpload(path).then(filter)));
   };
   const filter = () => {
     const paths = held.paths.filter((path) => path.toLowerCase().includes(search.value.toLowerCase()));

@@ -38,20 +38,25 @@ export function signInForm() {
   return [h("h2", {}, t("signIn")), quiet(t("aboutKey")), form(enter, "signIn", ...fields)];
 }
 
-export function modelForm() {
-  const provider = select(PROVIDERS.map(([name], n) => [n, name]), language === "zh" ? 3 : 0);
+// It starts from what is saved, or a renewed key for a company's address would go to the public one.
+export function modelForm(saved = "", savedAddress = "") {
+  const [, savedProvider = language === "zh" ? "deepseek" : "openai", savedModel] = /^(\w+):(.*)/.exec(saved) ?? [];
+  const provider = select(PROVIDERS.map(([name], n) => [n, name]), PROVIDERS.findIndex((each) => each[1] === savedProvider));
   const [key, model, address] = [secret(), h("input", { required: true }), h("input", { type: "url" })];
-  provider.onchange = () => ([, , model.value, address.value = ""] = PROVIDERS[provider.value]);
-  provider.onchange();
+  const fill = () => ([, , model.value, address.value = ""] = PROVIDERS[provider.value]);
+  provider.onchange = fill;
+  if (savedModel) [model.value, address.value] = [savedModel, savedAddress];
+  else fill();
   const connect = async () => {
     const choice = { provider: PROVIDERS[provider.value][1], model: model.value, key: key.value };
     if (!key.value.trim() && choice.provider !== "ollama" && !address.value) return tell(t("needsKey"));
     const { problem, detail } = await call("PUT", "setup", { ...choice, base_url: address.value });
-    if (!problem) return setDemo(false);
-    tell(has(`problem ${problem}`) ? t(`problem ${problem}`) : t("problem other", detail));
+    if (problem) return tell(has(`problem ${problem}`) ? t(`problem ${problem}`) : t("problem other", detail));
+    sessionStorage.news = t("connected", model.value);
+    setDemo(false);
   };
-  const more = h("details", {}, h("summary", {}, t("more")), field("modelName", model), field("address", address));
-  return form(connect, "connect", field("provider", provider), field("apiKey", key), more, quiet(t("aboutSecret")));
+  const fields = [field("provider", provider), field("modelName", model), field("address", address), field("apiKey", key)];
+  return form(connect, "connect", ...fields, quiet(t("aboutSecret")));
 }
 
 export function demoOffer() {
@@ -87,8 +92,9 @@ export async function showSettings(desk) {
   if (desk && session.shell === "serve") {
     parts.push(button(t("signOut"), signOut));
   } else if (desk && !session.isDemo && desk.model !== "you") {
-    const { is_fixed: isFixed } = await get("setup");
-    parts.push(h("h3", {}, t("modelIs", desk.model)), isFixed ? quiet(t("isFixed")) : modelForm(), demoOffer());
+    const { is_fixed: isFixed, base_url: address } = await get("setup");
+    const change = isFixed ? quiet(t("isFixed")) : modelForm(desk.model, address);
+    parts.push(h("h3", {}, t("modelIs", desk.model)), change, demoOffer());
   }
   dialog(t("settings"), ...parts);
 }

@@ -9,7 +9,7 @@ const WORTH_RETRYING = ["interrupted", "provider_error", "invalid_reply"];
 function bubble(text) {
   const files = UPLOADED.exec(text)?.[1];
   const said = text.replace(UPLOADED, "").replace(/^\/run /, t("runJob"));
-  return h("div", { className: "bubble" }, said, files && quiet(t("attached", files)));
+  return h("div", { className: "bubble" }, said, files && quiet(t("attached", files.replaceAll("downloads/", ""))));
 }
 
 export class Task {
@@ -18,7 +18,8 @@ export class Task {
   plan = h("ol", { className: "plan" });
   log = h("div");
   options = h("div", { className: "choices" });
-  calls = h("details", { className: "calls" }, h("summary", {}, t("calls")));
+  calls = h("details", { className: "calls" }, h("summary", {}, t("calls")), quiet(t("aboutCalls")));
+  callCount = 0;
 
   constructor(id, refresh) {
     Object.assign(this, { id, refresh });
@@ -85,9 +86,9 @@ export class Task {
     const ending = h("div", { className: reason === "done" ? "prose" : "prose stopped" });
     if (reason !== "done") ending.append(h("p", {}, h("b", {}, advice)));
     if (reason !== "interrupted") ending.append(build(answer));
-    if (WORTH_RETRYING.includes(reason)) ending.append(button(t("retry"), retry));
+    if (WORTH_RETRYING.includes(reason)) ending.append(button(t("retry"), retry, "retry"));
     if (hasSources) ending.append(button(t("answerSources"), () => this.showSources(), "link"));
-    this.log.append(ending);
+    this.ending = this.log.appendChild(ending);
   }
 
   async showSources() {
@@ -97,11 +98,11 @@ export class Task {
 
   // For the learner. A call mostly repeats an earlier one, so only what it adds is shown.
   async loadCalls() {
-    const shown = this.calls.children.length - 1;
-    const calls = this.calls.open ? await get(`desk/tasks/${this.id}/calls`, { after: shown }) : [];
-    for (const { kept, added, reply, tokens } of shown === this.calls.children.length - 1 ? calls : []) {
+    const after = this.callCount;
+    const calls = this.calls.open ? await get(`desk/tasks/${this.id}/calls`, { after }) : [];
+    for (const { kept, added, reply, tokens } of calls.slice(this.callCount - after)) {
       const part = (role, text) => [h("b", {}, role), h("pre", { tabIndex: 0 }, text)];
-      const title = h("summary", {}, t("call", this.calls.children.length, tokens));
+      const title = h("summary", {}, t("call", ++this.callCount, tokens));
       const sent = added.flatMap(({ role, content }) => part(role, content));
       const parts = [kept && quiet(t("kept", kept)), ...sent, ...part(t("reply"), reply.content)];
       this.calls.append(h("details", {}, title, parts));

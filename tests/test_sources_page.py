@@ -60,7 +60,7 @@ def test_it_says_in_words_which_cells_count_back_to_the_users_file(build, model,
         "Sheet Orders, cells A2:A6 (shop), B2:B6 (state), C2:C6 (amount)",
         "3 of its 5 rows count: those where state ≠",
         "Rows left out: 3, 5",
-        "Rows left out, as totals: 7",
+        "Left out, as totals: row 7",
         "Blank cells, which are not counted: amount × 1",
     ):
         assert words in page

@@ -223,7 +223,7 @@ def test_a_saved_job_needs_no_model_and_one_that_stops_writes_nothing(web, model
     (work / "jobs/add up.py").write_text(JOB)
     (work / "a.csv").write_text("n\n20\n22\n")
     me = web.start()
-    form = {"about": "Add up one file.", "values": {"file": True, "to": False}}
+    form = {"about": "Add up one file.", "values": {"file": True, "to": False}, "files": []}
     assert held(me)["jobs"] == [{"path": "jobs/add up.py", **form}]
     assert web.result(web.submit("/run 'jobs/add up.py' file=a.csv"))["files"] == ["total.txt"]
     decide(me, "total.txt")
@@ -232,7 +232,23 @@ def test_a_saved_job_needs_no_model_and_one_that_stops_writes_nothing(web, model
     assert stopped["error"] == "There are more rows than before." and not held(me)["waiting"]
     assert "not closed" in web.result(web.submit("/run 'jobs"))["error"]
     assert (work / "total.txt").read_text() == "42.0" and not model.requests
-    assert jobs.form("def (") == {"about": "", "values": {}}
+    assert jobs.form("def (", []) == {"about": "", "values": {}, "files": []}
+    assert jobs.form("parse(path='a.csv')", ["a.csv", "b.csv"])["files"] == ["a.csv"]
+
+
+def test_a_job_says_what_it_read_and_may_not_ignore_a_file_that_was_added_for_it(web, work):
+    (work / "add.py").write_text(JOB)
+    (work / "a.csv").write_text("n\n20\n")
+    me = web.start()
+    newer = upload(me, "a.csv", b"n\n21\n")
+    stopped = web.result(web.submit("/run add.py file=a.csv"))
+    assert f"You added {newer}, but" in stopped["error"] and not held(me)["waiting"]
+    assert upload(me, "a.csv", b"n\n21\n") == newer
+    assert web.result(task := web.submit(f"/run add.py file={newer}"))["files"] == ["total.txt"]
+    assert f"The job read {newer}." in me.get(f"/desk{task}").text
+    decide(me, "total.txt")
+    assert undo(me, "accepted").json() == {"failed": [], "stayed": ["total.txt"]}
+    assert [each["kind"] for each in held(me)["decisions"]] == ["accepted", "discarded"]
 
 
 def test_a_served_user_reviews_only_their_own_files_and_no_folder_is_touched(served, model, work):

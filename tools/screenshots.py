@@ -9,6 +9,7 @@ import tempfile
 from diagrams import IMAGES
 from playwright.sync_api import Page, sync_playwright
 
+TO_THE_TOP = "entry => entry.closest('dialog').scrollTo(0, entry.offsetTop - 50)"
 LOCALES = {"en": "en-US", "zh": "zh-CN"}
 
 
@@ -30,6 +31,7 @@ def walk(page: Page, address: str, language: str) -> None:
     page.click("#send")
     photograph("review", once="#review .card")
     page.locator("#review .level").first.click()
+    page.locator(".panel article", has_text="1,723,800").first.evaluate(TO_THE_TOP)
     photograph("sources", once=".panel article")
 
 

@@ -24,6 +24,7 @@ from mini_agent.terminal.transcript import Transcript
 from v02_structured import Agent, Completion, Stop
 
 INTERRUPTED = "A restart interrupted this task. The files it had written are kept. Send it again."
+UPLOADED = "(Files just uploaded: "
 CALLS = ":calls"  # after a task's id: its calls to the model, stored as events of their own
 QUIET_SECONDS = 15  # after which a follower hears that we are still here
 IDLE_SECONDS = 0.002  # a turn of the event loop this short had little to do
@@ -183,7 +184,7 @@ class TaskQueue:
 
     def _with_uploads(self, user: str, text: str) -> str:
         if paths := self.store.uploads(user):
-            text = f"{text}\n\n(Files just uploaded: {', '.join(paths)})".strip()
+            text = f"{text}\n\n{UPLOADED}{', '.join(paths)})".strip()
             self.store.clear_uploads(user)
         return self.settings.redact(text)
 
@@ -203,7 +204,11 @@ class TaskQueue:
             agent.workspace.store.defer_flushes()
             agent.messages = conversation.load(agent.workspace)
             if job := job_in(task.prompt):
-                jobs.without_model(agent, job[0], job[1:])
+                note = task.prompt.partition(UPLOADED)[
+                    2
+                ]  # a name may hold a comma, so it is not split
+                added = [p for p in agent.workspace.sizes() if f", {p}," in f", {note[:-1]},"]
+                jobs.without_model(agent, job[0], job[1:], added)
             elif self.name != "telegram":  # which has nowhere to show them
                 self._record_calls(agent, task.id + CALLS)
         except BaseException:

@@ -107,7 +107,7 @@ def _rows(
 
 def _set_aside(source: Source, part: Part) -> Iterator[str]:
     if totals := part.entry.table.totals:
-        yield f"Rows left out, as totals: {_spans(totals)}"
+        yield f"Left out, as totals: row {_spans(totals)}"
     unsure = [row for doubt in part.doubts if "sure_rows" in doubt.ways for row in doubt.rows]
     if unsure and source.ending == "sure_rows":
         yield f"Rows left out, as they may be no records: {_spans(sorted(set(unsure)))}"

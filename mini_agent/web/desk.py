@@ -121,7 +121,7 @@ async def holdings(who: Who) -> Json:
         paths = list(rules.offered(files.sizes()))
         for path in (path for path in paths if path.startswith("jobs/") and path.endswith(".py")):
             with suppress(UserError):  # it is not text
-                saved.append({"path": path} | jobs.form(decode(files.read(path)).text))
+                saved.append({"path": path} | jobs.form(decode(files.read(path)).text, paths))
         uploads = [path for path, origin in origins.items() if origin.is_upload]
         found = {"paths": paths, "uploads": uploads, "waiting": waiting, "jobs": saved}
         past = {"decisions": review.decisions(files), "notices": list(map(who.say, notices))}
@@ -170,11 +170,11 @@ async def decide(who: Who, decision: Decision) -> Json:
 
 @routes.post("/decisions/{task}/undo")
 async def undo(who: Who, task: int) -> Json:
-    """The folder is read first, so that v08 refuses if the user has edited a file since."""
     if "undo" not in who.queue.commands:
         raise UserError("This agent has no undo. Serve v08 or later.")
     who.queue.require_idle(who.user)
-    await who.queue.with_files(who.user, lambda files: files.user or files.pull())
+    if new := await who.queue.with_files(who.user, lambda files: review.only_new(files, task)):
+        return Json({"failed": [], "stayed": new})
     await who.queue.command(who.user, "undo", str(task))
 
     def apply(files: Workspace) -> Json:

@@ -24,6 +24,10 @@ from v02_structured import Agent
 OWNER = "owner"  # any other user is a language, and has the demo in it
 SAVED = "secrets.json"  # a name that no sandbox imports, wherever AGENT_HOME is
 FORMAT = 1
+INSTRUCTIONS = """\
+The user is on a web page, and has no terminal. Your files reach their folder only once they accept.
+They run a saved job from the page's "Saved jobs" form, so tell them that, and no command. It has a
+box for each args["name"] that the job spells out. Take each input file so, as its name may change."""
 
 
 class Choice(BaseModel):
@@ -95,6 +99,7 @@ class FolderQueue(TaskQueue):
             raise UserError("No model is set. Connect one in the page's settings.")
         agent = super().resume_agent(task)
         agent.model.logs_warnings = True  # they are about servers and schemas
+        agent.instructions.append(INSTRUCTIONS)
         self.claims[task.id] = agent.workspace.claims
         if task.id in self.openers:  # what is stored is the terminal's, which the page cannot show
             agent.messages.clear()

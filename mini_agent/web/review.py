@@ -89,9 +89,9 @@ def remove_upload(files: Workspace, path: str) -> None:
 def decisions(files: Workspace) -> list[dict[str, Any]]:
     """The latest first. Each is a task in v08's history, so v08's undo can take it back."""
     kinds = {ACCEPTED: "accepted", DISCARDED: "discarded", REMOVED: "removed"}
-    query = "SELECT id, prompt, at FROM tasks WHERE prompt IN (?, ?, ?) OR prompt LIKE ?"
-    rows = files.store.sql(f"{query} ORDER BY id DESC", *kinds, UNDID + "%")
+    rows = files.store.sql("SELECT id, substr(prompt, 1, 40), at FROM tasks ORDER BY id DESC")
     prompts = {prompt for _, prompt, _ in rows}
+    worked = next((n for n, said, _ in rows if said not in kinds and UNDID not in said), 0)
     # What was brought back is waiting again, so of the undos only an acceptance's is listed.
     kinds |= {f"{UNDID}{task}": "undone" for task, prompt, _ in rows if prompt == ACCEPTED}
     return [
@@ -100,10 +100,21 @@ def decisions(files: Workspace) -> list[dict[str, Any]]:
             "kind": kinds[prompt],
             "at": at,
             "paths": list(rules.offered(dict.fromkeys(History(files).paths(task), 0))),
+            "is_since_last_task": task > worked,
             "is_undone": f"{UNDID}{task}" in prompts,
         }
         for task, prompt, at in [row for row in rows if row[1] in kinds][:MAX_DECISIONS]
     ]
+
+
+def only_new(files: Workspace, task: int) -> list[str]:
+    """Before an undo: the files of an acceptance that only added to a folder, which leaves nothing
+    to put back. It reads the folder too, so that v08 refuses if the user has edited one since."""
+    if files.user:
+        return []
+    files.pull()
+    changes = History(files).changes(task) if History(files).prompt(task) == ACCEPTED else []
+    return [each.path for each in changes] if all(each.before is None for each in changes) else []
 
 
 def put_back(files: Workspace, task: int) -> tuple[list[str], dict[str, str]]:

@@ -53,7 +53,7 @@ export function cross(label, work) {
   return Object.assign(button("×", work, "cross"), { ariaLabel: label, title: label });
 }
 
-const messages = () => [...document.querySelectorAll("dialog[open] [role=alert]")].pop() ?? $("messages");
+const messages = () => [...document.querySelectorAll(":is(dialog[open], #gate:not([hidden])) [role=alert]")].pop() ?? $("messages");
 
 export function tell(text, kind = "warning") {
   const line = h("p", { className: `message ${kind}` }, h("span", {}, text));

@@ -6,6 +6,7 @@ import { count, language, t } from "./words.js";
 const MAX_LISTED = 200;
 const otherTabs = new BroadcastChannel("files");
 const unticked = new Set(JSON.parse(sessionStorage.unticked ?? "[]")); // versions
+const typed = new Map(); // in the jobs' forms, for another try
 const told = new Set();
 export let held = { paths: [], uploads: [], waiting: [], jobs: [], decisions: [] };
 
@@ -20,7 +21,7 @@ export async function loadFiles() {
     told.add(notice);
     tell(notice, "");
   }
-  const latest = held.decisions.filter(({ at }) => held.decisions[0].at - at < 1); // one press may make two
+  const latest = held.decisions.filter((each) => each.is_since_last_task && held.decisions[0].at - each.at < 1);
   draw("review", [held.waiting, latest], () => [held.waiting.length ? reviewCard() : list(latest.map(decision))]);
 }
 
@@ -140,16 +141,24 @@ export async function showFiles() {
 export async function showJobs(submit) {
   await loadFiles();
   const quoted = (word) => (/[\s'"\\]/.test(word) ? `'${word.replaceAll("'", `'\\''`)}'` : word);
-  const form = ({ path, about, values }) => {
-    const inputs = Object.entries(values).map(([name, required]) => h("input", { name, required }));
+  const form = ({ path, about, values, files }) => {
+    const inputs = Object.entries(values).map(([name, required]) => {
+      const input = h("input", { name, required, value: typed.get(path + name) ?? "" });
+      input.oninput = () => typed.set(path + name, input.value);
+      input.setAttribute("list", "paths");
+      return input;
+    });
     const onsubmit = guarded(async () => {
       const given = inputs.filter((input) => input.value).map((input) => `${input.name}=${input.value.trim()}`);
       await submit(["/run", ...[path, ...given].map(quoted)].join(" "));
       box.close();
     });
     const fields = inputs.map((input) => h("label", { className: "field" }, input.name, input));
+    const named = files.length && h("p", { className: "message" }, t("namesFiles", files.join(", ")));
     const run = h("button", { className: "primary" }, t("run"));
-    return h("form", { className: "card", onsubmit }, h("h3", {}, path), quiet(about), fields, run);
+    return h("form", { className: "card", onsubmit }, h("h3", {}, path), quiet(about), named, fields, run);
   };
-  const box = dialog(t("jobs"), quiet(t(held.jobs.length ? "aboutJobs" : "noJobs")), ...held.jobs.map(form));
+  const folders = held.paths.map((path) => path.replace(/\/[^/]*$/, ""));
+  const offered = h("datalist", { id: "paths" }, [...new Set([...folders, ...held.paths])].map((path) => new Option(path)));
+  const box = dialog(t("jobs"), quiet(t(held.jobs.length ? "aboutJobs" : "noJobs")), offered, ...held.jobs.map(form));
 }

@@ -17,12 +17,13 @@ const PROVIDERS = [
   ["智谱 GLM（中国大陆）", "glm", "glm-5.3", "https://open.bigmodel.cn/api/paas/v4"],
   ["OpenRouter", "openrouter", "openai/gpt-6.2-sol"],
   ["Ollama", "ollama", "qwen3:8b"],
+  [t("otherProvider"), "openai", ""],
 ];
 
 const secret = () => h("input", { type: "password", autocomplete: "off" });
 const select = (options, value) => h("select", {}, options.map(([v, label]) => new Option(label, v, false, v === value)));
 const form = (work, word, ...fields) =>
-  h("form", { onsubmit: guarded(work) }, fields, h("button", { className: "primary" }, t(word)));
+  h("form", { onsubmit: guarded(work) }, fields, h("div", { role: "alert" }), h("button", { className: "primary" }, t(word)));
 
 export function setDemo(isOn) {
   sessionStorage.demo = isOn ? "yes" : "";
@@ -41,7 +42,8 @@ export function signInForm() {
 // It starts from what is saved, or a renewed key for a company's address would go to the public one.
 export function modelForm(saved = "", savedAddress = "") {
   const [, savedProvider = language === "zh" ? "deepseek" : "openai", savedModel] = /^(\w+):(.*)/.exec(saved) ?? [];
-  const provider = select(PROVIDERS.map(([name], n) => [n, name]), PROVIDERS.findIndex((each) => each[1] === savedProvider));
+  const place = PROVIDERS[savedAddress ? "findLastIndex" : "findIndex"]((each) => each[1] === savedProvider);
+  const provider = select(PROVIDERS.map(([name], n) => [n, name]), place);
   const [key, model, address] = [secret(), h("input", { required: true }), h("input", { type: "url" })];
   const fill = () => ([, , model.value, address.value = ""] = PROVIDERS[provider.value]);
   provider.onchange = fill;
@@ -50,6 +52,7 @@ export function modelForm(saved = "", savedAddress = "") {
   const connect = async () => {
     const choice = { provider: PROVIDERS[provider.value][1], model: model.value, key: key.value };
     if (!key.value.trim() && choice.provider !== "ollama" && !address.value) return tell(t("needsKey"));
+    if (!PROVIDERS[provider.value][2] && !address.value) return tell(t("needsAddress"));
     const { problem, detail } = await call("PUT", "setup", { ...choice, base_url: address.value });
     if (problem) return tell(has(`problem ${problem}`) ? t(`problem ${problem}`) : t("problem other", detail));
     sessionStorage.news = t("connected", model.value);

@@ -80,12 +80,13 @@ export class Task {
 
   end({ reason, answer, has_sources: hasSources }) {
     this.foldSteps();
-    const isJob = this.prompt.startsWith("/run ") && reason === "error";
-    const advice = t(isJob ? "jobStopped" : has(`ended ${reason}`) ? `ended ${reason}` : "endedEarly");
+    const isJob = this.prompt.startsWith("/run ");
+    const advice = t(isJob && reason === "error" ? "jobStopped" : has(`ended ${reason}`) ? `ended ${reason}` : "endedEarly");
     const retry = () => call("POST", "tasks", { prompt: this.prompt }).then(this.refresh);
     const ending = h("div", { className: reason === "done" ? "prose" : "prose stopped" });
     if (reason !== "done") ending.append(h("p", {}, h("b", {}, advice)));
-    if (reason !== "interrupted") ending.append(build(answer));
+    if (isJob && reason === "done") ending.append(h("div", { className: "printed", tabIndex: 0 }, build(answer)));
+    else if (reason !== "interrupted") ending.append(build(answer));
     if (WORTH_RETRYING.includes(reason)) ending.append(button(t("retry"), retry, "retry"));
     if (hasSources) ending.append(button(t("answerSources"), () => this.showSources(), "link"));
     this.ending = this.log.appendChild(ending);

@@ -27,7 +27,7 @@ FORMAT = 1
 INSTRUCTIONS = """\
 The user is on a web page, and has no terminal. Your files reach their folder only once they accept.
 They run a saved job from the page's "Saved jobs" form, so tell them that, and no command. It has a
-box for each args["name"] that the job spells out. Take each input file so, as its name may change."""
+box for each args["name"] that the job spells out. Take each input file so: its name may change."""
 
 
 class Choice(BaseModel):

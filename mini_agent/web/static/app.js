@@ -54,7 +54,8 @@ async function look() {
   }
   if (!wasAtEnd || !tasks.size || document.body.scrollHeight === height) return;
   const { ending } = tasks.get(desk.tasks.at(-1));
-  if (ending && wasOpen) ending.scrollIntoView(); // the answer is to be read before its files are accepted
+  if (ending && wasOpen)
+    ending.scrollIntoView(); // the answer is to be read before its files are accepted
   else if (!ending) scrollTo(0, document.body.scrollHeight);
 }
 
@@ -80,7 +81,8 @@ function show() {
   $("composer").hidden = needsModel && !current;
   $("stop").hidden = !current;
   $("attach").hidden = $("text").readOnly = Boolean(demo);
-  $("text").placeholder = $("text").ariaLabel = t(question ? "yourAnswer" : tasks.size ? "followUp" : "yourTask");
+  const next = demo ? "demoOnly" : "followUp";
+  $("text").placeholder = $("text").ariaLabel = t(question ? "yourAnswer" : tasks.size ? next : "yourTask");
   if (demo) $("text").value = question ? demo[1] : tasks.size ? "" : demo[0];
   if (!$("status").isUploading) $("status").textContent = status(current);
   $("status").ariaBusy = Boolean(current) && !question;
@@ -92,7 +94,12 @@ function status(task) {
 }
 
 function chip(path) {
-  return h("li", {}, path.split("/").pop(), cross(t("remove", path), () => removeUpload(path).then(refresh)));
+  return h(
+    "li",
+    {},
+    path.split("/").pop(),
+    cross(t("remove", path), () => removeUpload(path).then(refresh)),
+  );
 }
 
 function showSignIn() {
@@ -128,7 +135,10 @@ async function upload(files, failedBefore) {
     form.append("file", file);
     try {
       if (file.size > MAX_FILE) throw new Error(t("tooLarge"));
-      await file.slice(0, 1).arrayBuffer().catch(() => Promise.reject(new Error(t("isFolder"))));
+      await file
+        .slice(0, 1)
+        .arrayBuffer()
+        .catch(() => Promise.reject(new Error(t("isFolder"))));
       await call("POST", "files", form);
     } catch (error) {
       tell(t("notAdded", file.name, error.message));
@@ -168,7 +178,10 @@ function listen() {
     refresh();
   });
   $("new").onclick = () => {
-    const clear = () => call("DELETE", "desk").then(() => box.close()).then(refresh);
+    const clear = () =>
+      call("DELETE", "desk")
+        .then(() => box.close())
+        .then(refresh);
     const box = dialog(t("newConversation"), h("p", {}, t("aboutNew")), button(t("newConversation"), clear, "primary"));
   };
   $("files").onclick = guarded(showFiles);

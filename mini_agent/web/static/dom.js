@@ -16,7 +16,11 @@ export const field = (word, input) => h("label", { className: "field" }, t(word)
 export function build(tree, unfolded = new Set()) {
   if (typeof tree === "string") return tree;
   const [tag, { class: className = "", ...properties }, ...children] = tree;
-  const element = h(tag, { className, ...properties }, children.map((child) => build(child, unfolded)));
+  const element = h(
+    tag,
+    { className, ...properties },
+    children.map((child) => build(child, unfolded)),
+  );
   if ("open" in properties) {
     element.open = !unfolded.has(element.textContent); // many figures have the same files behind them
     unfolded.add(element.textContent);
@@ -40,7 +44,9 @@ export function guarded(work) {
     const control = event.submitter ?? event.currentTarget;
     isBusy = control.ariaBusy = true;
     messages().replaceChildren();
-    await Promise.resolve(event).then(work).catch((error) => tell(error.message));
+    await Promise.resolve(event)
+      .then(work)
+      .catch((error) => tell(error.message));
     isBusy = control.ariaBusy = false;
   };
 }
@@ -53,7 +59,8 @@ export function cross(label, work) {
   return Object.assign(button("×", work, "cross"), { ariaLabel: label, title: label });
 }
 
-const messages = () => [...document.querySelectorAll(":is(dialog[open], #gate:not([hidden])) [role=alert]")].pop() ?? $("messages");
+const messages = () =>
+  [...document.querySelectorAll(":is(dialog[open], #gate:not([hidden])) [role=alert]")].pop() ?? $("messages");
 
 export function tell(text, kind = "warning") {
   const line = h("p", { className: `message ${kind}` }, h("span", {}, text));
@@ -64,7 +71,12 @@ export function tell(text, kind = "warning") {
 export function dialog(title, ...children) {
   const box = h("dialog", { ariaLabel: title });
   box.append(
-    h("div", { className: "row" }, h("h2", {}, title), cross(t("close"), () => box.close())),
+    h(
+      "div",
+      { className: "row" },
+      h("h2", {}, title),
+      cross(t("close"), () => box.close()),
+    ),
     h("div", { role: "alert" }),
     ...children.filter(Boolean),
   );

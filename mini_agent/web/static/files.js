@@ -46,7 +46,7 @@ function reviewCard() {
     const versions = (files) => Object.fromEntries(files.map((file) => [file.path, file.version]));
     const discard = waiting.filter((file) => !accept().includes(file));
     await change("POST", "desk/decisions", { accept: versions(accept()), discard: versions(discard) });
-    $("review").querySelector("button")?.focus();
+    $("review").focus(); // and not its Undo, which a second Enter would press
   };
   const ticked = () => waiting.filter((file) => !unticked.has(file.version));
   const accept = button("", decide(ticked), "primary");
@@ -70,7 +70,15 @@ function reviewCard() {
     return h("li", {}, tick, name(path, isNew ? "preview" : "changes"), about, level, save, warnings);
   };
   relabel();
-  const choices = h("fieldset", { className: "choices" }, accept, button(t("discardAll"), decide(() => [])));
+  const choices = h(
+    "fieldset",
+    { className: "choices" },
+    accept,
+    button(
+      t("discardAll"),
+      decide(() => []),
+    ),
+  );
   const title = h("h2", {}, t("reviewTitle", count(waiting.length, "file")));
   return h("div", { className: "card" }, title, quiet(t(here("review"))), list(waiting.map(row)), choices);
 }
@@ -159,6 +167,10 @@ export async function showJobs(submit) {
     return h("form", { className: "card", onsubmit }, h("h3", {}, path), quiet(about), named, fields, run);
   };
   const folders = held.paths.map((path) => path.replace(/\/[^/]*$/, ""));
-  const offered = h("datalist", { id: "paths" }, [...new Set([...folders, ...held.paths])].map((path) => new Option(path)));
+  const offered = h(
+    "datalist",
+    { id: "paths" },
+    [...new Set([...folders, ...held.paths])].map((path) => new Option(path)),
+  );
   const box = dialog(t("jobs"), quiet(t(held.jobs.length ? "aboutJobs" : "noJobs")), offered, ...held.jobs.map(form));
 }

@@ -21,9 +21,20 @@ const PROVIDERS = [
 ];
 
 const secret = () => h("input", { type: "password", autocomplete: "off" });
-const select = (options, value) => h("select", {}, options.map(([v, label]) => new Option(label, v, false, v === value)));
+const select = (options, value) =>
+  h(
+    "select",
+    {},
+    options.map(([v, label]) => new Option(label, v, false, v === value)),
+  );
 const form = (work, word, ...fields) =>
-  h("form", { onsubmit: guarded(work) }, fields, h("div", { role: "alert" }), h("button", { className: "primary" }, t(word)));
+  h(
+    "form",
+    { onsubmit: guarded(work) },
+    fields,
+    h("div", { role: "alert" }),
+    h("button", { className: "primary" }, t(word)),
+  );
 
 export function setDemo(isOn) {
   sessionStorage.demo = isOn ? "yes" : "";
@@ -34,7 +45,8 @@ export function setDemo(isOn) {
 export function signInForm() {
   if (session.shell === "web") return [h("h2", {}, t("needsLink")), quiet(t("aboutLink"))];
   const [key, stays] = [secret(), h("input", { type: "checkbox" })];
-  const enter = () => signIn(key.value.trim(), stays.checked ? localStorage : sessionStorage).then(() => location.reload());
+  const enter = () =>
+    signIn(key.value.trim(), stays.checked ? localStorage : sessionStorage).then(() => location.reload());
   const fields = [field("yourKey", key), h("label", { className: "switch" }, stays, t("stay"))];
   return [h("h2", {}, t("signIn")), quiet(t("aboutKey")), form(enter, "signIn", ...fields)];
 }
@@ -43,7 +55,10 @@ export function signInForm() {
 export function modelForm(saved = "", savedAddress = "") {
   const [, savedProvider = language === "zh" ? "deepseek" : "openai", savedModel] = /^(\w+):(.*)/.exec(saved) ?? [];
   const place = PROVIDERS[savedAddress ? "findLastIndex" : "findIndex"]((each) => each[1] === savedProvider);
-  const provider = select(PROVIDERS.map(([name], n) => [n, name]), place);
+  const provider = select(
+    PROVIDERS.map(([name], n) => [n, name]),
+    place,
+  );
   const [key, model, address] = [secret(), h("input", { required: true }), h("input", { type: "url" })];
   const fill = () => ([, , model.value, address.value = ""] = PROVIDERS[provider.value]);
   provider.onchange = fill;
@@ -58,12 +73,22 @@ export function modelForm(saved = "", savedAddress = "") {
     sessionStorage.news = t("connected", model.value);
     setDemo(false);
   };
-  const fields = [field("provider", provider), field("modelName", model), field("address", address), field("apiKey", key)];
+  const fields = [
+    field("provider", provider),
+    field("modelName", model),
+    field("address", address),
+    field("apiKey", key),
+  ];
   return form(connect, "connect", ...fields, quiet(t("aboutSecret")));
 }
 
 export function demoOffer() {
-  return h("p", { className: "offer" }, button(t("tryDemo"), () => setDemo(true)), quiet(t("aboutDemo")));
+  return h(
+    "p",
+    { className: "offer" },
+    button(t("tryDemo"), () => setDemo(true)),
+    quiet(t("aboutDemo")),
+  );
 }
 
 export function applyLooks() {
@@ -84,9 +109,22 @@ function signOut() {
 }
 
 export async function showSettings(desk) {
-  const languages = select([["en", "English"], ["zh", "简体中文"]], language);
+  const languages = select(
+    [
+      ["en", "English"],
+      ["zh", "简体中文"],
+    ],
+    language,
+  );
   languages.onchange = () => keep("language", languages.value);
-  const themes = select([["", t("system")], ["light", t("light")], ["dark", t("dark")]], localStorage.theme);
+  const themes = select(
+    [
+      ["", t("system")],
+      ["light", t("light")],
+      ["dark", t("dark")],
+    ],
+    localStorage.theme,
+  );
   themes.onchange = () => keep("theme", themes.value);
   const calls = h("input", { type: "checkbox", role: "switch", checked: Boolean(localStorage.showsCalls) });
   calls.onchange = () => keep("showsCalls", calls.checked ? "yes" : "");

@@ -81,7 +81,9 @@ export class Task {
   end({ reason, answer, has_sources: hasSources }) {
     this.foldSteps();
     const isJob = this.prompt.startsWith("/run ");
-    const advice = t(isJob && reason === "error" ? "jobStopped" : has(`ended ${reason}`) ? `ended ${reason}` : "endedEarly");
+    const advice = t(
+      isJob && reason === "error" ? "jobStopped" : has(`ended ${reason}`) ? `ended ${reason}` : "endedEarly",
+    );
     const retry = () => call("POST", "tasks", { prompt: this.prompt }).then(this.refresh);
     const ending = h("div", { className: reason === "done" ? "prose" : "prose stopped" });
     if (reason !== "done") ending.append(h("p", {}, h("b", {}, advice)));

@@ -50,6 +50,7 @@ const WORDS = {
   tryDemo: ["Try the scripted demo", "先看脚本演示"],
   aboutDemo: ["It needs no key, and uses sample files, not yours.", "不需要密钥，用的是示例文件，不碰你的文件。"],
   demoStart: ["The task is typed for you below. Press Send.", "任务已经替你写在下面了，按“发送”开始。"],
+  demoOnly: ["The demo plays only this task", "演示只有这一个任务"],
   scripted: ["The model is scripted: its replies come from a file. The tools are real. ", "模型由脚本扮演，回复是事先写好的；工具是真的在运行。"],
   leaveDemo: ["Leave the demo", "退出演示"],
   language: ["Language / 语言", "语言 / Language"],

@@ -81,7 +81,7 @@ def create_app(queue: FolderQueue, token: str) -> FastAPI:
 async def serve(build: Build, settings: Settings, host: str, port: int | None, opens: bool) -> None:
     if settings.database_url:
         raise UserError("This page is for one computer. Unset AGENT_DATABASE_URL, or use `serve`.")
-    token, listener = secrets.token_urlsafe(32), None
+    token, listener = secrets.token_hex(24), None
     env = {
         "AGENT_LOG_LEVEL": "WARNING",
         **settings.env,

@@ -62,7 +62,7 @@ class Store:
         if isinstance(path, Path):
             self.lock = database.lock(path.with_suffix(".lock"))
             if not self.lock:
-                fix = "Stop it, or give this one another AGENT_HOME"
+                fix = "Use that one, or stop it with Ctrl-C in its terminal"
                 raise UserError(f"Another mini-agent is already serving {path}. {fix}.")
         self.db = database.open_database(path)
         if "format" not in database.tables(self.db):

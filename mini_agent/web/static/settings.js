@@ -21,20 +21,16 @@ const PROVIDERS = [
 ];
 
 const secret = () => h("input", { type: "password", autocomplete: "off" });
-const select = (options, value) =>
-  h(
-    "select",
-    {},
-    options.map(([v, label]) => new Option(label, v, false, v === value)),
-  );
-const form = (work, word, ...fields) =>
-  h(
-    "form",
-    { onsubmit: guarded(work) },
-    fields,
-    h("div", { role: "alert" }),
-    h("button", { className: "primary" }, t(word)),
-  );
+
+function select(labels, chosen) {
+  const options = Object.entries(labels).map(([value, label]) => new Option(label, value, false, value === chosen));
+  return h("select", {}, options);
+}
+
+function form(work, word, ...fields) {
+  const submit = h("button", { className: "primary" }, t(word));
+  return h("form", { onsubmit: guarded(work) }, fields, h("div", { role: "alert" }), submit);
+}
 
 export function setDemo(isOn) {
   sessionStorage.demo = isOn ? "yes" : "";
@@ -55,10 +51,8 @@ export function signInForm() {
 export function modelForm(saved = "", savedAddress = "") {
   const [, savedProvider = language === "zh" ? "deepseek" : "openai", savedModel] = /^(\w+):(.*)/.exec(saved) ?? [];
   const place = PROVIDERS[savedAddress ? "findLastIndex" : "findIndex"]((each) => each[1] === savedProvider);
-  const provider = select(
-    PROVIDERS.map(([name], n) => [n, name]),
-    place,
-  );
+  const names = PROVIDERS.map(([name]) => name);
+  const provider = select(names, String(place));
   const [key, model, address] = [secret(), h("input", { required: true }), h("input", { type: "url" })];
   const fill = () => ([, , model.value, address.value = ""] = PROVIDERS[provider.value]);
   provider.onchange = fill;
@@ -83,12 +77,8 @@ export function modelForm(saved = "", savedAddress = "") {
 }
 
 export function demoOffer() {
-  return h(
-    "p",
-    { className: "offer" },
-    button(t("tryDemo"), () => setDemo(true)),
-    quiet(t("aboutDemo")),
-  );
+  const start = button(t("tryDemo"), () => setDemo(true));
+  return h("p", { className: "offer" }, start, quiet(t("aboutDemo")));
 }
 
 export function applyLooks() {
@@ -109,22 +99,9 @@ function signOut() {
 }
 
 export async function showSettings(desk) {
-  const languages = select(
-    [
-      ["en", "English"],
-      ["zh", "简体中文"],
-    ],
-    language,
-  );
+  const languages = select({ en: "English", zh: "简体中文" }, language);
   languages.onchange = () => keep("language", languages.value);
-  const themes = select(
-    [
-      ["", t("system")],
-      ["light", t("light")],
-      ["dark", t("dark")],
-    ],
-    localStorage.theme,
-  );
+  const themes = select({ "": t("system"), light: t("light"), dark: t("dark") }, localStorage.theme);
   themes.onchange = () => keep("theme", themes.value);
   const calls = h("input", { type: "checkbox", role: "switch", checked: Boolean(localStorage.showsCalls) });
   calls.onchange = () => keep("showsCalls", calls.checked ? "yes" : "");

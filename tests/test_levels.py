@@ -269,3 +269,11 @@ def test_a_figure_that_an_edit_replaced_is_no_longer_listed(agent, model):
         finish(),
     )
     assert [each["text"] for each in events_of(agent)[-1]["checks"]] == ["239", "81.3 thousand"]
+
+
+def test_a_typed_date_does_not_make_a_querys_cell_look_typed(levels, work):
+    (work / "ages.csv").write_text("id,days\n" + "".join(f"a{n},{60 - n}\n" for n in range(50)))
+    sheet = {"name": "S", "title": "Ages at 2026-11-30", "sql": "SELECT * FROM ages"}
+    write = act("write_xlsx", path="r.xlsx", paths=["ages.csv"], sheets=[sheet])
+    edit = act("edit_xlsx", path="r.xlsx", cells=[{"cell": "A1", "value": "Ages, 2026-11-30"}])
+    assert levels(write, edit, file="r.xlsx") == ["computed"]

@@ -18,7 +18,7 @@ from mini_agent.web import views
 STATIC = ROOT / "mini_agent/web/static"
 SECRET = "sk-only-for-this-test"
 JOB = '''"""Add up one file."""
-rows = query(paths=[args["file"]], sql="SELECT * FROM a")
+rows = query(paths=[args["file"]], sql="SELECT n FROM all_files")
 write_file(path=args.get("to", "total.txt"), content=str(sum(row["n"] for row in rows)))
 assert len(rows) < 3, "There are more rows than before."
 '''

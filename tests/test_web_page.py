@@ -313,15 +313,19 @@ def test_a_task_does_not_start_unawares_without_a_refused_file(tab, model, tmp_p
 def test_a_saved_job_from_its_form(tab, model, work):
     (work / "jobs").mkdir()
     (work / "jobs/add.py").write_text(JOB)
-    (work / "a.csv").write_text("n\n20\n22\n")
+    tab.add(("file.csv", b"n\n1\n"))
+    tab.say("Look at last month's")
+    tab.sees("All done.")
+    tab.add(("file.csv", b"n\n20\n22\n"))
+    tab.sees("kept as downloads/file (earlier).csv")
     tab.press("Saved jobs")
     tab.sees("Add up one file.")
-    tab.page.get_by_label("file", exact=True).fill("a.csv")
+    expect(tab.page.get_by_label("file", exact=True)).to_have_value("downloads/file.csv")
     tab.page.get_by_label("to", exact=True).fill("it's 总数.txt")
     tab.press("Run")
     tab.press("Accept 1 file")
     tab.sees("Accepted")
-    assert (work / "it's 总数.txt").read_text() == "42.0" and not model.requests
+    assert (work / "it's 总数.txt").read_text() == "42.0" and len(model.requests) == 1
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

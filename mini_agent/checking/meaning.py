@@ -63,7 +63,8 @@ class Question:
             parts = [f"# Item {len(self.items) + 1}, in {own[0].file or 'the answer'}"]
             parts += [own[0].sentence, *dict.fromkeys(map(_evidence, own))]
             long = [c.sql[:6_000] for c in own if c.sql not in c.source[:BRIEF]]
-            more = [*long, *(check.context for check in own)]
+            has_room = len(self.text) < MAX_SENTENCES * 0.6  # the rest is for the items themselves
+            more = [*long, *(check.context for check in own if has_room)]
             new = dict.fromkeys(text for text in more if text not in known)
             parts += [f"More of that source, for later items too:\n{text}" for text in new]
             if len(self.text) + len(entry := "\n\n" + "\n".join(parts)) <= MAX_SENTENCES:

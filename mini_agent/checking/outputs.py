@@ -83,7 +83,8 @@ def _edited(path: str, data: bytes, base: bytes, drafts: list[Draft]) -> Content
     old_figures = {(each.text, each.passage.column) for each in lost.figures}
     added = [each for each in gained.figures if (each.text, each.passage.column) not in old_figures]
     if all(draft.text is not None for draft in drafts):
-        typed = figures.numbers("\n\n".join(map(sealed, drafts)))
+        # The 11 of a typed 2026-11-30 does not make a query's 11 look typed.
+        typed = figures.numbers(figures.NOT_FIGURE.sub(" ", "\n\n".join(map(sealed, drafts))))
         # A cell may show as 12% the 0.123 that was typed.
         spans = [(f, f.span[0] * n, f.span[1] * n) for f in added for n in {1, f.factor}]
         added = [f for f, low, high in spans if bisect_left(typed, low) < bisect_right(typed, high)]

@@ -185,7 +185,7 @@ function listen() {
     const box = dialog(t("newConversation"), h("p", {}, t("aboutNew")), button(t("newConversation"), clear, "primary"));
   };
   $("files").onclick = guarded(showFiles);
-  $("jobs").onclick = guarded(() => showJobs(submit));
+  $("jobs").onclick = guarded(() => showJobs(submit, desk.uploads));
   $("history").onclick = guarded(showHistory);
   $("settings").onclick = guarded(() => showSettings(desk));
   window.onfocus = refreshFiles; // they may have changed the folder meanwhile

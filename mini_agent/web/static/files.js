@@ -16,7 +16,10 @@ const name = (path, tab) => button(path, () => view(path, tab), "link name");
 const here = (word) => `${word} ${session.shell}`; // a server's user has no folder
 
 export async function loadFiles() {
+  const known = new Set(held.paths);
   held = await get("desk/files");
+  const moved = held.paths.filter((path) => known.size && !known.has(path) && /\(earlier( \d+)?\)/.test(path));
+  if (moved.length) tell(t("moved", some(moved)), "");
   for (const notice of held.notices.filter((each) => !told.has(each))) {
     told.add(notice);
     tell(notice, "");
@@ -146,12 +149,13 @@ export async function showFiles() {
   dialog(t("files"), search, found);
 }
 
-export async function showJobs(submit) {
+export async function showJobs(submit, added) {
   await loadFiles();
   const quoted = (word) => (/[\s'"\\]/.test(word) ? `'${word.replaceAll("'", `'\\''`)}'` : word);
   const form = ({ path, about, values, files }) => {
     const inputs = Object.entries(values).map(([name, required]) => {
-      const input = h("input", { name, required, value: typed.get(path + name) ?? "" });
+      const namesake = added.find((file) => file.split("/").pop().startsWith(`${name}.`));
+      const input = h("input", { name, required, value: namesake ?? typed.get(path + name) ?? "" });
       input.oninput = () => typed.set(path + name, input.value);
       input.setAttribute("list", "paths");
       return input;
@@ -170,7 +174,7 @@ export async function showJobs(submit) {
   const offered = h(
     "datalist",
     { id: "paths" },
-    [...new Set([...folders, ...held.paths])].map((path) => new Option(path)),
+    [...new Set([...added, ...folders, ...held.paths])].map((path) => new Option(path)),
   );
   const box = dialog(t("jobs"), quiet(t(held.jobs.length ? "aboutJobs" : "noJobs")), offered, ...held.jobs.map(form));
 }

@@ -55,7 +55,7 @@ export function modelForm(saved = "", savedAddress = "") {
   const provider = select(names, String(place));
   const [key, model, address] = [secret(), h("input", { required: true }), h("input", { type: "url" })];
   const fill = () => ([, , model.value, address.value = ""] = PROVIDERS[provider.value]);
-  provider.onchange = fill;
+  provider.onchange = () => PROVIDERS[provider.value][2] && fill(); // "another" keeps what was typed
   if (savedModel) [model.value, address.value] = [savedModel, savedAddress];
   else fill();
   const connect = async () => {

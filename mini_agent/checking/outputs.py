@@ -25,6 +25,7 @@ PLACEHOLDER = re.compile(
 TYPED_FORMULA = re.compile(r"\{\{=(.*?)\}\}(?!\})")
 TABLE_MARK = re.compile(r"(?im)^\s*\[table \d+\]\s*$")
 ROW = re.compile(r"^\| \d+ | \(=[^|]*\)(?= \|)")  # a row's number, and formulas, change as it moves
+DATE = re.compile(r"\d{4}(?:[-/]\d\d?){2}(?!\d)")  # its 11 must not make a query's 11 look typed
 HEAD = 8  # lines
 SECONDS = 120
 CODE = "py js ts sh ps1 bat css sql svg toml ini c java go rs r vba bas"
@@ -83,8 +84,7 @@ def _edited(path: str, data: bytes, base: bytes, drafts: list[Draft]) -> Content
     old_figures = {(each.text, each.passage.column) for each in lost.figures}
     added = [each for each in gained.figures if (each.text, each.passage.column) not in old_figures]
     if all(draft.text is not None for draft in drafts):
-        # The 11 of a typed 2026-11-30 does not make a query's 11 look typed.
-        typed = figures.numbers(figures.NOT_FIGURE.sub(" ", "\n\n".join(map(sealed, drafts))))
+        typed = figures.numbers(DATE.sub(" ", "\n\n".join(map(sealed, drafts))))
         # A cell may show as 12% the 0.123 that was typed.
         spans = [(f, f.span[0] * n, f.span[1] * n) for f in added for n in {1, f.factor}]
         added = [f for f, low, high in spans if bisect_left(typed, low) < bisect_right(typed, high)]

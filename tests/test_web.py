@@ -251,7 +251,10 @@ def test_a_job_says_what_it_read_and_may_not_ignore_a_file_that_was_added_for_it
     assert [each["kind"] for each in held(me)["decisions"]] == ["accepted", "discarded"]
 
 
-def test_a_served_user_reviews_only_their_own_files_and_no_folder_is_touched(served, model, work):
+@pytest.mark.parametrize("database", ["sqlite", "v12-postgres"])
+def test_a_served_user_reviews_only_their_own_files(database, request, served, model, work):
+    if database != "sqlite":
+        request.getfixturevalue("shared")
     (work / "downloads").mkdir()
     (work / "downloads/a.txt").write_text("the owner's")
     me = served.start()

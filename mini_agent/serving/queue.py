@@ -25,7 +25,7 @@ from v02_structured import Agent, Completion, Stop
 
 INTERRUPTED = "A restart interrupted this task. The files it had written are kept. Send it again."
 UPLOADED = "(Files just uploaded: "
-CALLS = ":calls"  # after a task's id: its calls to the model, stored as events of their own
+CALLS = ":calls:1"  # after a task's id: its calls to the model, as events; 1 is their format
 QUIET_SECONDS = 15  # after which a follower hears that we are still here
 IDLE_SECONDS = 0.002  # a turn of the event loop this short had little to do
 MAX_YIELDS = 10  # so that a flood of requests cannot stop the tasks

@@ -38,15 +38,14 @@ class Fact(NamedTuple):
 @functools.lru_cache(maxsize=64)
 def of(shown: Shown) -> list[Fact]:
     text, found = shown.text, list[Fact]()
+    is_query = queries.is_sql(shown.sql)
     if not shown.sql and shown.names[0].lower().endswith((".csv", ".tsv")) and "|---" not in text:
         with suppress(UserError):  # it was read as plain text, and not parsed
             pages = formats.read("shown.csv", text.encode(errors="replace")).pages
             text = "\n\n".join(f"## {page.label}\n\n{page.text}" for page in pages)
     for figure in figures.find(text, every=True):
         passage, (low, high) = figure.passage, figure.span
-        is_alias = (
-            queries.is_sql(shown.sql) and passage.column is None and passage.line.startswith("|")
-        )
+        is_alias = is_query and passage.column is None and passage.line.startswith("|")
         if not is_alias and not any(low <= each <= high for each in shown.echoes):
             about = figure.currency, figure.text, passage, shown
             found += [Fact(value, kind, *about) for kind, value in _readings(figure, shown.sql)]
@@ -67,9 +66,7 @@ def _readings(figure: Figure, sql: str) -> Iterator[tuple[str, float]]:
     yield from (("", each) for each in (number, *figure.scales))  # as in "multiplied by 10,000"
     if figure.kind and not figure.scales:
         yield figure.kind, number * figure.factor
-    elif queries.is_sql(sql) and column is None:  # a note of ours, such as the size of a table
-        return
-    else:
+    elif column is not None or not queries.is_sql(sql):  # not our own note, as of a table's size
         # sum(x) / 10000 gives 182.4, which the report then calls 182.4万.
         scales = [*figure.scales, *map(float, re.findall(r"/\s*(10{3,9}\b|1e\d\b)", sql))]
         scales += [] if figures.scale_in(column) else [1]  # under 金额(万元), 120 is not 120元

@@ -138,9 +138,7 @@ def _figure(match: re.Match[str], passage: Passage, scales: Scales, is_european:
     is_metres = unit in (" m", " b") and not money
     factor = 1 if is_metres else SCALES.get(unit.strip(), 1)
     kind = "percent" if factor < 1 else "amount" if money or factor > 1 else ""
-    if not kind and re.match(r"(?:p|pence|cents?)\b", match["tail"]):
-        kind, factor = "amount", 0.01
-    elif not kind:
+    if not kind:
         named = (MEASURES[each] for each in MEASURES if re.match(each, match["tail"], re.I))
         kind, factor = next(named, ("", 1))
     before = match.string[: match.start("digits")]

@@ -23,6 +23,7 @@ MEASURES = {  # each in the smallest unit that measures it exactly
     r"years?\b|年(?![度初末底份级])": ("months", 12),
     r"(?:kg|kilograms?)\b|公斤|千克": ("kilograms", 1),
     r"(?:tonnes?|tons?)\b|吨": ("kilograms", 1000),
+    r"(?-i:p|pence|cents?)\b": ("amount", 0.01),  # but money is in its main unit
 }
 SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
     fifteen sixteen seventeen eighteen nineteen"""

@@ -10,7 +10,7 @@ from mini_agent.checking.figures import Figure
 from mini_agent.checking.provenance import Asked, Check, Draft, Made
 from mini_agent.checking.report import Report
 from mini_agent.errors import UserError
-from mini_agent.processes import aside, in_thread, isolated
+from mini_agent.processes import SECONDS, aside, in_thread, isolated
 from mini_agent.protocols import Workspace
 from mini_agent.readers.sheets import some
 from mini_agent.workspace import evidence
@@ -51,7 +51,7 @@ class Tracer:
     async def _read(self, path: str, data: bytes, made: Made) -> Report:
         """The file is opened only if it was edited or has formulas: else its draft will do."""
         try:
-            base = History(self.workspace).blob(made.base) if made.base else None
+            base = History(self.workspace).blob(made.base) or b""
             content = await outputs.claimed(path, data, base, made.drafts)
         except UserError as error:
             return Report(flaws=[f"{path} could not be opened: {error}"])
@@ -123,7 +123,7 @@ class Tracer:
         if (shown := self.own) is None:
             shown = [Shown(**row) for row in await in_thread(evidence.shown, self.workspace.store)]
         if sum(len(each.text) for each in shown) > LIGHT or len(args[-1]) > 200:
-            return await isolated(function, shown, *args, seconds=outputs.SECONDS)
+            return await isolated(function, shown, *args, seconds=SECONDS)
         return function(shown, *args)
 
     def credits(self, names: set[str]) -> list[str]:

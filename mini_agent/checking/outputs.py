@@ -10,8 +10,8 @@ from mini_agent.checking import figures, passages
 from mini_agent.checking.figures import SEAL, UNSEAL, Figure
 from mini_agent.checking.provenance import Asked, Draft
 from mini_agent.documents import file_writer, formats
-from mini_agent.processes import aside, isolated
-from mini_agent.readers.document import Document, Page
+from mini_agent.processes import SECONDS, isolated
+from mini_agent.readers.document import Page
 from mini_agent.text import decode
 
 QUERY = file_writer.PLACEHOLDER
@@ -27,7 +27,6 @@ TABLE_MARK = re.compile(r"(?im)^\s*\[table \d+\]\s*$")
 ROW = re.compile(r"^\| \d+ | \(=[^|]*\)(?= \|)")  # a row's number, and formulas, change as it moves
 DATE = re.compile(r"\d{4}(?:[-/]\d\d?){2}(?!\d)")  # its 11 must not make a query's 11 look typed
 HEAD = 8  # lines
-SECONDS = 120
 CODE = "py js ts sh ps1 bat css sql svg toml ini c java go rs r vba bas"
 _HERE = "\U00100001"
 FILE_NAME = re.compile(rf"[\w./-]*\w\.(?:{'|'.join(EXTENSIONS)}|json)(?![a-zA-Z])")
@@ -65,16 +64,16 @@ def sentences_of(asked: Asked, draft: Draft) -> list[str]:
     return [line.translate(UNSEAL) for line in lines] or [""]
 
 
-async def claimed(path: str, data: bytes, base: bytes | None, drafts: list[Draft]) -> Content:
+async def claimed(path: str, data: bytes, base: bytes, drafts: list[Draft]) -> Content:
     """The figures that the model typed and the file still holds, and what is plainly wrong."""
     if not drafts or not makes_claims(path):
         return Content([], {}, 0)
     if base or drafts[1:] or not drafts[0].is_whole or "{{=" in (drafts[0].text or ""):
-        return await isolated(_edited, path, data, base or b"", drafts, seconds=SECONDS)
+        return await isolated(_edited, path, data, base, drafts, seconds=SECONDS)
     text = sealed(drafts[0])
     if formats.by_name(path).refuses_text:
-        return _scan(Document([Page("Part 1", TABLE_MARK.sub("", text))]))
-    return await aside(lambda: _scan(_opened(path, text.encode(errors="replace"))))
+        return _scan([Page("Part 1", TABLE_MARK.sub("", text))])
+    return _scan(_opened(path, text.encode(errors="replace")))
 
 
 def _edited(path: str, data: bytes, base: bytes, drafts: list[Draft]) -> Content:
@@ -89,7 +88,7 @@ def _edited(path: str, data: bytes, base: bytes, drafts: list[Draft]) -> Content
         spans = [(f, f.span[0] * n, f.span[1] * n) for f in added for n in {1, f.factor}]
         added = [f for f, low, high in spans if bisect_left(typed, low) < bisect_right(typed, high)]
     flaws = {flaw: place for flaw, place in gained.flaws.items() if flaw not in lost.flaws}
-    text = "" if formats.by_name(path).tables else "\n".join(page.text for page in new.pages)
+    text = "" if formats.by_name(path).tables else "\n".join(page.text for page in new)
     replaced = {q.sql for d in drafts[:-1] for q in d.queries if text and _is_gone(q, text)}
     replaced -= {asked.sql for asked in drafts[-1].queries}
     return Content(added, flaws, max(gained.formulas - lost.formulas, 0), frozenset(replaced))
@@ -101,21 +100,21 @@ def _is_gone(asked: Asked, text: str) -> bool:
     return sum(each not in text for each in looks) > len(looks) / 4
 
 
-def _opened(path: str, data: bytes) -> Document:
+def _opened(path: str, data: bytes) -> list[Page]:
     if not data.strip():
-        return Document([])
+        return []
     if path.lower().endswith((".ics", ".vcf")):  # the other lines are dates and codes
         text = re.sub(r"\r?\n[ \t]", "", decode(data).text).replace("\\,", ",")
         lines = re.findall(r"(?im)^(?:summary|description|comment|note)[^:\n]*:(.*)", text)
-        return Document([Page("Part 1", "\n".join(lines).replace("\\n", "\n"))])
-    return formats.read(path, data)
+        return [Page("Part 1", "\n".join(lines).replace("\\n", "\n"))]
+    return formats.read(path, data).pages
 
 
-def _without(document: Document, other: Document) -> Document:
+def _without(document: list[Page], other: list[Page]) -> list[Page]:
     """Only the lines that the other lacks, wherever they have moved, and the heads of tables."""
-    known = {ROW.sub("", line) for page in other.pages for line in page.text.split("\n")}
+    known = {ROW.sub("", line) for page in other for line in page.text.split("\n")}
     pages = []
-    for page in document.pages:
+    for page in document:
         lines = page.text.split("\n")
         is_top = not re.search(r"ows (?![1-9]-)", page.label)
         heads = {n for n, line in enumerate(lines[:HEAD]) if is_top and line.startswith("|")}
@@ -124,14 +123,14 @@ def _without(document: Document, other: Document) -> Document:
             text for n, text in enumerate(lines) if n in heads or ROW.sub("", text) not in known
         ]
         pages.append(Page(page.label, "\n".join(kept)))
-    return Document(pages)
+    return pages
 
 
-def _scan(document: Document) -> Content:
-    text = "\n\n".join(f"## {page.label}\n\n{page.text}" for page in document.pages)
+def _scan(pages: list[Page]) -> Content:
+    text = "\n\n".join(f"## {page.label}\n\n{page.text}" for page in pages)
     flaws = {
         f"{kind} {flaw[:40]}": "" if page.label == "Part 1" else f" ({page.label})"
-        for page in document.pages
+        for page in pages
         for kind, pattern in (("formula error", FORMULA_ERROR), ("placeholder", PLACEHOLDER))
         for flaw in pattern.findall(page.text)
     }

@@ -299,7 +299,9 @@ def test_enter_while_composing_does_not_send(tab, model):
 def test_a_task_does_not_start_unawares_without_a_refused_file(tab, model, tmp_path):
     with (large := tmp_path / "large.csv").open("wb") as file:
         file.truncate(100 * 1024**2 + 1)
-    tab.add(("a.csv", b"n\n1\n"))
+    expect(tab.page.locator("#composer")).to_be_visible()
+    drag = "const d = new DataTransfer(); d.items.add(new File(['n'], 'a.csv')); d"
+    tab.page.dispatch_event("main", "drop", {"dataTransfer": tab.page.evaluate_handle(drag)})
     tab.page.locator("#picker").set_input_files(large)
     tab.sees("large.csv was not added. It is over the limit of 100 MB.")
     tab.page.locator("#text").fill("Add them up")

@@ -13,7 +13,7 @@ export let held = { paths: [], uploads: [], waiting: [], jobs: [], decisions: []
 const list = (items) => h("ul", { className: "list" }, items);
 const some = (paths) => paths.slice(0, 3).join(", ") + (paths.length > 3 ? ", …" : "");
 const name = (path, tab) => button(path, () => view(path, tab), "link name");
-const here = (word) => `${word} ${session.shell}`; // a server's user has no folder
+const here = (word) => `${word} ${session.isDemo ? "serve" : session.shell}`; // only `web` has the user's folder
 
 export async function loadFiles() {
   const known = new Set(held.paths);

@@ -18,6 +18,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, FastAPI, Header, HTTPException, Request, Response
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import JSONResponse, StreamingResponse
+from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel, StringConstraints
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -31,7 +32,7 @@ from mini_agent.settings import Settings
 from mini_agent.workspace.rules import offered
 from v04_doc_tools import build
 
-PUBLIC = ("/health", "/docs", "/redoc", "/openapi.json")
+PUBLIC = re.compile(r"/(health|docs|redoc|openapi\.json|static-offline-docs/.+)")
 STATUS = {None: "pending", "done": "success", "cancelled": "cancelled"}  # any other: failed
 log = logging.getLogger("mini_agent")
 
@@ -54,7 +55,7 @@ class Gate:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self.app
-        if scope["type"] == "http" and scope["path"] not in PUBLIC:
+        if scope["type"] == "http" and not PUBLIC.fullmatch(scope["path"]):
             scope["path"] = re.sub(r"^/task(?=/|$)", "/tasks", scope["path"])
             request = Request(scope)
             try:
@@ -220,7 +221,7 @@ async def health(request: Request) -> dict[str, str]:
 
 
 def create_app(queue: TaskQueue, keys: list[str], origins: list[str]) -> FastAPI:
-    app = FastAPI(title="mini-agent")
+    app = FastAPIOffline(title="mini-agent")  # keys are typed into /docs, so no CDN may script it
     app.state.queue = queue
     app.include_router(routes)
     app.get("/health")(health)

@@ -53,7 +53,9 @@ def test_keys_cors_and_bad_requests(api):
     me = api.start()
     for headers in ({}, bearer(KEY[:-1]), {"Authorization": b"Bearer \xff"}):
         assert api.nobody.post("/tasks", content="{", headers=headers).status_code == 401
-    assert {api.nobody.get(path).status_code for path in v06_api.PUBLIC} == {200}
+    for path in ("/health", "/docs", "/redoc"):
+        assert api.nobody.get(path).is_success and "://" not in api.nobody.get(path).text
+    assert api.nobody.get("/static-offline-docs/%2e%2e/core.py").status_code == 404
     assert api.nobody.get("/openapi.json").json()["security"] == [{"key": []}]
     for origin, status in [("https://app.example", 200), ("https://other.example", 400)]:
         asking = {"Origin": origin, "Access-Control-Request-Method": "POST"}

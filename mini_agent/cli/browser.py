@@ -67,14 +67,14 @@ def add_page(app: FastAPI) -> None:
     app.add_middleware(Front, is_local=False)
 
 
-def create_app(queue: FolderQueue, token: str) -> FastAPI:
-    v06, app = stage("v06"), FastAPI(openapi_url=None)  # its API docs would load from a CDN
+def create_app(queue: FolderQueue, token: str, ticket: str) -> FastAPI:
+    v06, app = stage("v06"), FastAPI(openapi_url=None)
     app.state.queue = queue
     for routes in (v06.routes, desk.routes, setup):
         app.include_router(routes, dependencies=[Depends(as_owner)])
     web.explain_errors(app)
     app.add_middleware(v06.Gate, keys=[token])
-    app.add_middleware(Front, is_local=True)
+    app.add_middleware(Front, is_local=True, tickets={ticket: f"/?token={token}"})
     return app
 
 
@@ -82,11 +82,10 @@ async def serve(build: Build, settings: Settings, host: str, port: int | None, o
     if settings.database_url:
         raise UserError("This page is for one computer. Unset AGENT_DATABASE_URL, or use `serve`.")
     token, listener = secrets.token_hex(24), None
-    env = {
-        "AGENT_LOG_LEVEL": "WARNING",
-        **settings.env,
-        "AGENT_WEB_TOKEN": token,
-    }  # logs hide it
+    # Other accounts can read a browser's command line, so it is given a path that works only once.
+    ticket = f"/{secrets.token_hex(24)}"
+    env = {"AGENT_LOG_LEVEL": "WARNING", **settings.env}
+    env["AGENT_WEB_TOKEN"] = token  # so that the logs hide it
     logs.start(settings := replace(settings, env=env))
     if port is None:
         with suppress(UserError):
@@ -94,9 +93,9 @@ async def serve(build: Build, settings: Settings, host: str, port: int | None, o
     with listener or web.listen(host, port or 0) as listener:
         async with FolderQueue(build, settings) as queue:
             logs.start(queue.settings)  # again, with the saved key to hide
-            address = f"http://{host}:{listener.getsockname()[1]}/?token={token}"
-            print(address, flush=True)
+            root = f"http://{host}:{listener.getsockname()[1]}"
+            print(f"{root}/?token={token}", flush=True)
             keyboard.say("That address opens the page. Keep this window open; Ctrl-C stops it.")
             if opens:  # in a thread, since some browsers return only when they are closed
-                threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-            await web.run(create_app(queue, token), listener)
+                threading.Thread(target=webbrowser.open, args=[root + ticket], daemon=True).start()
+            await web.run(create_app(queue, token, ticket), listener)

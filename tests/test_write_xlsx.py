@@ -114,5 +114,9 @@ def test_sheet_names_differ():
 def test_any_text_stays_text(texts):
     texts = ["=1+1", "+1", "-1", "@a", "007", "http://a.example", "{=A1}", "<r>a</r>", *texts]
     data = xlsx.write([Sheet(name="S", rows=[["text"], *([text] for text in texts)])])
-    rows = CalamineWorkbook.from_filelike(io.BytesIO(data)).get_sheet_by_index(0).to_python()
+    rows = (
+        CalamineWorkbook.from_filelike(io.BytesIO(data))
+        .get_sheet_by_index(0, load_merged_cells=False)
+        .to_python()
+    )
     assert [row[0] for row in rows[1:]] == [table.clean(text) for text in texts]

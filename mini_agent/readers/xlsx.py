@@ -74,7 +74,7 @@ def read(data: bytes, calculate: Callable[[bytes], tuple[bytes, Any]] | None = N
         missing = _uncalculated(xml, is_provisional and calculate is not None)
         if missing and calculate:
             return read(calculate(data)[0])
-        sheet = book.get_sheet_by_name(about.name)
+        sheet = book.get_sheet_by_name(about.name, load_merged_cells=True)
         grid.rows = sheet.to_python(skip_empty_area=False)
         grid.merged = sheet.merged_cell_ranges or []
         _annotate(grid, xml, styles, missing)

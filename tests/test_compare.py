@@ -24,6 +24,12 @@ def differences(kind, old, new, new_kind=None):
     return re.findall(r"(?m)^\d+\. (.*)", text)
 
 
+def test_a_number_that_has_become_text_differs_but_not_from_a_csv_file():
+    old, new = (workbook(S=[["Item", "Cost"], ["Rent", cost]]) for cost in (100, "100"))
+    assert differences("xlsx", old, new) == ["S!B2 (Rent, Cost): [-100-]{+'100'+}"]
+    assert differences("xlsx", old, b"Item,Cost\nRent,100\n", "csv") == []
+
+
 def test_a_changed_figure_and_a_dropped_not_are_two_differences():
     theirs = [each.replace("30", "45").replace("not ", "") for each in CLAUSES]
     files = "ours.docx", papers.word(*CLAUSES), "theirs.docx", papers.word(*theirs)

@@ -205,7 +205,14 @@ def test_a_job_runs_with_no_model_or_stops_and_writes_nothing(more, status, shel
         assert "New kind of row: chargeback" in done.text and not (work / "started.txt").exists()
         assert "started.txt" not in shell.run("cli", "files", "ls").text
     else:
-        assert (work / "net.txt").read_text() == "75,840.00"
+        assert (work / "net.txt").read_text() == "75,840.00" and "Unverified" not in done.text
+
+
+def test_a_job_with_no_model_names_a_figure_that_has_no_source(shell, work):
+    (work / "sales.csv").write_text(SALES)
+    (work / "j.py").write_text(TOTAL + "write_file(path='t.txt', content=str(total + 685))")
+    done = shell.run("cli", "run", "j.py", "--sync")
+    assert done.returncode == 0 and "685 is typed in" in done.text, done.text
 
 
 def test_a_job_that_lacks_a_value_says_which(shell, work):

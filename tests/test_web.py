@@ -6,10 +6,11 @@ import stat
 import sys
 from pathlib import Path
 
+import httpx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import ROOT, act, failure, finish, said
+from support import ROOT, Service, act, failure, finish, said
 
 from mini_agent.cli.stages import FULLEST
 from mini_agent.scripting import jobs
@@ -68,6 +69,16 @@ def test_only_this_computer_with_the_token_gets_in(web):
         assert "default-src 'none'" in policy and "unsafe" not in policy
     assert me.get("/docs").status_code == me.get("/page/%2e%2e/desk.py").status_code == 404
     assert web.logged().count(web.token) == 1 and web.token.encode() not in web.stored()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there is the browser a plain command")
+def test_the_browsers_command_line_holds_no_token_and_works_once(shell, web):
+    shell.env["BROWSER"] = "echo opened %s"
+    Service.start(web, ready="opened http")
+    token, link = re.search(r"(?s)token=(\w+).*opened (\S+)", web.logged()).groups()
+    first, second = (httpx.get(link, trust_env=False) for _ in range(2))
+    assert token not in link and first.headers["Location"] == f"/?token={token}"
+    assert second.status_code == 401
 
 
 def test_a_key_is_tried_kept_private_and_never_shown(web, model, shell, work):
@@ -246,6 +257,8 @@ def test_a_job_says_what_it_read_and_may_not_ignore_a_file_that_was_added_for_it
     assert upload(me, "a.csv", b"n\n21\n") == newer
     assert web.result(task := web.submit(f"/run add.py file={newer}"))["files"] == ["total.txt"]
     assert f"The job read {newer}." in me.get(f"/desk{task}").text
+    assert newer in me.get("/desk/sources", params={"path": "total.txt"}).text
+    assert held(me)["waiting"][0]["standing"] == "unseen"
     decide(me, "total.txt")
     assert undo(me, "accepted").json() == {"failed": [], "stayed": ["total.txt"]}
     assert [each["kind"] for each in held(me)["decisions"]] == ["accepted", "discarded"]

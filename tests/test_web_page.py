@@ -111,6 +111,7 @@ def test_changes_a_partial_acceptance_and_an_undo(tab, model, work):
     tab.say("The desk costs 845, and the term is 45 days.")
     tab.press("a.xlsx")
     tab.sees("S!B2 (desk, cost): 731845")
+    tab.sees("Not compared: pictures, formatting and layout.")
     tab.press("Close")
     tab.press("b.docx")
     expect(tab.page.locator(".panel del, .panel ins")).to_have_text(["30", "45"])
@@ -328,6 +329,16 @@ def test_a_saved_job_from_its_form(tab, model, work):
     tab.press("Accept 1 file")
     tab.sees("Accepted")
     assert (work / "it's 总数.txt").read_text() == "42.0" and len(model.requests) == 1
+
+
+def test_the_api_docs_work_with_no_other_host(served, visit):
+    served.start()
+    tab = visit(str(served.nobody.base_url), width=1280)
+    tab.page.goto(f"{tab.root}/docs")
+    tab.page.get_by_text("/health", exact=True).click()
+    tab.press("Try it out")
+    tab.press("Execute")
+    tab.sees('"ok"', ".live-responses-table")
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

@@ -19,7 +19,7 @@ MAX_PAIRED = 60  # changed rows in one stretch that are paired by likeness, not 
 
 def differences(old: list[Grid], new: list[Grid], only_edits: bool = False) -> Iterator[str]:
     """`only_edits` is for one file's history: it leaves out what was merely calculated anew,
-    and tells the text '5' from the number."""
+    and quotes all text."""
     before, after = ({grid.name: grid for grid in book} for book in (old, new))
     gone, added = [n for n in before if n not in after], [n for n in after if n not in before]
     if len(gone) == len(added) == 1:
@@ -49,6 +49,7 @@ class _Sheet:
         self.only_edits, text = only_edits, _quoted if only_edits else _text
         self.prefix = f"{new.name}!" if new.name else ""
         self.old, self.new = ([tuple(map(text, row)) for row in grid.rows] for grid in (old, new))
+        self.values = (old.rows, new.rows) if old.name and new.name else None  # CSV is all text
         self.old_formulas, self.new_formulas = old.formulas(), new.formulas()
         self.header = _header(self.new)
         self.columns = _columns(_header(self.old), self.header)
@@ -82,6 +83,9 @@ class _Sheet:
         """Where cells have moved, references have followed, and that alone is no difference."""
         for a, b in self.shared:
             was, now = self.old[i][a], self.new[j][b]
+            if was and was == now and self.values:  # SUM leaves out a number that has become text
+                pair = self.values[0][i][a], self.values[1][j][b]
+                was, now = map(_quoted, pair) if pair[0] != pair[1] else (was, now)
             formulas = self.old_formulas.get((i, a), ""), self.new_formulas.get((j, b), "")
             shapes = {REFERENCE.sub("", each) if has_moved else each for each in formulas}
             if was == now and len(shapes) == 1 and bool(formulas[0]) == bool(formulas[1]):

@@ -7,10 +7,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
+from mini_agent.checking.figure_tracer import Tracer
+from mini_agent.checking.report import Report
 from mini_agent.errors import UserError
 from mini_agent.readers.sheets import some
 from mini_agent.scripting import literals
-from mini_agent.workspace import rules
+from mini_agent.workspace import evidence, rules
+from mini_agent.workspace.history import History
 from v02_structured import Agent, Completion, Event, Observation, Step, Stop
 
 NO_MODEL = "This job needs a model. Ask the agent to run it."
@@ -54,11 +57,24 @@ def without_model(agent: Agent, path: str, words: list[str], added: Iterable[str
             return Stop("error", _why(why))
         if read := sorted(rules.offered(dict.fromkeys(seen, 0)).keys() - {path, *written}):
             agent.notify(f"The job read {some(read, 12)}.")
+        if written:
+            await _trace(agent, sorted(written))
         agent.tell(f"Result: {event.text}")
         return Stop("done", event.text)
 
     agent.complete = complete  # type: ignore[method-assign]
     agent.wrap(Observation, end)
+
+
+async def _trace(agent: Agent, paths: list[str]) -> None:
+    """As v09 does at `finish`, but there is no model to send anything back to."""
+    tracer, report = Tracer(agent.workspace), Report()
+    for path in paths:
+        report.add(await tracer.in_written(path))
+    for problem in report.problems():
+        agent.notify(f"Unverified: {problem}")
+    task, language = History(agent.workspace).last_to_write(paths[0]), agent.settings.lang
+    evidence.add_checks(agent.workspace.store, task, report.checks, language)
 
 
 def _why(error: str) -> str:

@@ -7,6 +7,7 @@ import lxml.html
 from markdown_it import MarkdownIt
 
 from mini_agent.documents import diffs, file_reader, formats
+from mini_agent.documents.comparison import NOT_COMPARED
 from mini_agent.pages import page_view
 from mini_agent.person.language import Voice
 from mini_agent.processes import aside, isolated
@@ -93,4 +94,5 @@ async def changes(path: str, before: bytes, after: bytes, say: Voice) -> Tree:
             items.append(["li", {}, "…"])
         else:
             items.append(["li", {}, [{"-": "del", "+": "ins"}.get(line[:1], "span"), {}, line]])
-    return ["ul", {"class": "changes"}, *items]
+    limit = "" if formats.by_name(path).diff == "lines" else say(NOT_COMPARED, "commands")
+    return ["div", {}, ["ul", {"class": "changes"}, *items], ["p", {"class": "quiet"}, limit]]

@@ -65,6 +65,9 @@ class History:
     def last_task_with_changes(self) -> int:
         return int(self.store.sql("SELECT coalesce(max(task), 0) FROM changes")[0][0])
 
+    def last_to_write(self, path: str) -> int:
+        return int(self.store.sql("SELECT max(task) FROM changes WHERE path = ?", path)[0][0])
+
     def has_written(self, path: str, data: bytes | None) -> bool:
         query = "SELECT 1 FROM changes WHERE path = ? AND after = ?"
         return bool(self.store.sql(query, path, digest(data or b"")))

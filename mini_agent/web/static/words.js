@@ -153,7 +153,7 @@ const WORDS = {
   zoom: ["Enlarge", "放大"],
   loading: ["Getting it ready", "正在准备"],
   cannotShow: ["This cannot be shown here. Download the file to open it. {0}", "这里显示不了，请下载后打开。{0}"],
-  noSources: ["No figures were checked here. Only those that the agent itself writes in a finished task are, so a saved job's never are.", "这里没有核对过的数字。只有智能体在做完的任务里写入的数字才会核对，常用任务算出的不在其中。"],
+  noSources: ["No figures were checked here. Only those that were written in a finished task are.", "这里没有核对过的数字。只有做完的任务里写入的数字才会核对。"],
   noOriginal: ["There is no earlier version to compare it with.", "没有可以对比的旧版本。"],
   "accepted web": ["Accepted {0} into your folder", "已接受 {0}，存进了你的文件夹"],
   "accepted serve": ["Accepted {0}", "已接受 {0}"],

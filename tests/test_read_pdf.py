@@ -167,22 +167,25 @@ def test_ocr_takes_ten_pages_a_call_or_the_wanted_ones(monkeypatch):
 
 
 @pytest.mark.parametrize("ruled", [True, False])
-def test_generated_tables_come_back_cell_for_cell(ruled):
+@pytest.mark.parametrize("slack", [0, 0.5, 1], ids=["left", "centred", "right"])
+def test_generated_tables_come_back_cell_for_cell(ruled, slack):
+    """Figures stand to the right, wherever their headings do. Excel puts those to the left."""
     for seed in range(200):
         chance = random.Random(seed)
         width, em = chance.randint(2, 7), chance.uniform(6, 14)
         rows = [[f"Head{n}" for n in range(width)]]
         for _ in range(chance.randint(1, 12)):
-            figures = [f"{chance.uniform(-9999, 9999):,.2f}" for _ in range(width - 1)]
-            if width > 2 and chance.random() < 0.5:
+            sizes = (10 ** chance.randint(0, 6) for _ in range(width - 1))
+            figures = [f"{chance.uniform(-size, size):,.2f}" for size in sizes]
+            if width > 2 and rows[1:] and chance.random() < 0.5:
                 figures[chance.randrange(width - 1)] = ""
             rows.append([chance.choice(["Rent", "Tax", "Zürich", "收入"]), *figures])
-        across, down = 7 * em, chance.uniform(1.2, 2.5) * em
+        across, down = 7.5 * em, chance.uniform(1.2, 2.5) * em
         words = []
         for y, row in enumerate(rows):
             for x, text in enumerate(row):
                 length, top = len(text) * em / 2, y * down + chance.uniform(0, em / 10)
-                left = (x + 1) * across - length - 2 if x else 2  # figures stand to the right
+                left = x * across + 2 + (across - length - 4) * (0 if not x else 1 if y else slack)
                 words += [Box(left, top, left + length, top + em, text)] * bool(text)
         rules = [Box(x * across, 0, x * across, len(rows) * down) for x in range(width + 1)]
         rules += [Box(0, y * down, width * across, y * down) for y in range(len(rows) + 1)]

@@ -79,7 +79,10 @@ def unruled_rows(lines: list[Line]) -> list[Row]:
     columns.sort()
 
     def column_of(box: Box) -> int:
-        return next((n for n, column in enumerate(columns) if overlap(column, box) > 0), 0)
+        """A long figure may reach back under a heading that stands to the left of the others."""
+        hits = [n for n, column in enumerate(columns) if overlap(column, box) > 0] or [0]
+        ends_there = is_figure(box) and abs(columns[hits[-1]].right - box.right) < SNAP
+        return hits[-1] if ends_there else hits[0]
 
     rows = [_row(line, list(map(column_of, line))) for line in lines]
     _align_headings(rows)

@@ -73,8 +73,8 @@ def _same_line(a: Box, b: Box) -> bool:
     return abs(a.y - b.y) < reach and not (a.is_table or b.is_table)
 
 
-def join_phrases(line: Line, stretched: Container[Box] = ()) -> Line:
-    """Join the words that only a space divides."""
+def join_phrases(line: Line, stretched: Container[Box] = (), apart: Container[Box] = ()) -> Line:
+    """Join the words that only a space divides, unless they are known to stand `apart`."""
     groups = [[line[0]]]
     for before, word in pairwise(line):
         limit = FIGURE_GAP if is_figure(before) and is_figure(word) else CELL_GAP
@@ -82,7 +82,8 @@ def join_phrases(line: Line, stretched: Container[Box] = ()) -> Line:
         if before.text in TICKS and word.text[0].isalpha() and len(groups[-1]) == 1:
             limit = TAB_GAP
         is_marker = len(groups[-1]) == 1 and MARKER.fullmatch(before.text)
-        if is_marker or word.left - before.right < limit * max(before.height, word.height):
+        is_close = word.left - before.right < limit * max(before.height, word.height)
+        if is_marker or is_close and word not in apart:
             groups[-1].append(word)
         else:
             groups.append([word])

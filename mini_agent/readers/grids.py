@@ -92,7 +92,9 @@ def unruled_rows(lines: list[Line]) -> list[Row]:
 def _align_headings(rows: list[Row]) -> None:
     """A heading set to the left of its figures looks like a column of its own. Move it over."""
     for n in sorted({n for row in rows for n in row}, reverse=True):
-        holds_figures = any(is_figure(row[n]) for row in rows[1:] if n in row)
+        cells = [row[n] for row in rows[1:] if n in row]
+        are_measures = bool(cells) and all(cell.text[0].isdigit() for cell in cells)  # as in 12 kg
+        holds_figures = are_measures or any(map(is_figure, cells))
         beside = [row for row in rows if n + 1 in row]
         if beside and not holds_figures and not any(n in row for row in beside):
             for row in rows:
@@ -152,6 +154,7 @@ class Guides:
     def __init__(self) -> None:
         self.before: list[list[Box]] = []
         self.here: list[list[Box]] = []
+        self.seams: set[float] = set()  # where two cells touch
         self.line_height = 0.0
 
     def turn_page(self) -> None:

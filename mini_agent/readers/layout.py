@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from mini_agent.readers import plots
+from mini_agent.readers import plots, seams
 from mini_agent.readers.boxes import (
     PARAGRAPH_GAP,
     SNAP,
@@ -57,8 +57,9 @@ def to_markdown(
             tables.append(frame._replace(text=render_table(rows, guides)))
             words = [word for word in words if not contains(frame, word)]
     stretched = stretched_spaces(words)
-    pieces = (piece for line in group_lines(words) for piece in cut_at_walls(line, rules))
-    phrases = [phrase for piece in pieces for phrase in join_phrases(piece, stretched)]
+    pieces = [piece for line in group_lines(words) for piece in cut_at_walls(line, rules)]
+    apart = seams.cell_starts(pieces, guides.seams)
+    phrases = [phrase for piece in pieces for phrase in join_phrases(piece, stretched, apart)]
     columns = in_columns(phrases + tables, rules)
     blocks = (block for column in columns for block in _blocks(column, guides, charts))
     return mend_hyphens("\n\n".join(blocks)).replace("~~ ~~", " ")

@@ -17,6 +17,7 @@ from mini_agent.readers.boxes import CJK, TICKS, Box
 from mini_agent.readers.pdf_scripts import RAISED
 
 WORD_GAP = 0.3  # of a letter's size
+CELL_PADDING = 0.15  # of a letter's size: between a cell's figure and the next cell's text
 SMALL_DIGIT = 0.8  # of the size of the digit before it
 STEP = 0.07  # of a letter's size: a greater step in the baseline begins or ends a script
 BOX_WIDTH = 0.65  # of a letter's size: wider than a Greek letter or a sign
@@ -131,7 +132,8 @@ def _is_apart(a: raw.FS_RECTF, b: raw.FS_RECTF, pair: str) -> bool:
     if not pair.isascii() and len(RIGHT_TO_LEFT.findall(pair)) == 1:
         return True  # the direction may change here, so each side is put in order by its place
     gap = max(b.left - a.right, a.left - b.right, b.bottom - a.top, a.bottom - b.top)
-    return bool(gap > WORD_GAP * size)
+    limit = CELL_PADDING if pair[0].isdigit() and pair[1:].isalpha() else WORD_GAP
+    return bool(gap > limit * size)
 
 
 def _lacks_letters(textpage: pdfium.PdfTextPage, words: list[tuple[int, int, str]]) -> bool:

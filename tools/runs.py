@@ -78,8 +78,9 @@ def exchanges(language: str, program: str) -> list[Exchange]:
 
 
 def numbered(text: str) -> str:
-    """The ids of calls and the date vary, and a quotation must be the same each time."""
-    text = re.sub(r"\[Today is \w+ [\d-]+", "[Today is Friday 2026-07-03", text)
+    """The ids of calls and the date vary, and a quotation must be the same each time. The date
+    is always as long, or a text that is cut to fit would end elsewhere on another day."""
+    text = re.sub(r"\[Today is \w+ [\d-]+", "[Today is Fri 2026-07-03", text)
     text = re.sub(r"Today is \d{4}-[\d-]+", "Today is 2026-07-03", text)
     ids: dict[str, str] = {}
     return re.sub(r"call_[0-9a-f]{8}", lambda m: ids.setdefault(m[0], f"call_{len(ids) + 1}"), text)

@@ -32,7 +32,7 @@ IN_CHINESE = "\n除非用户另有要求，请用中文思考和回答。"
 
 async def added_to(agent: Agent, task: str) -> str:
     """It goes in the user's message, because the system prompt must stay the same to be cached."""
-    view = f"{OPENING}{datetime.date.today():%A %Y-%m-%d}. {await _folder(agent)}"
+    view = f"{OPENING}{datetime.date.today():%a %Y-%m-%d}. {await _folder(agent)}"
     view += f"{IN_CHINESE}]" if language_of(task) == "zh" else "]"
     is_known = any(text_of(message).endswith(view) for message in agent.messages)
     return task if is_known else task + view

@@ -147,7 +147,7 @@ def chance(seed: int) -> Iterator[tuple[str, bool]]:
     amount, share = rng.randint(9_000, 160_000), rng.uniform(1, 100)
     for text in (f"{amount:,}", f"${amount // 1000}k", f"{share:.1f}%", f"{share:.0f}%"):
         shape = re.sub(r"^\d+(?=[.%])|(?<=\$)\d+", "NN", re.sub(r"\d+,\d+", "NN,NNN", text))
-        for count in (0, 2, 4):
+        for count in (0, 2, 4, 16):
             real = ", ".join(f"{rng.choice(row[1:]):,}" for row in rng.sample(rows, count))
             line = f"They had {real}, which is {text}."
             yield f"{re.sub('[0-9]', 'N', shape)} beside {count}", not is_flagged(line, shown)

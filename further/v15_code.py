@@ -32,8 +32,9 @@ In run_python each tool but finish is a function with keyword arguments, which r
 There query gives a list of dicts, glob a list of paths, and the others their whole text.
 You see only what is printed. Use code for loops, for regular expressions, and for the "More tools":
 describe those that you need, all at once, and then call them.
-It is Python without open, yield, io or pandas, and a generator expression is a list. You can import
-re, json, csv, math, decimal, datetime, statistics, collections and itertools.
+It is Python without open, yield, io or pandas. A generator expression is a list, and re.sub takes
+no function. You can import re, json, csv, math, decimal, datetime, statistics, collections and
+itertools.
 Nothing is kept between runs. Never type data into code.
 If the user wants a job done again later, write it to jobs/NAME.py and do it with run_job. Start it
 with a docstring, take what varies from the dict `args`, and assert what it assumes of its inputs,

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import ROOT, act, environment, events_of, failure, finish, observations, workbook
 
-from mini_agent.checking import figures, numerals
+from mini_agent.checking import figures, matcher, numerals
+from mini_agent.checking.facts import Shown
 from mini_agent.workspace.history import History
 
 SALES = "region,units,revenue\nNorth,142,48230.5\nSouth,97,33105\n"
@@ -277,3 +278,51 @@ def test_a_typed_date_does_not_make_a_querys_cell_look_typed(levels, work):
     write = act("write_xlsx", path="r.xlsx", paths=["ages.csv"], sheets=[sheet])
     edit = act("edit_xlsx", path="r.xlsx", cells=[{"cell": "A1", "value": "Ages, 2026-11-30"}])
     assert levels(write, edit, file="r.xlsx") == ["computed"]
+
+
+@pytest.mark.parametrize(
+    ("text", "right", "wrong"),
+    [
+        ("It is due in 45 days instead of 30, which is {} days longer.", 15, 17),
+        ("They gave 3,125 hours, {}% above the 3,000 planned.", 4, 6),
+        ("Of 300 rows, 250 are left. I merged {}, of 44 people.", 50, 52),
+        ("It fell from 63% to 20%, by {} points.", 43, 41),
+        ("Only 21% agree, so {}% do not.", 79, 77),
+        ("收入由5,154.5万元增至5,333.9万元，增长{}%，毛利1,586.8万元。", 3.5, 3.7),
+        ("期初102.69万元，入库5.34万元，出库24.74万元，减少19.40万元，降幅{}%。", 18.9, 18.2),
+        ("In all {}. West had 533,997.74, North 395,792.37, East 64.50.", 929854.61, 929855.61),
+        ("It may fall by at most {}%.", 19.6, 19.3),
+    ],
+)
+def test_what_a_writer_works_out_in_passing(text, right, wrong):
+    given = """45 days, 30, 3125, 3000, 300, 250, 44, 63%, 20%, 21%, 19.643%, 5154.5万, 5333.9万,
+        1586.8万, 102.69万, 5.34万, 24.74万, 533997.74, 395792.37, 64.5"""
+    shown = [Shown(["notes.txt"], given.replace(", ", " and "))]
+    for value, count in ((right, 0), (wrong, 1)):
+        checks = matcher.checks(shown, "", [], figures.find(text.format(value)))
+        assert [each.level for each in checks].count("unverified") == count, checks
+
+
+def test_rates_that_a_source_has_are_not_traced_to_each_other():
+    shown = [Shown(["rates.md"], "| rate |\n|---|\n| 0.02 |\n| 0.035 |\n| 0.05 |")]
+    checks = matcher.checks(shown, "", [], figures.find("The rates are 2%, 3.5% and 5%."))
+    assert [each.source for each in checks] == ["rates.md"] * 3
+
+
+def test_the_extra_half_of_a_given_rate_is_not_invented(levels):
+    extra = answer("{{SELECT sum(revenue) * 0.5 FROM sales}}")
+    assert levels(extra, task="Overtime is paid 1.5 times.") == ["computed"]
+
+
+def test_a_query_clears_a_typed_figure_though_the_file_stays_the_same(build, model, work):
+    (work / "sales.csv").write_text(SALES)
+    edit = {"old": "239", "new": "{{SELECT sum(units) FROM sales}}"}
+    model.will(
+        act("write_docx", path="r.docx", markdown="We sold 239 units."),
+        act("edit_document", path="r.docx", edits=[{"old": "units", "new": "items"}]),
+        act("edit_document", path="r.docx", edits=[edit], paths=["sales.csv"]),
+        finish(),
+    )
+    events = events_of(build("v13"))
+    assert "Already there" in observations(events)[2]["text"]
+    assert {each["level"] for each in events[-1]["checks"]} == {"computed", "matched"}

@@ -6,6 +6,10 @@ import docx
 import pytest
 from support import NO_OBJECTION, act, events_of, failure, finish, observations
 
+from mini_agent.checking import meaning
+from mini_agent.checking.provenance import Check
+from mini_agent.checking.report import Report
+
 READ = act("read_file", path="shops.csv")
 WRONG = {"objections": [{"item": 1, "reason": "That is Ashby's."}], "broken_rules": []}
 
@@ -84,8 +88,17 @@ def test_the_question_is_bounded_and_says_what_it_left_out(build, model):
     text = "\n".join(f"{'Long ' * 30}{chr(0x4E00 + n)} sold 48,210." for n in range(300))
     write = act("write_file", path="long.md", content=text)
     answer, _ = play(agent := build("v09"), model, READ, write, finish())
-    assert len(model.reviews[0]["messages"][1]["content"]) < 25_000
+    assert len(model.reviews[0]["messages"][1]["content"]) < 41_000
     assert "/sources says which" in answer and "level unseen" in page_of(agent)
+
+
+def test_no_sentence_is_left_out_for_more_of_a_source():
+    checks = [
+        Check("", "1", "matched", "a.txt", f"Sentence {n}.", context=f"{n} {'x' * 2_700}")
+        for n in range(100)
+    ]
+    question = meaning.Question("Go.", Report(checks))
+    assert len(question.items) == 100 and "0 xxx" in question.text
 
 
 def test_the_letters_of_a_merge_are_one_template(build, model, work):

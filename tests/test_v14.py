@@ -115,7 +115,7 @@ def test_the_meaning_check_sees_whose_figure_the_parent_gives(agent, model, work
     others = family(answer="In a.txt, the fee is $5,200.", delegate=every)
     model.will(reply)
     events_of(agent)
-    item = model.reviews[0]["messages"][1]["content"].partition("More of that source")[0]
+    item = model.reviews[0]["messages"][1]["content"].partition("# More of")[0]
     assert "In a.txt, the fee" in item and "| old/2026 b.txt | The fee is $5,200." in item
 
 

@@ -166,6 +166,10 @@ def test_which_constants_reach_a_result(script, constants):
     assert sorted(literals.constants(script)) == constants
 
 
+def test_a_factor_is_not_typed_where_a_result_happens_to_equal_it():
+    assert literals.typed("pay = late * 35 + (200 if full else 0)") == {200}
+
+
 def test_the_request_is_small_and_holds_still(run, model):
     write = act("write_docx", path="r.docx", markdown="Hello.")  # which the schema does not list
     seen, stop = run(

@@ -81,11 +81,12 @@ def _readings(figure: Figure, sql: str) -> Iterator[tuple[str, float]]:
 
 def invented(shown: list[Shown], constants: list[float]) -> list[float]:
     """Those from nowhere. SQL cannot reach the user's words or a page, so their numbers have to be
-    typed in: with a tax of 13% given, 0.13, 1.13, 0.87 and 113 are not invented."""
+    typed in: with a tax of 13% given, 0.13, 1.13, 0.87 and 113 are not invented. Nor is
+    0.5, given 1.5 times."""
     given = {f.value for each in shown for f in of(each) if f.kind not in ("edge", "rate")} - {0}
 
     def is_given(value: float) -> bool:
-        forms = (value, value - 1, 1 - value, value / 100, value / 100 - 1, 1 - value / 100)
+        forms = [n for x in (value, value / 100) for n in (x, x - 1, 1 - x, x + 1 if x < 1 else x)]
         return any(abs(form - each) < 1e-9 * max(each, 1) for form in forms for each in given)
 
     return [value for value in constants if not is_given(value)]

@@ -165,6 +165,7 @@ def _span(match: re.Match[str], value: float, step: float) -> tuple[float, float
     rough = step * 10**zeros
     if over or match["under"] or match["near"]:
         reach = max(min(rough / 2 if match["near"] else rough, value / 4), step)
+        tiny += step / 2 if len(whole) - zeros > 2 else 0  # "at most 19.6%" may round 19.64
         return (value - tiny, value + reach) if over else (value - reach, value + tiny)
     is_about = match["about"] or match["tail"].startswith(("左右", "上下"))
     step = rough if is_about else step * 10 ** max(min(zeros, len(whole) - 3), 0)

@@ -31,12 +31,23 @@ def checks(shown: list[Shown], path: str, asked: list[Shown], claims: list[Figur
         sentence, where = claim.passage.line.translate(UNSEAL), claim.passage.where
         check = Check(path, claim.text, "unverified", "", sentence, where, doubt=doubt)
         # Some cell is always near a short percentage, so its own sentence may explain it better.
-        if not best or claim.kind == "percent" and claim.text != best[0].text:
+        if not best or _is_short(claim) and claim.text != best[0].text:
             near = [n for n in range(place - 200, place + 20) if n in known and n != place]
-            near = [n for n in near if not best or claims[n].passage == claim.passage]
-            check = _derived(check, claim, [Operand(claims[n], known[n], n - place) for n in near])
+            if best:
+                near = [n for n in near if claims[n].passage == claim.passage]
+                near = [n for n in near if not _is_short(claims[n])]  # or each explains the next
+            own = [
+                Operand(claims[n], claims[n].kind or "amount", known[n], n - place) for n in near
+            ]
+            check = _derived(check, claim, own)
+            if check.source and not _is_short(claim):
+                known.setdefault(place, claim.number * claim.factor)
         results.append(_with_evidence(check, *best) if best and not check.source else check)
     return list(dict.fromkeys(results))
+
+
+def _is_short(claim: Figure) -> bool:
+    return claim.kind == "percent" and len(f"{claim.number:g}".replace(".", "")) < 3
 
 
 def _spans(claim: Figure) -> Iterator[tuple[str, float, float]]:

@@ -10,7 +10,7 @@ from mini_agent.documents import file_reader
 from mini_agent.protocols import Workspace
 from mini_agent.readers.sheets import some
 
-MAX_SENTENCES, MAX_FILES = 24_000, 20_000  # characters in one question
+MAX_SENTENCES, MAX_FILES = 40_000, 20_000  # characters in one question
 BRIEF = 300  # characters of a query that stand beside each of its figures
 TASK = """\
 You check another's report. Code has found where each figure came from, and that its value agrees. \
@@ -58,18 +58,24 @@ class Question:
             if check.level != "unverified" and (check.sentence or check.sql):
                 self.sentences[check.sentence or check.source].append(check)
         self.text, self.items = f"# The user's task\n{task[:4_000]}", list[str]()
-        known = {""}
+        queries = {""}
         for key, own in self.sentences.items():
             parts = [f"# Item {len(self.items) + 1}, in {own[0].file or 'the answer'}"]
             parts += [own[0].sentence, *dict.fromkeys(map(_evidence, own))]
-            long = [c.sql[:6_000] for c in own if c.sql not in c.source[:BRIEF]]
-            has_room = len(self.text) < MAX_SENTENCES * 0.6  # the rest is for the items themselves
-            more = [*long, *(check.context for check in own if has_room)]
-            new = dict.fromkeys(text for text in more if text not in known)
-            parts += [f"More of that source, for later items too:\n{text}" for text in new]
-            if len(self.text) + len(entry := "\n\n" + "\n".join(parts)) <= MAX_SENTENCES:
-                self.text, known = self.text + entry, known | new.keys()
+            long = {c.sql[:6_000] for c in own if c.sql not in c.source[:BRIEF]} - queries
+            parts += [f"All of that query, for later items too:\n{sql}" for sql in sorted(long)]
+            if self._add("\n".join(parts)):
                 self.items.append(key)
+                queries |= long
+        # No sentence goes unread for the sake of these, so they come last.
+        for text in dict.fromkeys(c.context for key in self.items for c in self.sentences[key]):
+            if text and text not in self.text:
+                self._add(f"# More of one of those sources\n{text}")
+
+    def _add(self, part: str) -> bool:
+        fits = len(self.text) + len(part) + 2 <= MAX_SENTENCES
+        self.text += f"\n\n{part}" if fits else ""
+        return fits
 
     def note(self, review: Review) -> None:
         """Put the answer in the report."""

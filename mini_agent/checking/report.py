@@ -29,7 +29,7 @@ class Report:
         """Files that lack the same figures share a line."""
         say, places = Voice(language), defaultdict[str, list[str]](list)
         doubted = (check for check in self.checks if check.level == "unverified")
-        for file, own in groupby(doubted, lambda check: check.file or "The answer"):
+        for file, own in groupby(doubted, lambda check: check.file or say("The answer")):
             notes = ((c.text, "; ".join(filter(None, [c.where, say(c.doubt)]))) for c in own)
             named = dict.fromkeys(f"{say(text)} ({why})".removesuffix(" ()") for text, why in notes)
             places[some(list(named), 20)].append(file)

@@ -38,9 +38,11 @@ class Call(ExitStack):
 
     def _note_write(self, write: Write, path: str, data: bytes) -> None:
         if path not in self.before:
-            old = self.workspace.store.read(path) or b""
-            self.before[path] = old, provenance.of_file(self.workspace, path)
+            self.before[path] = self._state_of(path)
         write(path, data)
+
+    def _state_of(self, path: str) -> tuple[bytes, Made | None]:
+        return self.workspace.store.read(path) or b"", provenance.of_file(self.workspace, path)
 
     async def trust(self, files: dict[str, str], sql: str = "", is_old: bool = True) -> Trust:
         """A query saw its files as they were before this call wrote any."""
@@ -88,6 +90,8 @@ class Call(ExitStack):
         declared = drafts.implied(self.tool.model_dump(), self.tool.tool_name()) or declared
         sources = [each.checked(self.workspace.check) for each in declared or []]
         written = {each.names[0]: each for each in sources if each.kind in WRITING}
+        if self.ran and not self.before:  # its queries may have filled in just what was typed there
+            self.before = {path: old for path in written if (old := self._state_of(path))[1]}
         for path in self.before if all(each.kind != "scripted" for each in sources) else []:
             await self._record_file(path, written.get(path))
         return sources

@@ -31,7 +31,7 @@ def strings(code: str) -> Iterator[str]:
             yield "" if isinstance(around[0], ast.JoinedStr | ast.Expr) else node.value
 
 
-def constants(code: str) -> Iterator[float]:
+def constants(code: str, with_factors: bool = True) -> Iterator[float]:
     """Those that can reach a result, as `queries.typed` gives them of SQL."""
     for text in filter(queries.is_sql, strings(code)):
         is_piece = text.count("(") != text.count(")")  # so the 2 of ", 2)" may be round's
@@ -44,7 +44,8 @@ def constants(code: str) -> Iterator[float]:
                 value = float(text.lstrip("-")) if re.fullmatch(r"-?\d+(\.\d+)?", text) else 0.0
             case _:
                 continue
-        if _is_amount(value, around):
+        is_factor = isinstance(getattr(around[0], "op", None), ast.Mult | ast.Div)
+        if _is_amount(value, around) and (with_factors or not is_factor):
             yield value
 
 
@@ -76,7 +77,8 @@ def _is_amount(value: float, around: list[ast.AST]) -> bool:
 
 
 def typed(code: str) -> set[float]:
-    """The numbers that are the model's own wherever they turn up."""
+    """The numbers that are the model's own wherever they turn up. The 30 of `days * 30` is not,
+    though one day makes it so."""
     texts = (text for text in strings(code) if not queries.is_sql(text))
     claims = {each.number for text in texts for each in figures.find(text)}
-    return claims | set(constants(code))
+    return claims | set(constants(code, with_factors=False))

@@ -224,9 +224,13 @@ def ruled_rows(words: list[Box], grid: list[Box]) -> list[Row]:
     taken = {word for _, _, inside in tall for word in inside}
     for line in group_lines(word for word in words if word not in taken):
         y = union(line).y
-        starts = sorted([frame.left, *(wall.x for wall in walls if wall.top <= y <= wall.bottom)])
+        own = [wall.x for wall in walls if wall.top <= y <= wall.bottom]
+        phrases = join_phrases(line)
+        if not any(frame.left + SNAP < x < frame.right - SNAP for x in own):  # as in a banded style
+            own += [x for x in xs for a, b in pairwise(phrases) if a.right < x < b.left]
+        starts = sorted([frame.left, *own])
         row = _row(line, [bisect(xs, starts[bisect(starts, word.x) - 1]) for word in line])
-        figures = list(filter(is_figure, phrases := join_phrases(line)))
+        figures = list(filter(is_figure, phrases))
         crowded += any(_is_crowded(cell, phrases, figures) for cell in row.values())
         bands[bisect(ys, y)].append(row)
     banded = {band: _band_rows(lines) for band, lines in bands.items()}

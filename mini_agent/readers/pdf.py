@@ -12,7 +12,7 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from mini_agent.errors import UserError
-from mini_agent.readers import document, ocr, pdf_forms, pdf_words, plots
+from mini_agent.readers import document, margins, ocr, pdf_forms, pdf_words, plots
 from mini_agent.readers.boxes import SNAP, Box
 from mini_agent.readers.document import Document, Page
 from mini_agent.readers.grids import Guides
@@ -178,7 +178,10 @@ def _passages(placed: list[tuple[int, Box]], page: pdfium.PdfPage, guides: Guide
     for angle in sorted(words, key=lambda angle: -len(words[angle])):
         rules = list(filter(_is_rule, _bounds(strokes, angle)))
         charts = plots.find(_bounds(sides, angle), _bounds(filled, angle), rules)
-        yield to_markdown(with_scripts(words[angle]), rules, guides, charts)
+        [frame] = _bounds([[page.get_bbox()[:2], page.get_bbox()[2:]]], angle)
+        head, body, foot = margins.parted(with_scripts(words[angle]), frame)
+        text = to_markdown(body, rules, guides, charts)
+        yield from filter(None, [to_markdown(head, []), text, to_markdown(foot, [])])
 
 
 def _bounds(strokes: list[Points], angle: int) -> set[Box]:

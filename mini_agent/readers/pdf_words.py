@@ -132,7 +132,7 @@ def _is_apart(a: raw.FS_RECTF, b: raw.FS_RECTF, pair: str) -> bool:
     if not pair.isascii() and len(RIGHT_TO_LEFT.findall(pair)) == 1:
         return True  # the direction may change here, so each side is put in order by its place
     gap = max(b.left - a.right, a.left - b.right, b.bottom - a.top, a.bottom - b.top)
-    limit = CELL_PADDING if pair[0].isdigit() and pair[1:].isalpha() else WORD_GAP
+    limit = CELL_PADDING if pair[0] in "0123456789)" and pair[1:].isalpha() else WORD_GAP
     return bool(gap > limit * size)
 
 

@@ -11,6 +11,7 @@ from mini_agent.readers.boxes import FIGURE_GAP, MARKER, SNAP, Box, Line, is_fig
 ALIGNED = 0.5  # points
 # Without these, a figure would be another amount.
 UNIT = re.compile(r"(?i)[百千万亿]+.?元?|[kmb]n?|(million|billion|thousand|lakh|crore)s?|cr|dr|\W+")
+DECIMALS = re.compile(r"[.,]\d\d?\)?$")
 
 
 class Seam(NamedTuple):
@@ -22,15 +23,17 @@ class Seam(NamedTuple):
 def cell_starts(lines: list[Line], known: set[float]) -> set[Box]:
     """The words that begin a cell. Places that are `known` from earlier pages are added to."""
     signs = {sign for line in lines for sign in _signs(line)}
-    rows = [(line, row) for line in lines if len(row := join_phrases(line, apart=signs)) > 1]
-    seams = [seam for line, row in rows for seam in _seams(line, row)]
-    words = [word for line, _ in rows for word in line]
-    for x in {round(seam.word.left, 1) for seam in seams} - known:
-        run = [seam for seam in seams if abs(seam.word.left - x) < ALIGNED]
+    phrased = [(line, join_phrases(line, apart=signs)) for line in lines]
+    seams = [seam for line, phrases in phrased for seam in _seams(line, phrases)]
+    rows = [phrases for _, phrases in phrased if len(phrases) > 1]
+    words = [word for line, phrases in phrased if len(phrases) > 1 for word in line]
+    in_rows = [seam for seam in seams if len(seam.phrases) > 1]
+    for x in {round(seam.word.left, 1) for seam in in_rows} - known:
+        run = [seam for seam in in_rows if abs(seam.word.left - x) < ALIGNED]
         top, bottom = run[0].word.top, run[-1].word.bottom
         is_crossed = any(w.left + ALIGNED < x < w.right and top < w.y < bottom for w in words)
         is_edge = sum(abs(word.left - x) < ALIGNED for word in words) > 1 and not is_crossed
-        if is_edge and (_is_ragged(run) or _has_two_headings(run, [row for _, row in rows])):
+        if is_edge and (_is_ragged(run) or _has_two_headings(run, rows)):
             known.add(x)
     return signs | {s.word for s in seams if any(abs(s.word.left - x) < ALIGNED for x in known)}
 
@@ -39,10 +42,9 @@ def _seams(line: Line, phrases: Line) -> Iterator[Seam]:
     """The phrases that begin with a figure and go on with words. "1." only numbers a list."""
     for phrase in phrases:
         words = [word for word in line if phrase.left <= word.left < phrase.right]
-        words = words[1:] if words and MARKER.fullmatch(words[0].text) else words
-        for figure, word in pairwise(words[:2]):
-            is_text = not is_figure(word) and not UNIT.fullmatch(word.text)
-            if is_text and is_figure(figure) and not figure.text.endswith("."):
+        for figure, word in pairwise([w for w in words if not UNIT.fullmatch(w.text)][:2]):
+            is_ended = not is_figure(word) or DECIMALS.search(figure.text)  # and not as in 1 200
+            if is_figure(figure) and is_ended and not figure.text.endswith("."):
                 yield Seam(word, phrase, phrases)
 
 
@@ -54,7 +56,7 @@ def _signs(line: Line) -> list[Box]:
         sign
         for before, sign, after in zip(line, line[1:], line[2:], strict=False)
         if MARKER.fullmatch(sign.text) and (is_figure(after) or after.text == "-")
-        if sign.left - before.right > FIGURE_GAP * sign.height
+        if is_figure(before) and sign.left - before.right > FIGURE_GAP * sign.height
     ]
 
 

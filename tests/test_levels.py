@@ -326,3 +326,9 @@ def test_a_query_clears_a_typed_figure_though_the_file_stays_the_same(build, mod
     events = events_of(build("v13"))
     assert "Already there" in observations(events)[2]["text"]
     assert {each["level"] for each in events[-1]["checks"]} == {"computed", "matched"}
+
+
+def test_a_count_that_a_script_prints_after_its_noun_is_a_source():
+    shown = [Shown(["a.csv"], "rows 300 people 248", "print(len(rows))")]
+    [check] = matcher.checks(shown, "", [], figures.find("There were 300 entries."))
+    assert check.level == "matched"

@@ -73,6 +73,7 @@ def find(text: str, every: bool = False) -> list[Figure]:
     text = unicodedata.normalize("NFKC", text.replace("，", "， ").replace("：", "： "))
     if every:
         text = re.sub(r"(?i)一半|半数|\bhalf\b", " 50% ", text).replace("年半", "点五年")
+        text = re.sub(r"\b(rows|lines|pages) (?=\d+(?:\s|$))", r"\1: ", text)  # a printed count
     for number in [] if every else set(re.findall(CLAUSE, text)):  # also where they are cited
         text = re.sub(rf"(?<![\d.,$¥€£]){re.escape(number)}{ENDS}", rf"§{number}", text)
     is_european = bool(numerals.DECIMAL_COMMA.search(text))

@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 
 from mini_agent.checking import provenance, queries
 from mini_agent.checking.provenance import MADE_FROM, Check, Made
+from mini_agent.checking.report import UNCHECKED
 from mini_agent.person.language import Voice
 from mini_agent.protocols import Attachment, Workspace
 from mini_agent.readers.sheets import some
@@ -44,7 +45,7 @@ def body(every: list[Check], say: Voice) -> str:
     counts, parts = Counter(check.standing for checks in files for check in checks), []
     for each in filter(counts.get, STANDINGS):
         parts.append(f"<p>{_badge(each, say)} × {counts[each]} · {say(STANDINGS[each][1])}")
-    parts.append(f"<p><small>{say('Dates and ids were not checked.')}</small>")
+    parts.append(f"<p><small>{say(UNCHECKED)}</small>")
     for checks, names in files.items():  # the letters of a mail merge stand once
         parts += [f"<h2>{escape(say(some(names, 3)))}</h2>", *(_entry(c, say) for c in checks)]
     return "\n".join(parts)

@@ -9,8 +9,9 @@ from mini_agent.person.language import Voice
 from mini_agent.readers.sheets import some
 
 WORDS = {"computed": "computed by a query", "matched": "matched to a source"}
-SEEN = "A second reading judged their meaning. Dates and ids were not checked."
-UNSEEN = "Their meaning was not checked, nor were dates and ids."
+UNCHECKED = "Dates, ids and counts up to 12 were not checked."
+SEEN = f"A second reading judged their meaning. {UNCHECKED}"
+UNSEEN = "Their meaning was not checked, nor were dates, ids and counts up to 12."
 
 
 @dataclass

@@ -332,3 +332,9 @@ def test_a_count_that_a_script_prints_after_its_noun_is_a_source():
     shown = [Shown(["a.csv"], "rows 300 people 248", "print(len(rows))")]
     [check] = matcher.checks(shown, "", [], figures.find("There were 300 entries."))
     assert check.level == "matched"
+
+
+def test_a_scale_is_traced_to_no_row():
+    shown = [Shown(["a.md"], "| 城市 | 金额(万元) |\n|---|---|\n| 成都 | 76.8 |")]
+    [check] = matcher.checks(shown, "", [], figures.find("已乘以 10,000 换算。"))
+    assert check.evidence == "It gives amounts in units of 10,000."

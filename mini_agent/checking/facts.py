@@ -43,7 +43,7 @@ def of(shown: Shown) -> list[Fact]:
         with suppress(UserError):  # it was read as plain text, and not parsed
             pages = formats.read("shown.csv", text.encode(errors="replace")).pages
             text = "\n\n".join(f"## {page.label}\n\n{page.text}" for page in pages)
-    for figure in figures.find(text, every=True):
+    for figure in (numbers := figures.find(text, every=True)):
         passage, (low, high) = figure.passage, figure.span
         is_alias = is_query and passage.column is None and passage.line.startswith("|")
         if not is_alias and not any(low <= each <= high for each in shown.echoes):
@@ -52,6 +52,8 @@ def of(shown: Shown) -> list[Fact]:
     codes = [] if shown.sql else re.findall(figures.CODE, text, re.I)  # the 14.2 of v14.2
     rows = len(re.findall(r"(?m)^\| (?!row \|)| bytes\)$", text))  # of a table, or a list of files
     counts = [(str(n), f"It lists {n} rows.") for n in (rows, rows - 1) if n > 1]
+    scales = {n for figure in numbers for n in figure.scales}  # as in "multiplied by 10,000"
+    counts += [(f"{n:.0f}", f"It gives amounts in units of {n:,.0f}.") for n in scales]
     for number, line in counts + [(n, n) for n in codes if n[2:]]:
         if re.fullmatch(r"\d+(\.\d+)?", number) and float(number) not in shown.echoes:
             found.append(Fact(float(number), "", "", number, Passage(line, "", line), shown))
@@ -63,7 +65,7 @@ def of(shown: Shown) -> list[Fact]:
 
 def _readings(figure: Figure, sql: str) -> Iterator[tuple[str, float]]:
     number, column = figure.number, figure.passage.column
-    yield from (("", each) for each in (number, *figure.scales))  # as in "multiplied by 10,000"
+    yield "", number
     if figure.kind and not figure.scales:
         yield figure.kind, number * figure.factor
     elif column is not None or not queries.is_sql(sql):  # not our own note, as of a table's size

@@ -63,7 +63,8 @@ def _entry(check: Check, say: Voice) -> str:
     origin = check.origin or check.source.removesuffix(f": {check.sql}")
     own, _, behind = (_lines(say(part)) for part in origin.partition(MADE_FROM))
     proof = f"<p><b>{escape(check.objection or say(check.doubt))}</b></p>{own}"
-    proof += _marked(check.evidence, check.found, check.text) if check.found else ""
+    if check.found:
+        proof += _marked(say(check.evidence, "evidence"), check.found, check.text)
     kind = "SQL" if queries.is_sql(check.sql) else say("The script")
     for title, part in (say(MADE_FROM), behind), (kind, _lines(check.sql)):
         is_open = "open" if title != kind and check.level == "computed" else ""

@@ -73,6 +73,8 @@ def test_a_row_with_no_walls_of_its_own_takes_those_of_the_others():
     rules += [Box(x, -2, x, 54) for x in (0, 2 * WIDTH)]
     rules += [Box(WIDTH, y * 14 - 2, WIDTH, y * 14 + 12) for y in (1, 3)]
     assert to_markdown(page(rows, [1]), rules) == markdown_table(rows)
+    rules.append(Box(WIDTH, 26, WIDTH, 40))  # now the first row is one merged cell
+    assert to_markdown(page(rows, [1]), rules).startswith("| Item Net |  |")
 
 
 def test_a_browsers_small_header_is_no_row_but_a_table_may_reach_the_edge():
@@ -81,6 +83,12 @@ def test_a_browsers_small_header_is_no_row_but_a_table_may_reach_the_edge():
     body = page(rows, [1])
     assert margins.parted(header + body, paper) == (header, body, [])
     assert margins.parted(body, paper) == ([], body, [])
+
+
+def test_a_centred_tables_last_row_is_no_footer_though_it_stands_apart():
+    cells = [(x, y) for y in (0, 14, 28, 42, 70) for x in (40, 120, 200)]
+    body = [Box(x - 5 - y / 7, y, x + 5 + y / 7, y + 10, f"{y}.50") for x, y in cells]
+    assert margins.parted(body, Box(0, -90, 240, 100)) == ([], body, [])
 
 
 def write_sheet(path, chance):

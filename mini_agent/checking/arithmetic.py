@@ -17,9 +17,12 @@ DIGITS = (0, 2, 4, 5)  # of a claim: from each on, twice as many figures may tak
 
 class Operand(NamedTuple):
     figure: Figure
-    kind: str  # the figure's, but a plain number is an "amount"
     value: float  # as its source has it
     distance: int  # in figures; negative before the claim
+
+    @property
+    def kind(self) -> str:
+        return self.figure.kind or "amount"
 
 
 def steps(claim: Figure, known: list[Operand]) -> Iterator[tuple[str, float, list[Operand], str]]:

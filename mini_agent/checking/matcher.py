@@ -36,10 +36,7 @@ def checks(shown: list[Shown], path: str, asked: list[Shown], claims: list[Figur
             if best:
                 near = [n for n in near if claims[n].passage == claim.passage]
                 near = [n for n in near if not _is_short(claims[n])]  # or each explains the next
-            own = [
-                Operand(claims[n], claims[n].kind or "amount", known[n], n - place) for n in near
-            ]
-            check = _derived(check, claim, own)
+            check = _derived(check, claim, [Operand(claims[n], known[n], n - place) for n in near])
             if check.source and not _is_short(claim):
                 known.setdefault(place, claim.number * claim.factor)
         results.append(_with_evidence(check, *best) if best and not check.source else check)

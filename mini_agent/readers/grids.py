@@ -222,11 +222,13 @@ def ruled_rows(words: list[Box], grid: list[Box]) -> list[Row]:
     crowded = 0
     tall = list(tall_cells(words, walls, floors, [*ys, frame.bottom], frame))
     taken = {word for _, _, inside in tall for word in inside}
-    for line in group_lines(word for word in words if word not in taken):
-        y = union(line).y
+    lines = group_lines(word for word in words if word not in taken)
+    inner = [wall for wall in walls if frame.left + SNAP < wall.x < frame.right - SNAP]
+    unwalled = _unwalled_rows(lines, inner)
+    for line in lines:
+        y, phrases = union(line).y, join_phrases(line)
         own = [wall.x for wall in walls if wall.top <= y <= wall.bottom]
-        phrases = join_phrases(line)
-        if not any(frame.left + SNAP < x < frame.right - SNAP for x in own):  # as in a banded style
+        if y in unwalled:
             own += [x for x in xs for a, b in pairwise(phrases) if a.right < x < b.left]
         starts = sorted([frame.left, *own])
         row = _row(line, [bisect(xs, starts[bisect(starts, word.x) - 1]) for word in line])
@@ -250,6 +252,13 @@ def ruled_rows(words: list[Box], grid: list[Box]) -> list[Row]:
         {n: c._replace(left=edges[n], right=edges[n + 1]) for n, c in row.items()} for row in rows
     ]
     return rows if is_table and not _is_frame(rows) else []
+
+
+def _unwalled_rows(lines: list[Line], walls: list[Box]) -> set[float]:
+    """Some styles draw walls in every other row. If only a few lack them, they are merged cells."""
+    rows = [union(line).y for line in lines if len(join_phrases(line)) > 1]
+    bare = {y for y in rows if not any(wall.top <= y <= wall.bottom for wall in walls)}
+    return bare if len(bare) * 3 > len(rows) else set()
 
 
 def _is_frame(rows: list[Row]) -> bool:

@@ -312,6 +312,8 @@ def test_rates_that_a_source_has_are_not_traced_to_each_other():
 def test_the_extra_half_of_a_given_rate_is_not_invented(levels):
     extra = answer("{{SELECT sum(revenue) * 0.5 FROM sales}}")
     assert levels(extra, task="Overtime is paid 1.5 times.") == ["computed"]
+    padded = answer("{{SELECT sum(revenue) + 37 FROM sales}}")
+    assert levels(padded, task="A pen costs 1.37.") == ["unverified"]
 
 
 def test_a_query_clears_a_typed_figure_though_the_file_stays_the_same(build, model, work):

@@ -88,7 +88,9 @@ def invented(shown: list[Shown], constants: list[float]) -> list[float]:
     given = {f.value for each in shown for f in of(each) if f.kind not in ("edge", "rate")} - {0}
 
     def is_given(value: float) -> bool:
-        forms = [n for x in (value, value / 100) for n in (x, x - 1, 1 - x, x + 1 if x < 1 else x)]
+        forms = [value, value - 1, 1 - value, value / 100, value / 100 - 1, 1 - value / 100]
+        if value < 1:
+            forms.append(1 + value)
         return any(abs(form - each) < 1e-9 * max(each, 1) for form in forms for each in given)
 
     return [value for value in constants if not is_given(value)]

@@ -224,9 +224,10 @@ def ruled_rows(words: list[Box], grid: list[Box]) -> list[Row]:
     taken = {word for _, _, inside in tall for word in inside}
     lines = group_lines(word for word in words if word not in taken)
     inner = [wall for wall in walls if frame.left + SNAP < wall.x < frame.right - SNAP]
-    unwalled = _unwalled_rows(lines, inner)
-    for line in lines:
-        y, phrases = union(line).y, join_phrases(line)
+    phrased = [join_phrases(line) for line in lines]
+    unwalled = _unwalled_rows(phrased, inner)
+    for line, phrases in zip(lines, phrased, strict=True):
+        y = union(line).y
         own = [wall.x for wall in walls if wall.top <= y <= wall.bottom]
         if y in unwalled:
             own += [x for x in xs for a, b in pairwise(phrases) if a.right < x < b.left]
@@ -256,7 +257,7 @@ def ruled_rows(words: list[Box], grid: list[Box]) -> list[Row]:
 
 def _unwalled_rows(lines: list[Line], walls: list[Box]) -> set[float]:
     """Some styles draw walls in every other row. If only a few lack them, they are merged cells."""
-    rows = [union(line).y for line in lines if len(join_phrases(line)) > 1]
+    rows = [union(line).y for line in lines if len(line) > 1]
     bare = {y for y in rows if not any(wall.top <= y <= wall.bottom for wall in walls)}
     return bare if len(bare) * 3 > len(rows) else set()
 

@@ -177,10 +177,11 @@ def test_generated_tables_come_back_cell_for_cell(ruled, slack):
         for _ in range(chance.randint(1, 12)):
             sizes = (10 ** chance.randint(0, 6) for _ in range(width - 1))
             figures = [f"{chance.uniform(-size, size):,.2f}" for size in sizes]
-            if width > 2 and rows[1:] and chance.random() < 0.5:
+            may_lack = slack == 1 or rows[1:]  # else an empty column's heading could be the next's
+            if width > 2 and may_lack and chance.random() < 0.5:
                 figures[chance.randrange(width - 1)] = ""
             rows.append([chance.choice(["Rent", "Tax", "Zürich", "收入"]), *figures])
-        across, down = 7.5 * em, chance.uniform(1.2, 2.5) * em
+        across, down = 7 * em, chance.uniform(1.2, 2.5) * em
         words = []
         for y, row in enumerate(rows):
             for x, text in enumerate(row):
